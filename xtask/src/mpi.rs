@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::workspace::Workspace;
 
-const MANIFEST: &str = "crates/examples/heat-mpi/Cargo.toml";
+const MANIFEST: &str = "crates/puna/examples/heat-mpi/Cargo.toml";
 
 /// For Open MPI: as any user, with more ranks than cores, and within this machine.
 const LAUNCH: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeout 300 \

@@ -1,12 +1,12 @@
 //! The `heat` example over MPI. Each rank has a strip of the plate, on a device of its own.
 //!
 //! ```sh
-//! cd crates/examples/heat-mpi
+//! cd crates/puna/examples/heat-mpi
 //! cargo build --release   # needs MPI and libclang; add --features opencl, cuda or hip
 //! mpirun -n 4 target/release/heat-mpi
 //! ```
 
-#[path = "../../../puna/examples/heat/plate.rs"]
+#[path = "../../heat/plate.rs"]
 mod plate;
 mod strip;
 
