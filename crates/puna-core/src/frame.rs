@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::extents::checked_count;
-use crate::{Api, Device, Error, IntoExtents, Pod, Result};
+use crate::{Device, Error, IntoExtents, Pod, Result};
 
 /// The most workers in a frame that puna chooses.
 const MOST_WORKERS: usize = 512;
@@ -108,9 +108,9 @@ impl<const D: usize> FrameSpec<D> {
 impl Device {
     /// The executors that this device has, the default first.
     pub fn executors(&self) -> &'static [Executor] {
-        match self.api() {
-            Api::Host => &[Executor::Threads, Executor::Serial],
-            _ => &[Executor::Gpu],
+        match self.runs_on_host() {
+            true => &[Executor::Threads, Executor::Serial],
+            false => &[Executor::Gpu],
         }
     }
 

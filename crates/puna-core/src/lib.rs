@@ -24,6 +24,8 @@ mod extents;
 mod frame;
 #[doc(hidden)]
 pub mod hal;
+#[doc(hidden)]
+pub mod internal;
 pub mod interop;
 mod memory;
 mod queue;

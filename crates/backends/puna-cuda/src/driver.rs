@@ -5,7 +5,7 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use cust::sys::{self, CUdevice_attribute as Attribute, CUjit_option};
-use puna_core::hal::{self, BoxCopy};
+use puna_core::hal::{self, BoxCopy, Dialect};
 use puna_core::interop::NativeDevice;
 use puna_core::{Error, ErrorKind, Result};
 use puna_gpu::{
@@ -160,6 +160,10 @@ unsafe impl Vendor for Cuda {
     unsafe fn copy_box(&self, copy: &BoxCopy, stream: Handle) -> Result<()> {
         // SAFETY: the caller vouches for the copy.
         unsafe { self.copies.solid(copy, self.peer_contexts(copy)?, stream) }
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Cuda
     }
 
     fn compiler(&self, device: usize) -> Result<Compiler> {

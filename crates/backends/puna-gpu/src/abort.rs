@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use puna_core::hal::{AbortRecord, Mutex};
+use puna_core::hal::AbortRecord;
+use puna_core::internal::Mutex;
 use puna_core::{MemoryLocation, Result};
 
 use crate::device::Gpu;

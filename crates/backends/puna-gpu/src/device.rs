@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::{Arc, LazyLock, Once, OnceLock};
 
 use puna_core::hal::{
-    self, Address, Backend, Driver, Engine, Module, Source, Stream, StreamOptions,
+    self, Address, Backend, Capabilities, Driver, Engine, Module, Source, Stream, StreamOptions,
 };
 use puna_core::interop::NativeDevice;
 use puna_core::{Api, Device, Discovery, Error, ErrorKind, MemoryLocation, Result, Si};
@@ -17,6 +17,9 @@ use crate::properties::describe;
 use crate::status::{INVALID_VALUE, OPERATING_SYSTEM, reclassify};
 use crate::stream::GpuStream;
 use crate::{Calls, Compiler, Handle, PoolCalls, Vendor, output};
+
+/// The widest memory transaction of a GPU.
+const ROW_ALIGNMENT: usize = 256;
 
 /// Registers the devices of a vendor's driver. Call it once for each vendor.
 pub fn discover(api: Api, vendor: Result<impl Vendor + 'static>) -> Discovery {
@@ -189,6 +192,15 @@ struct GpuBackend(&'static Gpu);
 unsafe impl Backend for GpuBackend {
     fn engine(&self) -> Engine<'_> {
         Engine::Native(self)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            dialect: Some(self.0.vendor.dialect()),
+            has_opaque_allocations: false,
+            allows_concurrent_changes: true,
+            row_alignment: ROW_ALIGNMENT,
+        }
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {

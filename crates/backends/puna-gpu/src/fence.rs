@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use puna_core::hal::{AbortRecord, Fence, Mutex};
+use puna_core::hal::{AbortRecord, Fence};
+use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Result};
 
 use crate::abort::Record;

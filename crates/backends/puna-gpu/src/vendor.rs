@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
-use puna_core::hal::{BoxCopy, Place};
+use puna_core::hal::{BoxCopy, Dialect, Place};
 use puna_core::interop::NativeDevice;
 use puna_core::{MemoryLocation, Result};
 
@@ -162,6 +162,9 @@ pub unsafe trait Vendor: Send + Sync {
 
     /// Finds the run-time compiler, and the options for the device.
     fn compiler(&self, device: usize) -> Result<Compiler>;
+
+    /// The C that the compiler takes.
+    fn dialect(&self) -> Dialect;
 
     /// Loads a module.
     ///

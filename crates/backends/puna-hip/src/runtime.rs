@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 
 use hip_runtime_sys::{self as sys, hipMemcpyKind};
-use puna_core::hal::BoxCopy;
+use puna_core::hal::{BoxCopy, Dialect};
 use puna_core::interop::NativeDevice;
 use puna_core::{Error, ErrorKind, Result};
 use puna_gpu::{
@@ -186,6 +186,10 @@ unsafe impl Vendor for Hip {
                 )
             }
         })
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Hip
     }
 
     fn compiler(&self, device: usize) -> Result<Compiler> {

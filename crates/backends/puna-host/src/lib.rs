@@ -16,7 +16,7 @@ mod pool;
 
 use std::sync::LazyLock;
 
-use puna_core::hal::{Address, Backend, Engine};
+use puna_core::hal::{Address, Backend, Capabilities, Engine};
 use puna_core::interop::NativeDevice;
 use puna_core::{Api, Device, Discovery, MemoryLocation, Result};
 
@@ -52,6 +52,10 @@ struct Host {
 unsafe impl Backend for Host {
     fn engine(&self) -> Engine<'_> {
         Engine::Cpu(&self.pool)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::CPU
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {

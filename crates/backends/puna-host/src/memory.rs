@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::collections::BTreeMap;
 
 use memmap2::MmapMut;
-use puna_core::hal::Mutex;
+use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Result};
 
 /// What GPU drivers give, so that alignment is never why a program works on only one device.

@@ -14,7 +14,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Once, PoisonError};
 use std::time::{Duration, Instant};
 
-use puna_core::hal::{Mutex, MutexGuard, Workers};
+use puna_core::hal::Workers;
+use puna_core::internal::{Mutex, MutexGuard};
 
 /// How long a thread stays awake for what it is waiting for. Waking one takes about as long.
 const SPIN: Duration = Duration::from_micros(60);

@@ -9,7 +9,8 @@ use opencl3::error_codes::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 use opencl3::event::{self as events, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use opencl3::memory::{self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::{CL_BLOCKING, cl_mem, cl_mem_flags, cl_queue_properties};
-use puna_core::hal::{Address, Mutex, StreamOptions, guard_exit};
+use puna_core::hal::{Address, StreamOptions, guard_exit};
+use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Priority, Result, Si};
 
 use crate::abort::Storage;

@@ -4,8 +4,9 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use puna_core::hal::{
-    Address, Backend, Driver, Engine, Module, Mutex, Source, Stream, StreamOptions,
+    Address, Backend, Capabilities, Dialect, Driver, Engine, Module, Source, Stream, StreamOptions,
 };
+use puna_core::internal::Mutex;
 use puna_core::interop::NativeDevice;
 use puna_core::{Device, MemoryLocation, Result};
 
@@ -17,6 +18,8 @@ use crate::stream::OpenClStream;
 
 /// The size of `long16`, the longest pattern that `clEnqueueFillBuffer` takes.
 const LONGEST_FILL_PATTERN: usize = 128;
+/// The widest memory transaction of a GPU.
+const ROW_ALIGNMENT: usize = 256;
 
 pub(crate) struct OpenClDevice {
     id: Handle,
@@ -49,6 +52,16 @@ impl OpenClDevice {
 unsafe impl Backend for OpenClDevice {
     fn engine(&self) -> Engine<'_> {
         Engine::Native(self)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            dialect: Some(Dialect::OpenCl),
+            has_opaque_allocations: true,
+            // OpenCL leaves it undefined to change one buffer from two queues, even in different places.
+            allows_concurrent_changes: false,
+            row_alignment: ROW_ALIGNMENT,
+        }
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {

@@ -9,7 +9,8 @@ use opencl3::kernel::{
     CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, CL_KERNEL_WORK_GROUP_SIZE,
 };
 use opencl3::types::cl_mem;
-use puna_core::hal::{Address, Arg, Function, Mutex, NativeLaunch};
+use puna_core::hal::{Address, Arg, Function, NativeLaunch};
+use puna_core::internal::Mutex;
 use puna_core::{DeviceKind, Error, ErrorKind, Result};
 
 use crate::context::{CommandQueue, buffer_of};

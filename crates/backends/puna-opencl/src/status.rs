@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use opencl3::error_codes::*;
-use puna_core::hal::Mutex;
+use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Result};
 
 /// Turns the status of one of your own OpenCL calls into a result.

@@ -30,5 +30,5 @@ pub use queue::QueueAlgorithmsExt;
 const TILE: usize = 1024;
 
 fn is_on_cpu(queue: &puna_core::Queue) -> bool {
-    queue.device().api() == puna_core::Api::Host
+    queue.device().runs_on_host()
 }

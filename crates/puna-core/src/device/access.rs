@@ -1,8 +1,8 @@
 //! Which memory a device's kernels can reach.
 
-use crate::hal::{Binding, Record};
+use crate::internal::{Binding, Record};
 use crate::memory::binding::check_aliasing;
-use crate::{Api, Device, Error, ErrorKind, MemoryLocation, Pod, Queue, Result, View};
+use crate::{Device, Error, ErrorKind, MemoryLocation, Pod, Queue, Result, View};
 
 impl Device {
     /// Whether kernels on this device can use the memory of `view`. Every launch checks this.
@@ -22,7 +22,7 @@ impl Device {
     fn reaches(&self, record: &Record) -> bool {
         match record.location() {
             MemoryLocation::Device => record.device() == Some(self),
-            _ if self.api() == Api::Host => true,
+            _ if self.runs_on_host() => true,
             location => self.supports(location) && self.shares_driver_with_owner(record),
         }
     }
@@ -34,7 +34,7 @@ impl Device {
     fn supports(&self, location: MemoryLocation) -> bool {
         match location {
             MemoryLocation::Device => true,
-            MemoryLocation::Heap => self.api() == Api::Host,
+            MemoryLocation::Heap => self.runs_on_host(),
             MemoryLocation::Mapped => self.properties().supports_mapped,
             MemoryLocation::Unified => self.properties().supports_unified,
         }

@@ -3,11 +3,12 @@
 use std::alloc::Layout;
 use std::sync::Arc;
 
-use crate::hal::{Address, Record};
+use crate::hal::Address;
+use crate::internal::Record;
 use crate::memory::Shape;
 use crate::runtime::reaper;
 use crate::{
-    AllocRequest, Allocator, Api, Block, Buffer, Device, Error, ErrorKind, HostBuffer, IntoExtents,
+    AllocRequest, Allocator, Block, Buffer, Device, Error, ErrorKind, HostBuffer, IntoExtents,
     MemoryLocation, Pod, Result, Si, View,
 };
 
@@ -140,7 +141,7 @@ impl Device {
             return Ok(Block::empty(Some(self), location));
         }
         let padding = |memory: &DriverMemory| {
-            memory.address.position(self.api()).wrapping_neg() % layout.align()
+            memory.address.position(Some(self)).wrapping_neg() % layout.align()
         };
         let mut memory = self.ask_driver(location, layout.size())?;
         if padding(&memory) != 0 {
@@ -153,8 +154,7 @@ impl Device {
         // lives until `memory` is dropped.
         let record = unsafe { Record::new(Some(self.clone()), location, address, layout.size()) };
         // A loop that allocates and drops must not outrun the thread that frees.
-        let block =
-            if self.api() == Api::Host { Block::with_quick_owner } else { Block::with_owner };
+        let block = if self.runs_on_host() { Block::with_quick_owner } else { Block::with_owner };
         Ok(block(record, Box::new(memory)))
     }
 
@@ -173,7 +173,7 @@ impl Device {
             outcome = self.call_backend(|backend| backend.allocate(location, bytes));
         }
         let address = outcome.map_err(|error| self.explain_refusal(error, location, bytes))?;
-        if self.api() != Api::Host && !address.host.is_null() {
+        if !self.runs_on_host() && !address.host.is_null() {
             // SAFETY: the back end has just handed over this many bytes.
             unsafe { address.host.write_bytes(0, bytes) };
         }

@@ -16,7 +16,8 @@ pub use api::{Api, DeviceKind, Discovery};
 pub use per_device::PerDevice;
 pub use properties::Properties;
 
-use crate::hal::{Backend, Driver, Engine, Mutex, Stream, StreamOptions};
+use crate::hal::{Backend, Capabilities, Driver, Engine, Stream, StreamOptions};
+use crate::internal::Mutex;
 use crate::interop::NativeDevice;
 use crate::memory::Allocators;
 use crate::runtime::{exit, reaper};
@@ -49,6 +50,7 @@ struct Identity {
     api: Api,
     index: usize,
     properties: Properties,
+    capabilities: Capabilities,
     backend: &'static dyn Backend,
     engine: Engine<'static>,
     queues: Mutex<Queues>,
@@ -70,7 +72,7 @@ impl Device {
     #[doc(hidden)]
     pub fn register(api: Api, index: usize, properties: Properties, backend: impl Backend) -> Self {
         let backend: &'static dyn Backend = Box::leak(Box::new(backend));
-        let engine = backend.engine();
+        let (engine, capabilities) = (backend.engine(), backend.capabilities());
         if let Engine::Native(_) = engine {
             exit::guard_exit();
         }
@@ -80,6 +82,7 @@ impl Device {
             api,
             index,
             properties,
+            capabilities,
             backend,
             engine,
             queues: Mutex::default(),
@@ -205,6 +208,20 @@ impl Device {
     #[inline]
     pub fn engine(&self) -> Engine<'static> {
         self.0.engine
+    }
+
+    /// Whether the host's own threads run this device's work, in the host's own memory.
+    #[doc(hidden)]
+    #[inline]
+    pub fn runs_on_host(&self) -> bool {
+        matches!(self.0.engine, Engine::Cpu(_))
+    }
+
+    /// What the back end reports of this device, for the rest of puna.
+    #[doc(hidden)]
+    #[inline]
+    pub fn capabilities(&self) -> &'static Capabilities {
+        &self.0.capabilities
     }
 
     /// The streams and compiler of any device but the CPU.

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use crate::Device;
-use crate::hal::Mutex;
+use crate::internal::Mutex;
 
 /// Each group of slots is eight times the one before, so that slots never move.
 const GROUP_BITS: usize = 3;

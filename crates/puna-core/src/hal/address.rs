@@ -1,6 +1,6 @@
 //! Where memory is, in a back end's terms.
 
-use crate::Api;
+use crate::Device;
 
 /// A byte within an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +46,21 @@ impl Address {
         self.handle + self.offset
     }
 
-    /// A number with this address's alignment. A `cl_mem` hides where it starts, and OpenCL aligns
-    /// that start for every type it has.
+    /// A number with this address's alignment. `owner` is the device that allocated the memory, if any.
+    /// An opaque allocation hides where it starts, but that start suits every type.
     #[inline]
-    pub fn position(self, api: Api) -> usize {
-        match api {
+    pub fn position(self, owner: Option<&Device>) -> usize {
+        match self {
             _ if !self.host.is_null() => self.host.addr(),
-            Api::OpenCl => self.offset,
+            _ if self.is_opaque(owner) => self.offset,
             _ => self.device_pointer(),
         }
+    }
+
+    /// Whether this is device memory of `owner` to which there is no pointer.
+    #[inline]
+    pub(crate) fn is_opaque(self, owner: Option<&Device>) -> bool {
+        self.host.is_null()
+            && owner.is_some_and(|owner| owner.capabilities().has_opaque_allocations)
     }
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::{Address, Stream, StreamOptions};
+use super::{Address, Capabilities, Stream, StreamOptions};
 use crate::interop::NativeDevice;
 use crate::{Device, Error, MemoryLocation, Result};
 
@@ -21,6 +21,9 @@ use crate::{Device, Error, MemoryLocation, Result};
 pub unsafe trait Backend: Any + Send + Sync {
     /// What runs the device's work. Always the same answer.
     fn engine(&self) -> Engine<'_>;
+
+    /// How the device differs from others. Core asks once, when the device is registered.
+    fn capabilities(&self) -> Capabilities;
 
     /// The API's own handles.
     fn native_handle(&self) -> Result<NativeDevice>;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Address, Binding, Engine, Function, Stream, Workers};
+use super::{Address, Engine, Function, Stream, Workers};
+use crate::internal::Binding;
 use crate::schedule::{Command, Label, Pace};
 use crate::{Error, ErrorKind, Pod, Queue, Result};
 

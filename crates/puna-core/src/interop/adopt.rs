@@ -2,11 +2,10 @@
 
 use std::ffi::c_void;
 
-use crate::hal::{Address, Record};
+use crate::hal::Address;
+use crate::internal::Record;
 use crate::memory::Shape;
-use crate::{
-    Api, Block, Buffer, Device, Error, HostBuffer, IntoExtents, MemoryLocation, Pod, Result,
-};
+use crate::{Block, Buffer, Device, Error, HostBuffer, IntoExtents, MemoryLocation, Pod, Result};
 
 impl<T: Pod, const D: usize> Buffer<T, D> {
     /// A dense buffer over device memory that other code allocated. `handle` is a device pointer, a
@@ -29,9 +28,9 @@ impl<T: Pod, const D: usize> Buffer<T, D> {
         extents: impl IntoExtents<D>,
         owner: impl Send + 'static,
     ) -> Result<Self> {
-        let address = match device.api() {
-            Api::Host => Address::on_host(handle.cast()),
-            _ => Address::on_device(handle.expose_provenance()),
+        let address = match device.runs_on_host() {
+            true => Address::on_host(handle.cast()),
+            false => Address::on_device(handle.expose_provenance()),
         };
         let extents = extents.into_extents();
         // SAFETY: the caller promises what a record needs.

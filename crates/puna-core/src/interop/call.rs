@@ -2,8 +2,9 @@
 
 use super::Function;
 use crate::extents::checked_count;
-use crate::hal::{self, Address, Arg, Args, Binding, NativeLaunch};
-use crate::{Api, Error, ErrorKind, Pod, Queue, Result, View, ViewMut};
+use crate::hal::{Address, Arg, Args, NativeLaunch};
+use crate::internal::{self, Binding};
+use crate::{Error, ErrorKind, Pod, Queue, Result, View, ViewMut};
 
 /// A launch of a [`Function`] and its arguments, in the kernel's order, for
 /// [`Queue::launch_native`].
@@ -86,7 +87,7 @@ impl<'a> NativeCall<'a> {
         } else if *dynamic_shared_bytes > limits.shared_bytes_per_block {
             let most = limits.shared_bytes_per_block;
             format!("{dynamic_shared_bytes} bytes of shared memory exceed {most}")
-        } else if device.api() == Api::OpenCl && args.iter().any(has_offset) {
+        } else if device.capabilities().has_opaque_allocations && args.iter().any(has_offset) {
             "a view must start where its buffer does; pass the offset as a value".to_owned()
         } else {
             return Ok(());
@@ -127,6 +128,6 @@ impl Queue {
             }
         }
         // SAFETY: the sizes are checked, and the caller vouches for the kernel.
-        unsafe { hal::launch_native(self, &bindings, &mut call.launch) }
+        unsafe { internal::launch_native(self, &bindings, &mut call.launch) }
     }
 }

@@ -7,7 +7,7 @@ use std::ptr::with_exposed_provenance_mut;
 
 use crate::hal::Address;
 use crate::memory::Shape;
-use crate::{Api, Pod, View};
+use crate::{Pod, View};
 
 /// A device's handles, which puna owns and which stay valid for as long as the process runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +59,7 @@ pub struct NativeView<T, const D: usize = 1> {
 impl<T: Pod, const D: usize> NativeView<T, D> {
     pub(crate) fn of(view: View<'_, T, D>) -> Self {
         let address = view.address();
-        let is_cl_mem =
-            address.host.is_null() && view.device().is_some_and(|d| d.api() == Api::OpenCl);
+        let is_cl_mem = address.is_opaque(view.device());
         let shape = Shape { extents: view.extents(), strides: view.strides() };
         Self { address, is_cl_mem, shape, element: PhantomData }
     }

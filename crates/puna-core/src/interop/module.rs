@@ -7,7 +7,8 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::NativeCall;
-use crate::hal::{self, Address, Mutex, Record, SharedBuffer, Source, driver_call};
+use crate::hal::{self, Address, Source, driver_call};
+use crate::internal::{Mutex, Record, SharedBuffer};
 use crate::{Block, Buffer, Device, IntoExtents, MemoryLocation, Pod, Result, View, ViewMut};
 
 /// CUDA C, HIP or OpenCL C source, or a binary made from it, loaded on one device.

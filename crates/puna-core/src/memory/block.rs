@@ -6,9 +6,10 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use crate::hal::{Address, Marks, Mutex, MutexGuard};
+use crate::hal::Address;
+use crate::internal::{Marks, Mutex, MutexGuard};
 use crate::runtime::reaper;
-use crate::{Api, Device, Error, ErrorKind, MemoryLocation, Result, Si};
+use crate::{Device, Error, ErrorKind, MemoryLocation, Result, Si};
 
 /// Keeps memory allocated for as long as it lives.
 pub(crate) type Owner = Box<dyn Any + Send>;
@@ -153,8 +154,8 @@ impl Record {
 
     /// A number with the alignment of the byte at `offset`.
     #[inline]
-    pub(crate) fn position(&self, offset: usize) -> usize {
-        self.address.advanced(offset).position(self.device().map_or(Api::Host, Device::api))
+    pub fn position(&self, offset: usize) -> usize {
+        self.address.advanced(offset).position(self.device())
     }
 
     pub(crate) fn describe(&self) -> String {

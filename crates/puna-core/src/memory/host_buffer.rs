@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{Shape, buffer_methods};
-use crate::hal::Access;
+use crate::internal::Access;
 use crate::schedule::{Dependencies, Passing};
 use crate::{Block, Device, Error, IntoExtents, MemoryLocation, Pod, Result, View, ViewMut};
 

@@ -135,7 +135,7 @@ macro_rules! buffer_methods {
             }
 
             #[inline]
-            pub(crate) fn record(&self) -> &$crate::hal::Record {
+            pub(crate) fn record(&self) -> &$crate::internal::Record {
                 self.block.record()
             }
 

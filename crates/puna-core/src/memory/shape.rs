@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 
 use crate::extents::{checked_count, resolve};
-use crate::{Api, Device, Error, ErrorKind, IntoRanges, Result};
+use crate::{Device, Error, ErrorKind, IntoRanges, Result};
 
 /// How elements are laid out.
 ///
@@ -22,10 +22,10 @@ impl<const D: usize> Shape<D> {
         Self::with_row_multiple::<T>(extents, 1)
     }
 
-    /// Rows start at multiples of a cache line on a CPU, and of a memory transaction elsewhere.
+    /// Rows start at multiples of the device's row alignment.
     #[track_caller]
     pub(crate) fn pitched<T>(extents: [usize; D], device: &Device) -> Result<Self> {
-        let row_alignment: usize = if device.api() == Api::Host { 64 } else { 256 };
+        let row_alignment = device.capabilities().row_alignment;
         let shared_twos = size_of::<T>().trailing_zeros().min(row_alignment.trailing_zeros());
         Self::with_row_multiple::<T>(extents, if D > 1 { row_alignment >> shared_twos } else { 1 })
     }

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::{Shape, shape_methods};
-use crate::hal::{Address, Record};
+use crate::hal::Address;
+use crate::internal::Record;
 use crate::{Device, Error, IntoExtents, IntoRanges, Pod, Result};
 
 /// What `&[T]` is to a `Vec`: a box of a [`Buffer`](crate::Buffer) or a

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{Shape, shape_methods};
-use crate::hal::{Address, Record};
+use crate::hal::Address;
+use crate::internal::Record;
 use crate::{Device, IntoExtents, IntoRanges, Pod, Result, View};
 
 /// What `&mut [T]` is to a `Vec`: a box of a [`Buffer`](crate::Buffer) or a

@@ -3,7 +3,8 @@
 use std::alloc::Layout;
 use std::sync::Arc;
 
-use crate::hal::{Address, Binding, Marks, Record, Recycler, Stream};
+use crate::hal::{Address, Stream};
+use crate::internal::{Binding, Marks, Record, Recycler};
 use crate::memory::Shape;
 use crate::runtime::reaper;
 use crate::schedule::{Command, Dependencies, Label, Work};

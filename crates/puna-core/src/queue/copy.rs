@@ -1,6 +1,6 @@
 //! Copies and fills, and the route that each takes.
 
-use crate::hal::{Binding, Record};
+use crate::internal::{Binding, Record};
 use crate::schedule::Label;
 use crate::transfer::{CopyCommand, End, FillCommand, Pattern, Plan, copy_on_host, fill_on_host};
 use crate::{Device, Error, HostBuffer, IntoRanges, Pod, Queue, Result, View, ViewMut};

@@ -19,7 +19,7 @@ use staging::Staging;
 pub use task::{HostOperands, NativeOperands};
 pub use updown::DownloadFuture;
 
-use crate::hal::Mutex;
+use crate::internal::Mutex;
 use crate::interop::NativeStream;
 use crate::memory::Allocators;
 use crate::schedule::{

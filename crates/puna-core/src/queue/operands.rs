@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::hal::Binding;
+use crate::internal::Binding;
 use crate::interop::NativeView;
 use crate::sealed::Sealed;
 use crate::{Buffer, HostBuffer, Pod, View, ViewMut};

@@ -4,12 +4,10 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::hal::{Access, Binding};
+use crate::internal::{Access, Binding};
 use crate::memory::{Shape, zeroed_vec};
 use crate::schedule::{Dependencies, Label, Work, in_task};
-use crate::{
-    Api, Block, Buffer, Error, EventFuture, HostBuffer, Pod, Queue, Result, View, ViewMut,
-};
+use crate::{Block, Buffer, Error, EventFuture, HostBuffer, Pod, Queue, Result, View, ViewMut};
 
 impl Queue {
     /// A new buffer with the elements of `data`. Use [`Buffer::into_shape`] for a higher rank.
@@ -21,7 +19,7 @@ impl Queue {
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.alloc(data.len())?;
         let is_healthy = !self.timeline().has_failed(self.timeline().last_submitted());
-        if self.device().api() == Api::Host && is_healthy && buffer.block.marks().prune() {
+        if self.device().runs_on_host() && is_healthy && buffer.block.marks().prune() {
             // SAFETY: the CPU's memory is host-addressable, and nobody else has this buffer.
             unsafe { &mut *buffer.view().host_elements() }.copy_from_slice(data);
         } else {
@@ -39,7 +37,7 @@ impl Queue {
     #[track_caller]
     pub fn upload_vec<T: Pod>(&self, data: Vec<T>) -> Result<Buffer<T>> {
         let shape = Shape::dense::<T>([data.len()])?;
-        if self.device().api() == Api::Host {
+        if self.device().runs_on_host() {
             return Ok(Buffer::from_parts(Block::from_vec(data, Some(self.device())), shape));
         }
         let mut buffer = self.alloc(data.len())?;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Timeline;
 use crate::QueueId;
-use crate::hal::Access;
+use crate::internal::Access;
 
 /// One operation of one timeline, and with it all before it.
 #[derive(Clone)]

@@ -9,9 +9,10 @@ use super::drain::Drainer;
 use super::operation::Operation;
 use super::timeline::Lane;
 use super::{Command, Dependencies, Label, Timeline, Work};
-use crate::hal::{Access, Binding, Record, Workers};
+use crate::Result;
+use crate::hal::Workers;
+use crate::internal::{Access, Binding, Record};
 use crate::runtime::sync::{MutexGuard, Ordering};
-use crate::{Api, Result};
 
 /// Whether the submitter is about to wait for the operation.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,8 +132,9 @@ impl Timeline {
         let mut uses = SmallVec::<[(&Record, Access); 8]>::new();
         for binding in bindings.iter().filter(|binding| !binding.is_empty()) {
             let access = match binding.access() {
-                // OpenCL leaves it undefined to change one buffer from two queues at once.
-                Access::Atomic if self.device().api() == Api::OpenCl => Access::Write,
+                Access::Atomic if !self.device().capabilities().allows_concurrent_changes => {
+                    Access::Write
+                }
                 access => access,
             };
             let record = binding.record();

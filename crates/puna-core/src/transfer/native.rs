@@ -3,7 +3,7 @@
 use super::plan::{Dimension, Pattern, Plan, step_count, step_offsets};
 use crate::hal::{Address, BoxCopy, Place, Stream};
 use crate::schedule::Command;
-use crate::{Api, Device, MemoryLocation, Pod, Result, View};
+use crate::{Device, MemoryLocation, Pod, Result, View};
 
 /// One end of a transfer, as the queue's driver sees it.
 #[derive(Clone)]
@@ -100,7 +100,7 @@ pub(crate) struct FillCommand {
 impl Command for FillCommand {
     unsafe fn issue(&mut self, stream: &mut dyn Stream, _ticket: u32) -> Result<()> {
         let (pattern, start, row_bytes) = (&*self.pattern.0, self.to.address, self.plan.row_bytes);
-        let position = start.position(self.to.device.as_ref().map_or(Api::Host, Device::api));
+        let position = start.position(self.to.device.as_ref());
         let word = 1 << (pattern.len() | position | self.longest_word).trailing_zeros();
         if word == pattern.len() {
             // SAFETY: this is the first row of the box, which the caller tracks.

@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use puna_core::hal::*;
+use puna_core::internal::{Binding, launch_native};
 use puna_core::interop::NativeDevice;
 use puna_core::{
     Api, Device, DeviceKind, Error, ErrorKind, MemoryLocation, Properties, Queue, Result,
@@ -123,6 +124,15 @@ fn layout(bytes: usize) -> Layout {
 unsafe impl Backend for Fake {
     fn engine(&self) -> Engine<'_> {
         Engine::Native(self)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            dialect: None,
+            has_opaque_allocations: true,
+            allows_concurrent_changes: false,
+            row_alignment: 256,
+        }
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {

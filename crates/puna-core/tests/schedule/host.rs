@@ -163,7 +163,7 @@ fn memory_whose_work_was_seen_to_end_is_freed_by_the_next_clean_up() -> Result<(
     stop.wait();
     queue.wait()?;
     let cleaner = std::thread::spawn(move || {
-        hal::run_deferred();
+        internal::run_deferred();
         Arc::strong_count(&alive)
     });
     std::thread::spawn(|| ()).join().unwrap();

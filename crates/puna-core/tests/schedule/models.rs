@@ -8,7 +8,8 @@ use loom::cell::UnsafeCell;
 use loom::future::block_on;
 use loom::thread::{Builder, JoinHandle};
 use puna_alloc::{AllocatorOptions, AllocatorPolicy, DeviceAllocator};
-use puna_core::hal::{self, Access, Address, Backend, Binding, Engine, SharedBuffer, Workers};
+use puna_core::hal::{Address, Backend, Capabilities, Engine, Workers};
+use puna_core::internal::{self, Access, Binding, SharedBuffer};
 use puna_core::interop::NativeDevice;
 use puna_core::*;
 
@@ -42,6 +43,10 @@ struct Cpu;
 unsafe impl Backend for Cpu {
     fn engine(&self) -> Engine<'_> {
         Engine::Cpu(self)
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::CPU
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {
@@ -112,7 +117,7 @@ impl Contents {
         let bindings = views.map(|view| Binding::exclusive(view, Access::Write));
         let job = move |_: &dyn Workers| Ok(_ = self.change(|value| 10 * value + digit));
         // SAFETY: the job touches none of puna's memory.
-        unsafe { hal::launch_host(queue, "append", &bindings, false, job) }
+        unsafe { internal::launch_host(queue, "append", &bindings, false, job) }
     }
 
     fn get(&self) -> u32 {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Mutex, mpsc};
 
-use puna_core::hal::Binding;
+use puna_core::internal::Binding;
 use puna_core::{Device, Error, ErrorKind, HostBuffer, Result};
 
 use crate::fake;

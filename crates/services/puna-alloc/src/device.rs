@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use puna_core::hal::Mutex;
+use puna_core::internal::Mutex;
 use puna_core::{Device, Error, ErrorKind, MemoryLocation, PerDevice, Result};
 
 use crate::{AllocatorOptions, DeviceAllocator};

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use puna_core::hal::{Mutex, Record, Recycler};
+use puna_core::internal::{Mutex, Record, Recycler};
 use puna_core::{AllocRequest, Block, Buffer, HostBuffer, MemoryLocation, QueueId, Result};
 use slab::Slab;
 

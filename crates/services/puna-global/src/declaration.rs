@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use puna_core::hal::SharedBuffer;
+use puna_core::internal::SharedBuffer;
 use puna_core::{Device, PerDevice, Pod, Result};
 
 /// The alignment that every device gives an allocation.

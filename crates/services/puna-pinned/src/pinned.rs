@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ptr::NonNull;
 
-use puna_core::hal::Mutex;
+use puna_core::internal::Mutex;
 use puna_core::{AllocRequest, Block, Device, Error, ErrorKind, MemoryLocation, PerDevice, Result};
 
 use crate::{MemoryResource, PoolResource};

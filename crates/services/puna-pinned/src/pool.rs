@@ -5,7 +5,7 @@ use std::fmt;
 use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use puna_core::hal::Mutex;
+use puna_core::internal::Mutex;
 use puna_core::{Device, ErrorKind, MemoryLocation, Result};
 
 use crate::MemoryResource;

@@ -166,7 +166,7 @@ fn a_dropped_buffer_keeps_its_memory_while_work_uses_it() {
     let mut copy = queue.alloc(1000).unwrap();
     queue.copy(&vec.into_host_buffer().unwrap(), &mut copy).unwrap();
 
-    puna_core::hal::run_deferred();
+    puna_core::internal::run_deferred();
     assert_eq!(resource.stats().live_bytes, 1000);
     drop(gate);
     assert_eq!(queue.download(&copy).unwrap(), [9; 1000]);

@@ -1,6 +1,7 @@
 use std::sync::{Arc, LazyLock};
 
-use puna_core::hal::{self, AbortSite, Args, Function, NativeLaunch, Source};
+use puna_core::hal::{AbortSite, Args, Function, NativeLaunch, Source};
+use puna_core::internal;
 use puna_core::interop::Module;
 use puna_core::{ErrorKind, Queue, Result};
 
@@ -99,7 +100,7 @@ fn launch_failing(queue: &Queue, function: &Arc<dyn Function>, value: u32) -> Re
         abort_sites: &*SITES,
     };
     // SAFETY: the arguments match, and the kernel touches only the abort record.
-    unsafe { hal::launch_native(queue, &[], &mut launch) }
+    unsafe { internal::launch_native(queue, &[], &mut launch) }
 }
 
 #[test]

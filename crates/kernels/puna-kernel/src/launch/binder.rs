@@ -5,7 +5,8 @@
 
 use std::fmt;
 
-use puna_core::hal::{Access, Address, Args, Binding};
+use puna_core::hal::{Address, Args};
+use puna_core::internal::{Access, Binding};
 use puna_core::{Api, Device, Error, ErrorKind, Pod, Result, View, ViewMut};
 use smallvec::SmallVec;
 

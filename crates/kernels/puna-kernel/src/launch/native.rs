@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use puna_core::hal::{Function, Mutex, NativeLaunch, launch_native};
+use puna_core::hal::{Function, NativeLaunch};
+use puna_core::internal::{Mutex, launch_native};
 use puna_core::{Api, Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
 use super::binder::Binder;

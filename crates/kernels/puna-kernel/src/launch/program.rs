@@ -3,7 +3,8 @@
 use std::any::TypeId;
 use std::sync::OnceLock;
 
-use puna_core::hal::{Binding, Engine};
+use puna_core::hal::Engine;
+use puna_core::internal::Binding;
 use puna_core::{Device, Error, ErrorKind, PerDevice, Result, View};
 
 use super::Kernel;

@@ -7,7 +7,8 @@
 
 use std::collections::BTreeSet;
 
-use puna_core::hal::{Address, Marks};
+use puna_core::hal::Address;
+use puna_core::internal::Marks;
 use puna_core::{Block, QueueId};
 use slab::Slab;
 

@@ -1,6 +1,6 @@
 //! Small dropped blocks that one queue can take again at once, by exact size.
 
-use puna_core::hal::Record;
+use puna_core::internal::Record;
 
 use super::{GRANULE, LARGEST_SMALL_BLOCK, Piece};
 

@@ -8,8 +8,8 @@ mod release;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
-use puna_core::hal::{Marks, Mutex};
-use puna_core::{Allocator, Api, Block, Device, MemoryLocation, QueueId};
+use puna_core::internal::{Marks, Mutex};
+use puna_core::{Allocator, Block, Device, MemoryLocation, QueueId};
 use slab::Slab;
 
 use crate::AllocatorStats;
@@ -68,8 +68,9 @@ struct Roster {
 impl Supply {
     pub(crate) fn new(upstream: Arc<dyn Allocator>, settings: Settings) -> Arc<Self> {
         let (device, location) = (upstream.device().clone(), upstream.location());
-        // OpenCL leaves it undefined to change one buffer from two queues, even in different places.
-        let splits = device.api() != Api::OpenCl || location != MemoryLocation::Device;
+        // Two queues may change two blocks of one segment at once, which not every device allows.
+        let splits =
+            device.capabilities().allows_concurrent_changes || location != MemoryLocation::Device;
         let store = Store {
             heap: Heap::new(splits, location == MemoryLocation::Device),
             retiring: Default::default(),

@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::sync::mpsc;
 
-use puna_core::hal::{DEADLOCK_CHECK_INTERVAL, Marks, Record};
+use puna_core::internal::{DEADLOCK_CHECK_INTERVAL, Marks, Record};
 use puna_core::{AllocRequest, Block, Error, ErrorKind, Queue, QueueId, Result, Si};
 
 use super::{Backing, Supply};
@@ -85,7 +85,7 @@ impl Supply {
             })?;
         let block =
             self.reserve(layout, || self.upstream.allocate(&request.with_layout(layout)))?;
-        let position = block.record().address().position(self.device.api());
+        let position = block.record().position(0);
         let heap = &mut self.store.lock().heap;
         let piece = heap.grow(block, position, rounded(request.layout().size()));
         Ok(self.supplied_piece(heap, piece, false))

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use puna_core::hal::{self, Marks, MutexGuard, Record};
+use puna_core::hal;
+use puna_core::internal::{self, Marks, MutexGuard, Record};
 use puna_core::{Block, QueueId, Result};
 
 use super::{Backing, Store, Supply};
@@ -87,7 +88,7 @@ impl Supply {
         release(store, passed);
         busy.iter().for_each(Marks::watch);
 
-        hal::run_deferred();
+        internal::run_deferred();
         if self.settings.policy == AllocatorPolicy::Asynchronous {
             let _call = hal::driver_call();
             self.device.driver()?.trim_pool()?;

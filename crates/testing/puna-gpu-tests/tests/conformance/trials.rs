@@ -52,14 +52,14 @@ fn held(device: &Device, driver: &Driver) -> puna::Result<[usize; 7]> {
     // A free can queue work, whose end can free something else.
     for _ in 0..2 {
         for device in puna::discover(device.api()).devices() {
-            puna_core::hal::run_deferred();
+            puna_core::internal::run_deferred();
             // Scenarios fail queues on purpose.
             drop(device.wait());
             device.allocator(MemoryLocation::Device)?.trim()?;
             device.allocator(MemoryLocation::Mapped)?.trim()?;
         }
     }
-    puna_core::hal::run_deferred();
+    puna_core::internal::run_deferred();
     let live = driver.live();
     let (streams, events) =
         (live.streams.saturating_sub(MOST_STREAMS), live.events.saturating_sub(MOST_EVENTS));

@@ -61,7 +61,7 @@ fn settle(machine: Machine) -> Result<()> {
         for device in puna::discover(machine.api).devices() {
             outcome = outcome.and(device.wait());
         }
-        puna_core::hal::run_deferred();
+        puna_core::internal::run_deferred();
     }
     outcome
 }

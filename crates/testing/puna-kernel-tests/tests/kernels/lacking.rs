@@ -2,7 +2,7 @@
 
 use puna::prelude::*;
 use puna::{Api, DeviceKind, Error, ErrorKind, MemoryLocation, Properties, Result};
-use puna_core::hal::{Address, Backend, Engine};
+use puna_core::hal::{Address, Backend, Capabilities, Engine};
 use puna_core::interop::NativeDevice;
 
 use crate::Outcome;
@@ -13,6 +13,10 @@ struct Modest(Device);
 unsafe impl Backend for Modest {
     fn engine(&self) -> Engine<'_> {
         self.0.engine()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        *self.0.capabilities()
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {

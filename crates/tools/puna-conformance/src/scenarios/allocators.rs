@@ -161,7 +161,7 @@ fn odd_sizes_are_aligned_and_disjoint(subject: &Subject) -> Outcome {
             let (request, size) = (AllocRequest::new(layout).on(&queue), layout.size());
             let mut on_device = Buffer::<u8>::from_block(allocator.allocate(&request)?, size)?;
             let mut on_host = HostBuffer::<u8>::from_block(mapped.allocate(&request)?, size)?;
-            let position = on_device.view().address().position(subject.device().api());
+            let position = on_device.view().address().position(Some(subject.device()));
             assert!(position.is_multiple_of(layout.align()), "{layout:?} at {position:#x}");
             assert!(on_host.as_mut_ptr().addr().is_multiple_of(layout.align()), "{layout:?}");
             tag += 1;

@@ -12,7 +12,8 @@ mod walk;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use puna_core::hal::{Binding, Mutex, Workers, launch_host};
+use puna_core::hal::Workers;
+use puna_core::internal::{Binding, Mutex, launch_host};
 use puna_core::{Error, ErrorKind, Queue, Result};
 
 use super::Kernel;

@@ -99,7 +99,7 @@ fn adopted_memory_is_freed_after_its_work(subject: &Subject) -> Outcome {
         let gate = Gate::on(&queue)?;
         queue.copy(&adopted, &mut copy)?;
         drop(adopted);
-        puna_core::hal::run_deferred();
+        puna_core::internal::run_deferred();
         assert_eq!(freed.try_recv(), Err(TryRecvError::Empty), "the owner went before the copy");
         gate.open();
         assert!(freed.recv().is_err());

@@ -1,0 +1,42 @@
+//! How back ends differ, in the ways that the layers above have to allow for.
+
+/// What a back end reports about its device, so that no other layer asks which API it is.
+///
+/// These are facts that only puna acts on. Those that users need are in
+/// [`Properties`](crate::Properties).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Capabilities {
+    /// The C that [`Driver::build`](super::Driver::build) compiles, if the device has a compiler.
+    pub dialect: Option<Dialect>,
+    /// Whether an allocation of device memory is an object with no visible address, as a `cl_mem`
+    /// is. A kernel then takes the whole allocation, and the offset as a number. The allocation
+    /// starts at an address that suits every type.
+    pub has_opaque_allocations: bool,
+    /// Whether several streams may change one allocation at once, in separate places or atomically.
+    /// If not, core orders atomic uses as it does writes, and allocators give each buffer an
+    /// allocation of its own.
+    pub allows_concurrent_changes: bool,
+    /// The rows of a pitched buffer start at multiples of this many bytes: a power of two.
+    pub row_alignment: usize,
+}
+
+impl Capabilities {
+    /// Those of a device that runs Rust on the host's threads. Its rows start at cache lines.
+    pub const CPU: Self = Self {
+        dialect: None,
+        has_opaque_allocations: false,
+        allows_concurrent_changes: true,
+        row_alignment: 64,
+    };
+}
+
+/// A kind of C for kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// CUDA C++, as NVRTC takes it.
+    Cuda,
+    /// HIP C++, as hiprtc takes it.
+    Hip,
+    /// OpenCL C.
+    OpenCl,
+}

@@ -1,0 +1,21 @@
+//! What puna's other crates share with core, beyond the public API.
+//!
+//! This is the side of core that faces up, to the allocators, the globals and the kernel layer. The
+//! side that faces down, to back ends, is [`hal`](crate::hal). Neither is covered by the
+//! compatibility promise.
+//!
+//! | Items | Let a crate |
+//! |---|---|
+//! | [`Binding`], [`Access`], [`launch_host`], [`launch_native`] | queue a kernel, and say what memory it uses |
+//! | [`Record`], [`Recycler`], [`Marks`], [`DEADLOCK_CHECK_INTERVAL`] | hand out memory, take it back, and know when it is out of use |
+//! | [`SharedBuffer`] | write device memory through a shared handle, as a global does |
+//! | [`run_deferred`] | wait until dropped memory has been freed |
+//! | [`Mutex`] | lock without poisoning, and be checked by loom along with core |
+
+pub use crate::hal::launch::{launch_host, launch_native};
+pub use crate::memory::binding::{Access, Binding};
+pub use crate::memory::block::{Record, Recycler};
+pub use crate::memory::shared::SharedBuffer;
+pub use crate::runtime::reaper::run_deferred;
+pub use crate::runtime::sync::{Mutex, MutexGuard};
+pub use crate::schedule::{DEADLOCK_CHECK_INTERVAL, Marks};
