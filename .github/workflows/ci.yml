@@ -12,6 +12,7 @@ permissions:
   contents: read
 
 # rust-toolchain.toml picks the compiler, and the container is the system that ci/install knows.
+# Both jobs read the releases from the git history.
 jobs:
   test:
     runs-on: ubuntu-latest
@@ -19,6 +20,9 @@ jobs:
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: ci/install
       - run: ci/test
 
@@ -29,6 +33,8 @@ jobs:
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: ci/install
       - run: ci/deep

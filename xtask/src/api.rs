@@ -1,16 +1,28 @@
-//! The public API of each published library, held against its snapshot in `xtask/api/`.
+//! The parts of the public API that `cargo-semver-checks` does not compare, held against a snapshot.
+//!
+//! That tool finds items, features and derived or automatic traits that have gone. It does not compare
+//! types, bounds or the values of default generic arguments, does not miss a hand-written trait
+//! implementation, does not see what one crate re-exports from another, and skips a command's features.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::ensure;
 use regex_lite::Regex;
+use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use crate::workspace::Workspace;
 
-/// Traits that the compiler implements, or that only generated code can name.
-const UNPROMISED: &str = r"^impl.* !?(Freeze|RefUnwindSafe|UnwindSafe|Unpin|UnsafeUnpin|StructuralPartialEq|Drop|Lend|LendValue|Parameter|Work<D>) for ";
+const SNAPSHOT: &str = "xtask/api/snapshot.txt";
+/// The modules before a name. Only an item's own path keeps them, so that private ones can move.
+const MODULES: &str = r"\b([a-z_][a-z0-9_]*::)+";
+/// Traits that no user can call, or that only generated code can name.
+const UNPROMISED: &str =
+    r"^impl.* (StructuralPartialEq|Drop|Lend|LendValue|Parameter|Work<D>) for ";
+/// Lines that name no type: modules, macros, plain types and their `impl` headers, and unit variants.
+const ONLY_A_NAME: &str =
+    r"^(pub (mod|macro|proc macro) .*|pub (struct |enum )?[\w:]+(\(_\)| = \d+)?|impl \w+)$";
 
 pub fn run(shell: &Shell, bless: bool) -> anyhow::Result<()> {
     let workspace = Workspace::read(shell)?;
@@ -20,78 +32,111 @@ pub fn run(shell: &Shell, bless: bool) -> anyhow::Result<()> {
         .env("RUSTDOCFLAGS", "-Z unstable-options --output-format json")
         .run()?;
 
-    let (mut current, mut published) = (String::new(), workspace.published());
-    published.sort_unstable();
-    for package in published {
-        let features = workspace.features(package)?.join(", ");
-        let defaults = workspace.default_features(package)?.join(", ");
-        current += &format!("# {package}: features [{features}], by default [{defaults}]\n");
-        if workspace.binaries(package)?.is_empty() {
-            let json = format!("doc/{}.json", package.replace('-', "_"));
-            current += &merge_impls(&items(&workspace.target_folder().join(json))?)?;
+    let mut current = BTreeSet::new();
+    for package in workspace.published() {
+        if workspace.published_libraries().contains(&package) {
+            let name = package.replace('-', "_");
+            let json = workspace.target_folder().join(format!("doc/{name}.json"));
+            let (signatures, rustdoc) = (signatures(&json)?, shell.read_file(json)?);
+            current.extend(default_arguments(
+                &name,
+                &serde_json::from_str(&rustdoc)?,
+                &signatures,
+            )?);
+            current.extend(signatures);
+        } else {
+            let (all, defaults) =
+                (workspace.features(package)?, workspace.default_features(package)?);
+            current.extend(all.iter().map(|name| format!("feature {package}/{name}")));
+            current
+                .extend(defaults.iter().map(|name| format!("feature {package}/{name} by default")));
         }
-        current += "\n";
     }
-
-    let snapshot = "xtask/api/snapshot.txt";
     if bless {
-        return Ok(shell.write_file(snapshot, current)?);
+        return Ok(shell.write_file(SNAPSHOT, Vec::from_iter(current).join("\n") + "\n")?);
     }
-    cmd!(shell, "diff --unified=0 --show-function-line=^# {snapshot} -")
-        .stdin(current)
-        .run()
-        .context("the public API changed. If no user's code breaks, run `cargo xtask api --bless`")
+    let snapshot = shell.read_file(SNAPSHOT)?;
+    let lost = Vec::from_iter(snapshot.lines().filter(|&line| !current.contains(line)));
+    ensure!(
+        lost.is_empty(),
+        "these parts of the public API have changed or gone:\n\n{}\n\n\
+         If no user's code can break, run `cargo xtask api --bless`",
+        lost.join("\n")
+    );
+    Ok(())
 }
 
-/// A line for each item. Only an item's own path keeps its modules, so private ones can move.
-fn items(json: &Path) -> anyhow::Result<Vec<String>> {
-    let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?;
-    let modules = Regex::new(r"\b([a-z_][a-z0-9_]*::)+")?;
-    let declared = Regex::new(r"^(#\[.*\] )*pub ([a-z]+ )*puna\w*(::[a-z_0-9]+)*")?;
-    let unpromised = Regex::new(UNPROMISED)?;
+/// A line for each signature, field, re-export and hand-written trait implementation.
+fn signatures(json: &Path) -> anyhow::Result<Vec<String>> {
+    let api = public_api::Builder::from_rustdoc_json(json)
+        .omit_blanket_impls(true)
+        .omit_auto_trait_impls(true)
+        .omit_auto_derived_impls(true)
+        .build()?;
+    let (attributes, modules) = (Regex::new(r"^(#\[[^\]]*\] )*")?, Regex::new(MODULES)?);
+    let declared = Regex::new(r"^pub ([a-z]+ )*puna\w*(::[a-z_0-9]+)*")?;
+    let (unpromised, only_a_name) = (Regex::new(UNPROMISED)?, Regex::new(ONLY_A_NAME)?);
 
-    let (mut lines, mut impls, mut trait_impls) = (Vec::new(), HashSet::new(), HashMap::new());
+    let (mut lines, mut trait_impls) = (Vec::new(), HashMap::new());
     for item in api.items() {
-        let text = item.to_string();
+        // Becoming `const` breaks nobody, and the other tool sees the reverse.
+        let text = attributes.replace(&item.to_string(), "").replace("pub const fn", "pub fn");
         let (head, rest) = text.split_at(declared.find(&text).map_or(0, |found| found.end()));
-        let line = format!("{head}{}\n", modules.replace_all(rest, ""));
-        let is_kept = if line.starts_with("impl") {
-            let is_kept = !unpromised.is_match(&line) && impls.insert(line.clone());
-            if line.contains(" for ") {
-                trait_impls.insert(item.id(), is_kept);
-            }
-            is_kept
-        } else {
-            // A trait states its methods, so only the types of its implementations are news.
-            let parent = item.parent_id().and_then(|parent| trait_impls.get(&parent));
-            parent.is_none_or(|&is_kept| is_kept && line.starts_with("pub type"))
+        let line = format!("{head}{}", modules.replace_all(rest, ""));
+        let header = item.parent_id().and_then(|parent| trait_impls.get(&parent));
+        let line = match header {
+            // A trait states its methods, so an implementation adds only its associated types.
+            Some(header) if line.starts_with("pub type") => format!("{header}: {line}"),
+            Some(_) => continue,
+            None => line,
         };
-        if is_kept {
+        if line.starts_with("impl") && line.contains(" for ") {
+            trait_impls.insert(item.id(), line.clone());
+        }
+        if !unpromised.is_match(&line) && !only_a_name.is_match(&line) {
             lines.push(line);
         }
     }
-    lines.dedup();
     Ok(lines)
 }
 
-/// Joins the traits that a type has under the same conditions: `impl Clone + Debug + Send for T`.
-fn merge_impls(lines: &[String]) -> anyhow::Result<String> {
-    let plain = Regex::new(r"(?s)^(impl(?:<.*>)? )(!?\w+)( for .*)")?;
-    let parts = |line| plain.captures(line).map(|found| found.extract().1);
-    let mut traits = HashMap::<_, Vec<_>>::new();
-    for [generics, name, target] in lines.iter().filter_map(|line| parts(line)) {
-        traits.entry((generics, target)).or_default().push(name);
-    }
-    let mut merged = String::new();
-    for line in lines {
-        let Some([generics, _, target]) = parts(line) else {
-            merged += line;
+/// A line for each generic parameter that has a default, which `public-api` does not print.
+fn default_arguments(
+    library: &str,
+    rustdoc: &Value,
+    signatures: &[String],
+) -> anyhow::Result<Vec<String>> {
+    let (mut lines, modules) = (Vec::new(), Regex::new(MODULES)?);
+    for item in children(&rustdoc["index"]) {
+        let Some(name) = item["name"].as_str() else { continue };
+        // The index also holds private types that hidden items mention.
+        if !signatures.iter().any(|line| line.contains(&format!("::{name}<"))) {
             continue;
-        };
-        if let Some(mut names) = traits.remove(&(generics, target)) {
-            names.sort_unstable();
-            merged += &[generics, &names.join(" + "), target].concat();
+        }
+        let parameters =
+            children(&item["inner"]).flat_map(|kind| children(&kind["generics"]["params"]));
+        for parameter in parameters {
+            for default in children(&parameter["kind"]).map(|kind| &kind["default"]) {
+                if !default.is_null() {
+                    let (parameter, default) = (words(&parameter["name"]), words(default));
+                    let default = modules.replace_all(&default, "");
+                    lines.push(format!("default {library}::{name}<{parameter} = {default}>"));
+                }
+            }
         }
     }
-    Ok(merged)
+    Ok(lines)
+}
+
+fn children(value: &Value) -> impl Iterator<Item = &Value> {
+    let fields = value.as_object().into_iter().flat_map(|object| object.values());
+    fields.chain(value.as_array().into_iter().flatten())
+}
+
+/// The strings within `value`. Its numbers are rustdoc's ids, which differ from build to build.
+fn words(value: &Value) -> String {
+    match value {
+        Value::String(word) => word.clone(),
+        _ => Vec::from_iter(children(value).map(words).filter(|part| !part.is_empty())).join(" "),
+    }
 }

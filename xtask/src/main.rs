@@ -6,12 +6,15 @@ mod bench;
 mod build_time;
 mod bundle;
 mod ci;
+mod compat;
 mod kernels;
 mod loom;
 mod matrix;
 mod mpi;
 mod mutate;
 mod package;
+mod release;
+mod semver;
 mod stress;
 mod workspace;
 
@@ -70,9 +73,13 @@ enum Task {
     },
     /// Time what one more kernel adds to a build.
     BuildTime,
-    /// Hold the public API against its snapshot.
+    /// Run each release's examples, snippets and scenarios against the current library.
+    Compat,
+    /// Compare the public API with each release's, using cargo-semver-checks, which it installs.
+    Semver,
+    /// Check that no signature in the snapshot of the public API has changed or gone.
     Api {
-        /// Write the snapshot instead.
+        /// Write the snapshot instead: at a release, or after a change that breaks nobody.
         #[arg(long)]
         bless: bool,
     },
@@ -98,6 +105,8 @@ fn main() -> anyhow::Result<()> {
         Task::Matrix { steps } => matrix::run(&shell, &steps),
         Task::Bench { arguments } => bench::run(&shell, &arguments),
         Task::BuildTime => build_time::run(&shell),
+        Task::Compat => compat::run(&shell),
+        Task::Semver => semver::run(&shell),
         Task::Api { bless } => api::run(&shell, bless),
         Task::Package => package::run(&shell),
         Task::Bundle => bundle::run(&shell),

@@ -1,8 +1,12 @@
-//! The heat example over MPI, which must give one answer on any number of ranks.
+//! The heat example over MPI, as it is and as each release had it. Any number of ranks must give one answer.
+
+use std::path::Path;
 
 use anyhow::{Context, ensure};
+use regex_lite::{NoExpand, Regex};
 use xshell::{Shell, cmd};
 
+use crate::release::RELEASES;
 use crate::workspace::Workspace;
 
 const MANIFEST: &str = "crates/puna/examples/heat-mpi/Cargo.toml";
@@ -12,10 +16,31 @@ const LAUNCH: &str = "--allow-run-as-root --oversubscribe --bind-to none --timeo
     --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1";
 
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
-    let target = Workspace::read(shell)?.target_folder();
+    let workspace = Workspace::read(shell)?;
+    let target = workspace.target_folder();
     let _target = shell.push_env("CARGO_TARGET_DIR", &target);
     cmd!(shell, "cargo fmt --manifest-path {MANIFEST} --check").run()?;
-    cmd!(shell, "cargo build --manifest-path {MANIFEST} --features opencl").run()?;
+    compare_ranks(shell, Path::new(MANIFEST), &target)?;
+
+    let dependency = format!("puna.path = {:?}", workspace.folder("puna")?);
+    for release in RELEASES {
+        let manifest =
+            release.unpack(shell, &workspace)?.join(release.mpi_example).join("Cargo.toml");
+        let text = shell.read_file(&manifest)?.replace("[workspace]", "");
+        let text = Regex::new("(?m)^puna = .*")?.replace(&text, NoExpand(&dependency));
+        shell.write_file(&manifest, format!("[workspace]\n{text}"))?;
+        shell.copy_file(
+            Path::new(MANIFEST).with_extension("lock"),
+            manifest.with_extension("lock"),
+        )?;
+        compare_ranks(shell, &manifest, &target)
+            .with_context(|| format!("the example of release {} fails", release.name()))?;
+    }
+    Ok(())
+}
+
+fn compare_ranks(shell: &Shell, manifest: &Path, target: &Path) -> anyhow::Result<()> {
+    cmd!(shell, "cargo build --manifest-path {manifest} --features opencl").run()?;
 
     // Neither two nor four ranks divide these rows evenly.
     let (program, problem) = (target.join("debug/heat-mpi"), ["--size", "51", "--steps", "100"]);

@@ -1,6 +1,6 @@
 //! What Cargo knows about the workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde_json::Value;
@@ -23,6 +23,11 @@ impl Workspace {
         packages.filter_map(|package| package["name"].as_str()).collect()
     }
 
+    pub fn published_libraries(&self) -> Vec<&str> {
+        let is_library = |name: &&str| self.binaries(name).is_ok_and(|found| found.is_empty());
+        self.published().into_iter().filter(is_library).collect()
+    }
+
     pub fn features(&self, name: &str) -> anyhow::Result<Vec<&str>> {
         let features = self.package(name)?["features"].as_object().into_iter().flatten();
         Ok(features
@@ -37,11 +42,26 @@ impl Workspace {
     }
 
     pub fn binaries(&self, name: &str) -> anyhow::Result<Vec<&str>> {
+        Ok(self.targets(name, "bin")?.into_iter().map(|(binary, _)| binary).collect())
+    }
+
+    /// The name and root file of each target of a `kind`, such as `example`.
+    pub fn targets(&self, name: &str, kind: &str) -> anyhow::Result<Vec<(&str, &str)>> {
         let targets = self.package(name)?["targets"].as_array().into_iter().flatten();
         Ok(targets
-            .filter(|target| target["kind"][0] == "bin")
-            .filter_map(|target| target["name"].as_str())
+            .filter(|target| target["kind"][0] == kind)
+            .filter_map(|target| target["name"].as_str().zip(target["src_path"].as_str()))
             .collect())
+    }
+
+    /// Those of the package, of its tests and of its build script, as `cargo metadata` describes them.
+    pub fn dependencies(&self, name: &str) -> anyhow::Result<impl Iterator<Item = &Value>> {
+        Ok(self.package(name)?["dependencies"].as_array().into_iter().flatten())
+    }
+
+    pub fn folder(&self, name: &str) -> anyhow::Result<&Path> {
+        let manifest = self.package(name)?["manifest_path"].as_str().map(Path::new);
+        manifest.and_then(Path::parent).with_context(|| format!("`{name}` has no folder"))
     }
 
     fn packages(&self) -> impl Iterator<Item = &Value> {
