@@ -74,6 +74,7 @@ const ROWS: &[Row] = &[
     row("scale.elements", 1.25, A_TENTH, scale::elements),
     row("scale.buffers", 1.25, A_TENTH, scale::buffers),
     row("scale.queues", 1.25, A_TENTH, scale::queues),
+    row("scale.waiting", 1.25, A_TENTH, scale::waiting),
     row("scale.operations", 1.25, A_TENTH, scale::operations),
     start_row("start.host", |bench| start::first_launch(bench, "host")),
     start_row("start.opencl", |bench| start::first_launch(bench, "opencl")),

@@ -82,6 +82,32 @@ pub fn queues(bench: &Bench) -> Result<Measurement> {
     Ok(measurement)
 }
 
+/// Queues that each wait to read one table, and then run: 20,000 at once, against ten times 2,000.
+pub fn waiting(bench: &Bench) -> Result<Measurement> {
+    let (device, usual) = (device("host")?, bench.size(2_000, 10));
+    let fan_out = |readers: usize| -> Result<()> {
+        let (writer, (open, gate)) = (device.queue()?, std::sync::mpsc::channel::<()>());
+        let (mut table, mut copies) = (writer.alloc::<u32, 1>(1)?, Vec::with_capacity(readers));
+        writer.host_task((), move |()| _ = gate.recv())?;
+        writer.fill(&mut table, 5)?;
+        for _ in 0..readers {
+            let queue = device.queue()?;
+            let mut copy = queue.alloc(1)?;
+            queue.copy(&table, &mut copy)?;
+            copies.push(copy);
+        }
+        drop(open);
+        device.wait()?;
+        ensure!(writer.download(&copies[readers - 1])? == [5], "a reader did not wait");
+        Ok(())
+    };
+    bench.race(
+        &device,
+        10 * usual,
+        &mut [&mut || fan_out(10 * usual), &mut || (0..10).try_for_each(|_| fan_out(usual))],
+    )
+}
+
 /// A million launches before one wait, against ten times 100,000.
 pub fn operations(bench: &Bench) -> Result<Measurement> {
     let (queue, usual) = (device("host")?.queue()?, bench.size(100_000, 10));

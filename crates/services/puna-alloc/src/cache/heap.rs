@@ -14,6 +14,9 @@ use slab::Slab;
 
 use super::{GRANULE, LARGEST_SMALL_BLOCK};
 
+/// How many other queues a miss asks whether their regions have passed.
+const QUEUES_PER_MISS: usize = 64;
+
 /// A region that has been handed out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Piece {
@@ -64,6 +67,8 @@ pub(crate) struct Heap {
     regions: Slab<Region>,
     by_fit: BTreeSet<FitKey>,
     pending: BTreeSet<PendingKey>,
+    /// Where [`some_busy_queues`](Self::some_busy_queues) left off.
+    last_visited: Option<QueueId>,
     /// Clean regions that are a whole segment, by size.
     unused: BTreeSet<(usize, usize)>,
     free_bytes: usize,
@@ -78,6 +83,7 @@ impl Heap {
             regions: Slab::new(),
             by_fit: BTreeSet::new(),
             pending: BTreeSet::new(),
+            last_visited: None,
             unused: BTreeSet::new(),
             free_bytes: 0,
         }
@@ -166,34 +172,59 @@ impl Heap {
         self.free(piece.region);
     }
 
-    /// Cleans the pending regions whose work has passed, and says whether there were any.
-    pub(crate) fn reclaim(&mut self) -> bool {
+    /// Every queue that a region is pending on.
+    pub(crate) fn busy_queues(&self) -> Vec<QueueId> {
+        self.busy_queues_after(None).collect()
+    }
+
+    /// `own`, and the next few queues that a region is pending on. Successive calls go round them all, so
+    /// a miss costs the same however many queues are waiting.
+    pub(crate) fn some_busy_queues(&mut self, own: Option<QueueId>) -> Vec<QueueId> {
+        let last = self.last_visited;
+        let wrapped = self.busy_queues_after(None).take_while(|&queue| Some(queue) <= last);
+        let mut queues: Vec<_> =
+            self.busy_queues_after(last).chain(wrapped).take(QUEUES_PER_MISS).collect();
+        // While one call covers them all, each starts from the first.
+        self.last_visited = queues.get(QUEUES_PER_MISS - 1).copied();
+        queues.extend(
+            own.filter(|&own| !queues.contains(&own) && self.first_pending_on(own).is_some()),
+        );
+        queues
+    }
+
+    fn busy_queues_after(&self, queue: Option<QueueId>) -> impl Iterator<Item = QueueId> {
+        let following = |&queue: &QueueId| {
+            self.pending.range((queue, u64::MAX, usize::MAX)..).next().map(|key| key.0)
+        };
+        let first =
+            queue.map_or_else(|| self.pending.first().map(|key| key.0), |queue| following(&queue));
+        std::iter::successors(first, following)
+    }
+
+    fn first_pending_on(&self, queue: QueueId) -> Option<PendingKey> {
+        self.pending.range((queue, 0, 0)..).next().copied().filter(|key| key.0 == queue)
+    }
+
+    /// Frees anew the regions whose work on `queues` has passed, and says whether there were any. Each is
+    /// then clean, or pending on another queue.
+    pub(crate) fn reclaim(&mut self, queues: &[QueueId]) -> bool {
         let mut has_changed = false;
-        let mut next = self.pending.first().copied();
-        while let Some((queue, number, region)) = next {
-            let mut marks = self.regions[region].marks.clone();
-            marks.prune();
-            let resume = if marks.queues().any(|waited_for| waited_for == (queue, number)) {
-                (queue, u64::MAX, usize::MAX)
-            } else {
+        for &queue in queues {
+            while let Some((_, _, region)) = self.first_pending_on(queue)
+                && self.regions[region].marks.has_passed_on(queue)
+            {
                 self.unlist(region);
                 self.free(region);
                 has_changed = true;
-                (queue, 0, 0)
-            };
-            next = self.pending.range(resume..).next().copied();
+            }
         }
         has_changed
     }
 
-    /// The marks of the region that is next to pass on each queue.
-    pub(crate) fn next_to_pass(&self) -> Vec<Marks> {
-        let following = |&(queue, ..): &PendingKey| {
-            self.pending.range((queue, u64::MAX, usize::MAX)..).next().copied()
-        };
-        std::iter::successors(self.pending.first().copied(), following)
-            .map(|(_, _, region)| self.regions[region].marks.clone())
-            .collect()
+    /// The marks of the region that is next to pass on each of `queues`.
+    pub(crate) fn next_to_pass(&self, queues: &[QueueId]) -> Vec<Marks> {
+        let firsts = queues.iter().filter_map(|&queue| self.first_pending_on(queue));
+        firsts.map(|(_, _, region)| self.regions[region].marks.clone()).collect()
     }
 
     /// Removes the smallest segment that nothing uses, as that is the least likely to fit a request.
@@ -312,5 +343,43 @@ impl Drop for Heap {
         for (_, region) in &self.regions {
             self.segments[region.segment].block.inherit(&region.marks);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use puna_core::{Buffer, Result};
+
+    use super::*;
+
+    #[test]
+    fn a_miss_asks_few_queues_and_successive_misses_ask_them_all() -> Result<()> {
+        const QUEUES: usize = 5 * QUEUES_PER_MISS + 3;
+        let (device, (open, gate)) = (puna_host::device()?, std::sync::mpsc::channel::<()>());
+        let (held, mut heap) = (device.queue()?, Heap::new(false, true));
+        held.host_task((), move |()| _ = gate.recv())?;
+        let mut queues = Vec::new();
+        for _ in 0..QUEUES {
+            let (queue, mut buffer): (_, Buffer<u8>) = (device.queue()?, device.alloc(GRANULE)?);
+            queue.wait_event(&held.record())?;
+            queue.fill(&mut buffer, 1)?;
+            let piece = heap.grow(buffer.into_block(), 0, GRANULE);
+            let (_, marks) = heap.hand_over(piece);
+            heap.give_back(piece, marks);
+            queues.push(queue);
+        }
+        let own = queues[QUEUES - 1].id();
+        let asked = heap.some_busy_queues(Some(own));
+        assert!(asked.len() == QUEUES_PER_MISS + 1 && asked.contains(&own));
+        assert!(!heap.reclaim(&asked));
+
+        drop(open);
+        queues.iter().try_for_each(|queue| queue.wait())?;
+        for _ in 0..QUEUES.div_ceil(QUEUES_PER_MISS) {
+            let asked = heap.some_busy_queues(None);
+            assert!(asked.len() <= QUEUES_PER_MISS && heap.reclaim(&asked));
+        }
+        assert_eq!(heap.unused.len(), QUEUES);
+        Ok(())
     }
 }

@@ -35,19 +35,25 @@ impl Supply {
     }
 
     fn cached_or_grown(&self, front: &Front, request: &AllocRequest<'_>) -> Result<Supplied> {
-        if let Some(supplied) = self.cached(request, Heap::take) {
+        let (own, mut asked) = (request.queue().map(Queue::id), Vec::new());
+        let mut ask = |heap: &mut Heap| {
+            let queues = heap.some_busy_queues(own);
+            asked.extend_from_slice(&queues);
+            queues
+        };
+        if let Some(supplied) = self.cached(request, Heap::take, &mut ask) {
             return Ok(supplied);
         }
         let size = rounded(request.layout().size());
         if size <= LARGEST_SMALL_BLOCK {
             front.flush();
-            if let Some(supplied) = self.cached(request, Heap::take) {
+            if let Some(supplied) = self.cached(request, Heap::take, &mut ask) {
                 return Ok(supplied);
             }
         }
         let store = self.store.lock();
         let (busy, splits, reserved) =
-            (store.heap.next_to_pass(), store.heap.splits(), store.reserved_bytes);
+            (store.heap.next_to_pass(&asked), store.heap.splits(), store.reserved_bytes);
         drop(store);
         // Their queues may be idle, with no fence to say so. The next miss will know.
         busy.iter().for_each(Marks::watch);
@@ -65,16 +71,20 @@ impl Supply {
         self.grown(request, if is_affordable { generous } else { size })
     }
 
+    /// A free piece. If there is none, it reclaims what has passed on the queues that `ask` names.
     fn cached(
         &self,
         request: &AllocRequest<'_>,
         take: impl Fn(&mut Heap, usize, usize, Option<QueueId>) -> Option<Piece>,
+        ask: impl FnOnce(&mut Heap) -> Vec<QueueId>,
     ) -> Option<Supplied> {
         let (size, alignment) = (rounded(request.layout().size()), request.layout().align());
         let queue = request.queue().map(Queue::id);
         let heap = &mut self.store.lock().heap;
-        let piece = take(heap, size, alignment, queue)
-            .or_else(|| heap.reclaim().then(|| take(heap, size, alignment, queue)).flatten())?;
+        let piece = take(heap, size, alignment, queue).or_else(|| {
+            let queues = ask(heap);
+            heap.reclaim(&queues).then(|| take(heap, size, alignment, queue)).flatten()
+        })?;
         Some(self.supplied_piece(heap, piece, true))
     }
 
@@ -162,7 +172,7 @@ impl Supply {
             self.fronts().iter().for_each(|front| front.flush());
             // Taken before trying, so that work that passes meanwhile leads to another try.
             let busy = self.busy_marks();
-            if let Some(supplied) = self.cached(request, Heap::take) {
+            if let Some(supplied) = self.cached(request, Heap::take, |heap| heap.busy_queues()) {
                 return Ok(supplied);
             }
             self.trim()?;
@@ -174,7 +184,9 @@ impl Supply {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => refusal = error,
                 outcome => return outcome,
             }
-            if let Some(supplied) = self.cached(request, Heap::take_elsewhere) {
+            if let Some(supplied) =
+                self.cached(request, Heap::take_elsewhere, |heap| heap.busy_queues())
+            {
                 return Ok(supplied);
             }
             if !wait_for_any(busy) {
@@ -206,7 +218,7 @@ impl Supply {
 
     fn busy_marks(&self) -> Vec<Marks> {
         let store = self.store.lock();
-        let mut busy = store.heap.next_to_pass();
+        let mut busy = store.heap.next_to_pass(&store.heap.busy_queues());
         busy.extend(store.retiring.values().map(|(_, marks)| marks.clone()));
         busy
     }

@@ -70,7 +70,7 @@ impl Supply {
     fn shrink_cache_to(&self, bytes: usize) {
         let mut store = self.store.lock();
         let heap = &mut store.heap;
-        heap.reclaim();
+        heap.reclaim(&heap.busy_queues());
         let next = || if heap.free_bytes() > bytes { heap.remove_unused_segment() } else { None };
         let unused = std::iter::from_fn(next).collect();
         release(store, unused);
@@ -84,7 +84,7 @@ impl Supply {
         let passed = store.retiring.extract_if(.., |_, (_, marks)| marks.prune());
         let passed: Vec<Block> = passed.map(|(_, (block, _))| block).collect();
         store.retiring_bytes -= passed.iter().map(Block::len).sum::<usize>();
-        let busy = store.heap.next_to_pass();
+        let busy = store.heap.next_to_pass(&store.heap.busy_queues());
         release(store, passed);
         busy.iter().for_each(Marks::watch);
 
