@@ -29,7 +29,7 @@ pub(crate) fn properties(threads: usize) -> Properties {
     let mut properties = Properties::new(brand.unwrap_or("CPU").to_owned(), DeviceKind::Cpu);
     properties.multiprocessors = threads;
     properties.memory_bytes = usize::try_from(system.total_memory()).unwrap_or(usize::MAX);
-    // A frame is a loop here, and its shared memory is on the stack. These limits are as wide as any
+    // A frame is a loop here, and its shared memory is on a stack that is sized for it. These limits are as wide as any
     // GPU's, so that what runs there runs here.
     properties.shared_bytes_per_block = 256 << 10;
     properties.max_threads_per_block = 4096;

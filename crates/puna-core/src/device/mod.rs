@@ -144,7 +144,8 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// The driver's, if it cannot make a stream.
+    /// The driver's, if it cannot make a stream. `OutOfMemory` if the system refuses the two threads
+    /// that start with a process's first queue.
     #[track_caller]
     pub fn queue(&self) -> Result<Queue> {
         self.queue_with(QueueOptions::new())
@@ -154,7 +155,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// `InvalidArgument` for options out of range; the driver's, if it cannot make a stream.
+    /// `InvalidArgument` for options out of range; otherwise as for [`queue`](Self::queue).
     #[track_caller]
     pub fn queue_with(&self, options: QueueOptions) -> Result<Queue> {
         Queue::new(self, options)

@@ -22,6 +22,7 @@ pub use updown::DownloadFuture;
 use crate::internal::Mutex;
 use crate::interop::NativeStream;
 use crate::memory::Allocators;
+use crate::runtime::threads;
 use crate::schedule::{
     Dependencies, Dependency, Label, Mark, Pace, Passing, Timeline, Work, in_task,
 };
@@ -95,6 +96,7 @@ impl Queue {
     #[track_caller]
     pub(crate) fn new(device: &Device, options: QueueOptions) -> Result<Self> {
         let allocators = options.checked_allocators(device)?;
+        threads::start_residents()?;
         Ok(Self(Arc::new(Shared {
             timeline: device.open_timeline(options.stream)?,
             pace: if options.blocking { Pace::Waits } else { Pace::RunsAhead },

@@ -16,6 +16,10 @@ pub(crate) mod threads {
         false
     }
 
+    pub(crate) fn start_residents() -> crate::Result<()> {
+        Ok(())
+    }
+
     pub(crate) fn spawn(job: impl FnOnce() + Send + 'static) {
         loom::thread::Builder::new().stack_size(STACK).spawn(job).expect("loom has no such limit");
     }

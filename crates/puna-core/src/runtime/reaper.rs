@@ -3,9 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, PoisonError};
 use std::thread::ThreadId;
+use std::time::Duration;
 
 use super::sync::Mutex;
 use super::{contain_and_log, exit, threads};
+
+const STARVATION_CHECK_INTERVAL: Duration = Duration::from_millis(10);
 
 struct Backlog {
     jobs: VecDeque<Box<dyn FnOnce() + Send>>,
@@ -43,12 +46,23 @@ pub fn run_deferred() {
     let mut backlog = BACKLOG.lock();
     let target = backlog.queued;
     while backlog.finished < target {
-        backlog = FINISHED.wait(backlog).unwrap_or_else(PoisonError::into_inner);
+        (backlog, _) = FINISHED
+            .wait_timeout(backlog, STARVATION_CHECK_INTERVAL)
+            .unwrap_or_else(PoisonError::into_inner);
+        // The memory that these jobs would free may be what a thread for them is refused for.
+        if backlog.worker.is_none() && threads::is_starved() {
+            drop(backlog);
+            work_through();
+            backlog = BACKLOG.lock();
+        }
     }
 }
 
 fn work_through() {
     let mut backlog = BACKLOG.lock();
+    if backlog.worker.is_some() {
+        return;
+    }
     backlog.worker = Some(std::thread::current().id());
     while let Some(job) = backlog.jobs.pop_front() {
         drop(backlog);

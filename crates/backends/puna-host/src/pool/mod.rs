@@ -7,27 +7,49 @@
 //!
 //! Each thread starts on its own share of the parts, the same share in every job, and so finds the
 //! pages that it touched first. It then takes what is left of the others' shares.
+//!
+//! # The races
+//!
+//! A job is *posted* while it is on the board, *withdrawn* once its caller has taken it off, and *over*
+//! when it is withdrawn and has no helpers. Only then may the caller return, and free the closure.
+//!
+//! **A part that outlives its closure.** Suppose that the caller returned as soon as no parts were left:
+//!
+//! 1. A helper claims the last part, and starts to run it.
+//! 2. The caller finds no part to claim, returns, and frees the closure.
+//! 3. The helper is still inside that closure.
+//!
+//! So a helper counts itself before it claims anything, in the step in which it picks the job, under the
+//! board's lock. The caller withdraws the job under that lock, after which the count can only fall, and
+//! then waits for zero.
+//!
+//! **A job that nobody is woken for.**
+//!
+//! 1. A helper finds the board empty, and unlocks it in order to spin.
+//! 2. A caller posts a job. Nobody is asleep, so it signals nobody.
+//! 3. The helper gives up spinning and sleeps, and the caller does all the work alone.
+//!
+//! So the helper notes `changes` before it unlocks in step 1, step 2 raises that count, and the helper
+//! compares again under the lock before it sleeps.
+
+mod sync;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Once, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
 
 use puna_core::hal::Workers;
 use puna_core::internal::{Mutex, MutexGuard};
 
-/// How long a thread stays awake for what it is waiting for. Waking one takes about as long.
-const SPIN: Duration = Duration::from_micros(60);
-/// What a main thread usually has, since kernels run on either.
-const STACK_BYTES: usize = 8 << 20;
+use sync::{AtomicUsize, Condvar, spawn, spin_until};
 
 pub(crate) struct Pool {
-    shared: Arc<Shared>,
-    started: Once,
+    crew: Arc<Crew>,
 }
 
-struct Shared {
+/// What the callers and the helpers share.
+struct Crew {
     threads: usize,
     board: Mutex<Board>,
     /// Counts the changes that could give a helper work, so that it can watch without the lock.
@@ -38,13 +60,18 @@ struct Shared {
 
 #[derive(Default)]
 struct Board {
-    jobs: Vec<Arc<Job>>,
-    /// Callers and helpers.
+    jobs: Vec<Arc<Posting>>,
+    /// Callers and helpers that are running parts.
     at_work: usize,
+    /// Callers and helpers that wait on either condition.
     asleep: usize,
+    /// The helpers that exist.
+    started: usize,
+    is_closed: bool,
 }
 
-struct Job {
+/// A job, while its caller is inside `run`.
+struct Posting {
     /// Called only by the caller, and by helpers while they are counted in `helpers`.
     run_part: *const (dyn Fn(usize) + Sync),
     shares: Box<[Share]>,
@@ -54,17 +81,18 @@ struct Job {
 }
 
 // SAFETY: the pointer is to a `Sync` closure, and the other fields are `Send` and `Sync` themselves.
-unsafe impl Send for Job {}
+unsafe impl Send for Posting {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Job {}
+unsafe impl Sync for Posting {}
 
+/// The parts that one thread starts on.
 #[repr(align(128))]
 struct Share {
     next: AtomicUsize,
     end: usize,
 }
 
-impl Job {
+impl Posting {
     fn has_parts_left(&self) -> bool {
         self.shares.iter().any(|share| share.next.load(Ordering::Relaxed) < share.end)
     }
@@ -75,7 +103,7 @@ impl Job {
             for share in from_own.iter().chain(before) {
                 let claim = |part: usize| (part < share.end).then(|| part + 1);
                 while let Ok(part) =
-                    share.next.try_update(Ordering::Relaxed, Ordering::Relaxed, claim)
+                    share.next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, claim)
                 {
                     // SAFETY: `run`, which borrows it, does not return while this thread is here.
                     unsafe { (*self.run_part)(part) };
@@ -93,32 +121,42 @@ impl Job {
 
 impl Pool {
     pub(crate) fn new(threads: usize) -> Self {
-        let shared = Shared {
+        let crew = Crew {
             threads,
             board: Mutex::default(),
             changes: AtomicUsize::new(0),
             has_changed: Condvar::new(),
             helper_left: Condvar::new(),
         };
-        Self { shared: Arc::new(shared), started: Once::new() }
+        Self { crew: Arc::new(crew) }
     }
 
-    fn start_helpers(&self) {
-        for thread in 1..self.shared.threads {
-            let shared = self.shared.clone();
-            let builder = std::thread::Builder::new()
-                .name(format!("puna-cpu-{thread}"))
-                .stack_size(STACK_BYTES);
-            // If the system refuses a thread, the others take its share.
-            drop(builder.spawn(move || shared.help(thread)));
+    /// If the system refuses a thread, the others take its share, and the next job asks again.
+    fn start_helpers(&self, board: &mut Board) {
+        while board.started + 1 < self.crew.threads {
+            let (crew, thread) = (self.crew.clone(), board.started + 1);
+            if spawn(format!("puna-cpu-{thread}"), move || crew.help(thread)).is_err() {
+                return;
+            }
+            board.started = thread;
         }
     }
 }
 
-impl Shared {
+/// Lets the helpers end. The device's pool is never dropped, but those of tests and models are.
+impl Drop for Pool {
+    fn drop(&mut self) {
+        let mut board = self.crew.board.lock();
+        board.is_closed = true;
+        self.crew.changes.fetch_add(1, Ordering::Relaxed);
+        self.crew.has_changed.notify_all();
+    }
+}
+
+impl Crew {
     fn help(&self, thread: usize) {
         let mut board = self.board.lock();
-        loop {
+        while !board.is_closed {
             let wanting = board.jobs.iter().filter(|job| job.has_parts_left());
             let job = wanting.min_by_key(|job| job.helpers.load(Ordering::Relaxed));
             let Some(job) = job.filter(|_| board.at_work < self.threads).cloned() else {
@@ -152,7 +190,9 @@ impl Shared {
     fn sleep_until(&self, condition: &Condvar, done: impl Fn() -> bool) -> MutexGuard<'_, Board> {
         let mut board = self.board.lock();
         board.asleep += 1;
-        board = condition.wait_while(board, |_| !done()).unwrap_or_else(PoisonError::into_inner);
+        while !done() {
+            board = condition.wait(board).unwrap_or_else(PoisonError::into_inner);
+        }
         board.asleep -= 1;
         board
     }
@@ -170,35 +210,20 @@ impl Shared {
     }
 }
 
-fn spin_until(done: impl Fn() -> bool) -> bool {
-    let start = Instant::now();
-    while start.elapsed() < SPIN {
-        for _ in 0..64 {
-            if done() {
-                return true;
-            }
-            std::hint::spin_loop();
-        }
-        std::thread::yield_now();
-    }
-    false
-}
-
 // SAFETY: the shares divide the parts, and each hands out a part once. `run` catches all panics until
 // the job is withdrawn and its last helper has left.
 unsafe impl Workers for Pool {
     fn count(&self) -> usize {
-        self.shared.threads
+        self.crew.threads
     }
 
     fn run(&self, parts: usize, run_part: &(dyn Fn(usize) + Sync)) {
-        let (shared, shares) = (&*self.shared, parts.min(self.shared.threads));
+        let (crew, shares) = (&*self.crew, parts.min(self.crew.threads));
         if shares <= 1 {
             return (0..parts).for_each(run_part);
         }
-        self.started.call_once(|| self.start_helpers());
         let start = |share: usize| parts / shares * share + share.min(parts % shares);
-        let job = Arc::new(Job {
+        let job = Arc::new(Posting {
             // SAFETY: this only erases the lifetime.
             run_part: unsafe {
                 std::mem::transmute::<&(dyn Fn(usize) + Sync), *const (dyn Fn(usize) + Sync)>(
@@ -206,25 +231,26 @@ unsafe impl Workers for Pool {
                 )
             },
             shares: (0..shares)
-                .map(|share| Share { next: start(share).into(), end: start(share + 1) })
+                .map(|share| Share { next: AtomicUsize::new(start(share)), end: start(share + 1) })
                 .collect(),
             helpers: AtomicUsize::new(0),
             panic: Mutex::new(None),
         });
 
-        let mut board = shared.board.lock();
+        let mut board = crew.board.lock();
+        self.start_helpers(&mut board);
         board.jobs.push(job.clone());
         board.at_work += 1;
-        shared.announce(board);
+        crew.announce(board);
         job.work(0);
 
-        let mut board = shared.board.lock();
+        let mut board = crew.board.lock();
         board.jobs.retain(|posted| !Arc::ptr_eq(posted, &job));
         board.at_work -= 1;
-        shared.announce(board);
+        crew.announce(board);
         let is_alone = || job.helpers.load(Ordering::Acquire) == 0;
         if !is_alone() && !spin_until(is_alone) {
-            drop(shared.sleep_until(&shared.helper_left, is_alone));
+            drop(crew.sleep_until(&crew.helper_left, is_alone));
         }
         let panic = job.panic.lock().take();
         if let Some(payload) = panic {
@@ -233,58 +259,7 @@ unsafe impl Workers for Pool {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::sync::{Barrier, mpsc};
-
-    use super::*;
-
-    #[test]
-    fn each_part_runs_once_whoever_else_calls() {
-        let pool = Pool::new(3);
-        let count = |parts: usize| {
-            let runs: Vec<_> = (0..parts).map(|_| AtomicUsize::new(0)).collect();
-            pool.run(parts, &|part| _ = runs[part].fetch_add(1, Ordering::Relaxed));
-            assert!(runs.into_iter().all(|runs| runs.into_inner() == 1));
-        };
-        let rounds = if cfg!(miri) { 8 } else { 2000 };
-        std::thread::scope(|scope| {
-            (0..4)
-                .for_each(|_| _ = scope.spawn(|| (0..rounds).for_each(|round| count(round % 37))));
-        });
-    }
-
-    #[test]
-    fn a_job_does_not_wait_for_a_helper_that_is_busy_elsewhere() {
-        let (pool, all_inside, (release, released)) =
-            (Pool::new(2), Barrier::new(3), mpsc::channel::<()>());
-        let released = Mutex::new(released);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                pool.run(2, &|_| {
-                    all_inside.wait();
-                    _ = released.lock().recv();
-                });
-            });
-            all_inside.wait();
-            let total = AtomicUsize::new(0);
-            pool.run(5, &|part| _ = total.fetch_add(part, Ordering::Relaxed));
-            drop(release);
-            assert_eq!(total.into_inner(), 10);
-        });
-    }
-
-    #[test]
-    fn a_helpers_panic_reaches_the_caller() {
-        let (pool, both_inside) = (Pool::new(2), Barrier::new(2));
-        let payload = catch_unwind(AssertUnwindSafe(|| {
-            pool.run(2, &|part| {
-                both_inside.wait();
-                if part == 1 {
-                    resume_unwind(Box::new(7u8));
-                }
-            });
-        }));
-        assert_eq!(payload.unwrap_err().downcast_ref(), Some(&7u8));
-    }
-}
+#[cfg(all(test, loom))]
+mod models;
+#[cfg(all(test, not(loom)))]
+mod tests;
