@@ -17,6 +17,7 @@
 
 mod compact;
 mod elementwise;
+mod even_bins;
 mod function;
 mod queue;
 mod reduce;

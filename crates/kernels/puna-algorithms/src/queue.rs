@@ -5,9 +5,8 @@ use std::ops::Range;
 use puna_core::{Error, ErrorKind, Queue, Result, View, ViewMut};
 use puna_kernel::{Element, Float, Number, QueueKernelExt};
 
-use crate::elementwise::{self, EvenBins};
 use crate::function::Identity;
-use crate::{Operator, Transform, compact, reduce, scan};
+use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan};
 
 /// Parallel algorithms on a [`Queue`].
 ///
@@ -28,7 +27,7 @@ use crate::{Operator, Transform, compact, reduce, scan};
 /// # Errors
 ///
 /// Each gives `InvalidArgument` if its views do not fit each other, `OutOfMemory` if there is no room for about a
-/// thousandth of the input, and the errors of [`launch`](QueueKernelExt::launch).
+/// thousandth of the input or for a histogram's edges, and the errors of [`launch`](QueueKernelExt::launch).
 pub trait QueueAlgorithmsExt: sealed::Sealed {
     /// Fills `out` with `first`, `first + step` and so on, in row-major order.
     #[track_caller]
@@ -126,6 +125,9 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
 
     /// Sets `bins`, which divide `range` evenly, to how many elements of `input` fall in each. NaNs and elements
     /// outside the range are not counted.
+    ///
+    /// A bin holds its lower edge and not its upper. Each edge is worked out exactly and then rounded to `T`, so
+    /// with ten bins of `0.0..1.0`, the value `0.3` is in bin 3.
     #[track_caller]
     fn histogram<'i, 'o, T: Float, const D: usize>(
         &self,
@@ -133,7 +135,7 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         bins: impl Into<ViewMut<'o, u32>>,
         range: Range<T>,
     ) -> Result<()> {
-        let (bins, Range { start: low, end: high }) = (bins.into(), range);
+        let (input, mut bins, Range { start: low, end: high }) = (input.into(), bins.into(), range);
         let bins_per_unit = bins.len().cast::<T>() / (high - low);
         if !(low < high && (high - low).is_finite() && bins_per_unit.is_finite()) {
             return Err(invalid(format!(
@@ -141,8 +143,15 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
                 bins.len()
             )));
         }
-        let bin_of = EvenBins { low, high, bins_per_unit, last: bins.len().saturating_sub(1) };
-        self.histogram_by(input, bins, bin_of)
+        require_countable("histogram", input.len())?;
+        if bins.is_empty() {
+            return Ok(());
+        }
+        let queue = self.queue();
+        let edges = queue.upload(&even_bins::edges(low..high, bins.len())?)?;
+        queue.fill(bins.view_mut(), 0)?;
+        let call = even_bins::histogram(input, &edges, bins, [low, high], bins_per_unit);
+        queue.launch(input.extents(), call)
     }
 
     /// Like [`histogram`](Self::histogram), where `bin_of` gives each element's bin. A bin past the last is not

@@ -14,5 +14,6 @@ mod kernels;
 mod maths;
 mod queues;
 mod random;
+mod rounding;
 mod sizes;
 mod tasks;
