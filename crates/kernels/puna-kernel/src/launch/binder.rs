@@ -123,6 +123,12 @@ impl<'a, 'p> Binder<'a, 'p> {
         }
     }
 
+    /// The items of the launch, or `usize::MAX` if they are too many to count.
+    #[inline]
+    pub(crate) fn items(&self) -> usize {
+        self.extents.iter().fold(1, |items, &extent| items.saturating_mul(extent))
+    }
+
     #[inline]
     pub(crate) fn next_port(&mut self) -> &mut Self {
         self.ports += 1;

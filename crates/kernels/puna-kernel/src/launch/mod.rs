@@ -10,6 +10,7 @@ mod geometry;
 mod native;
 mod program;
 
+use std::borrow::BorrowMut;
 use std::fmt;
 
 use puna_core::{Device, Executor, FrameSpec, Queue, Result};
@@ -22,6 +23,10 @@ use crate::lang::item::Work;
 use crate::param::Parameter;
 use crate::sealed::Sealed;
 use crate::twin::Callee;
+
+/// Larger arguments are bound on a stack with room for them and then boxed, since an unoptimised build copies
+/// them at each of the many calls between here and the queue.
+const MOST_UNBOXED_BYTES: usize = 1 << 10;
 
 /// One instantiation of a [`#[kernel]`](macro@crate::kernel) function of rank `D`.
 ///
@@ -230,7 +235,49 @@ fn submit<K: Kernel<D>, const D: usize>(
     }
     let mut binder =
         Binder::new(ready.program, &range.extents, call.overwrites, arguments.as_mut());
-    let raw = K::Parameters::bind(call.arguments, &mut binder);
+    let (extents, least_share) = (range.extents, 1);
+    let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
+    if const { size_of::<<K::Parameters as Parameter>::Bound<'_>>() <= MOST_UNBOXED_BYTES } {
+        let raw = K::Parameters::bind(call.arguments, &mut binder);
+        let job = cpu::Job::<K, D> { raw, extents, ready, least_share };
+        // SAFETY: the binder has just bound the job's parameters, for this range.
+        unsafe { dispatch(device, queue, range, &mut binder, job) }
+    } else {
+        let mut unbound = Some(call.arguments);
+        let need = cpu::stack::need_of_parameters(ready.program.kernel.ports.len(), bytes);
+        let job = cpu::stack::with_room(need, || {
+            let raw = K::Parameters::bind(unbound.take().expect("this runs once"), &mut binder);
+            Box::new(cpu::Job::<K, D> { raw, extents, ready, least_share })
+        });
+        let site = std::panic::Location::caller();
+        // SAFETY: as above.
+        unsafe {
+            dispatch::<K, D>(
+                device,
+                queue,
+                range,
+                &mut binder,
+                job.map_err(|error| error.at(site))?,
+            )
+        }
+    }
+}
+
+/// Hands a launch to its device's engine. Only the CPU needs more of `job` than its program.
+///
+/// # Safety
+///
+/// `binder` has bound the parameters of `job`, for `range` on `device`.
+#[track_caller]
+#[inline]
+unsafe fn dispatch<K: Kernel<D>, const D: usize>(
+    device: &Device,
+    queue: Option<&Queue>,
+    range: &Range<D>,
+    binder: &mut Binder<'_, '_>,
+    mut job: impl BorrowMut<cpu::Job<K, D>> + Send + 'static,
+) -> Result<()> {
+    let ready = job.borrow().ready;
     let bound = binder.finish(&ready.globals)?;
     let mut extents = range.extents;
     if bound.is_flat {
@@ -245,16 +292,16 @@ fn submit<K: Kernel<D>, const D: usize>(
                 .zip(range.spec)
                 .map(|(frame, spec)| (&frame[..], spec.items_per_worker()));
             // SAFETY: the binder made the bindings and the arguments together, for this program.
-            unsafe { native.launch(device, queue, &mut binder, &extents, tiling) }
+            unsafe { native.launch(device, queue, binder, &extents, tiling) }
         }
         (None, Some(queue)) if bound.items > 0 => {
             let least_share = range.spec.map_or(1, |spec| spec.frame().iter().product::<usize>());
             let is_serial = range.executor() == Executor::Serial;
             let least_share =
                 if is_serial { usize::MAX } else { least_share.max(bound.private_elements) };
-            let job = cpu::Job::<K, D> { raw, extents, ready, least_share };
+            (job.borrow_mut().extents, job.borrow_mut().least_share) = (extents, least_share);
             // SAFETY: the job's parameters are the ones that the binder bound, for these extents.
-            unsafe { job.launch(queue, binder.bindings()) }
+            unsafe { cpu::Job::launch(job, queue, binder.bindings()) }
         }
         (None, _) => Ok(()),
     }

@@ -8,6 +8,7 @@ use puna_core::internal::Binding;
 use puna_core::{Device, Error, ErrorKind, PerDevice, Result, View};
 
 use super::Kernel;
+use super::cpu::stack;
 use super::native::Native;
 use crate::ir;
 use crate::ir::analysis::Summary;
@@ -64,6 +65,8 @@ impl Programs {
 pub(crate) struct Program {
     pub kernel: ir::Kernel,
     pub summary: Summary,
+    /// The bytes of stack that its body may need on the CPU.
+    pub stack_need: usize,
     devices: PerDevice<Ready>,
 }
 
@@ -111,7 +114,8 @@ impl Program {
         frame: Option<Vec<usize>>,
     ) -> Result<Self, String> {
         let kernel = lower(callee, shape, rank, frame)?;
-        Ok(Self { summary: Summary::of(&kernel), kernel, devices: PerDevice::new() })
+        let (summary, stack_need) = (Summary::of(&kernel), stack::need_of_body(&kernel));
+        Ok(Self { summary, stack_need, kernel, devices: PerDevice::new() })
     }
 
     #[track_caller]

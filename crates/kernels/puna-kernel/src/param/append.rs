@@ -1,5 +1,7 @@
 //! Output of variable length.
 
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::panic::Location;
 
 use puna_core::ViewMut;
@@ -12,12 +14,14 @@ use crate::lang::failure::{APPEND_OVERFLOW, abort_at, reported};
 use crate::lang::index::Caller;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::lang::value::{Element, zeroed};
+use crate::lang::value::Element;
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
 
 /// Elements that a worker gathers before it claims room, so that workers seldom meet at the length.
-const BATCH: usize = 32;
+const MOST_BATCHED: usize = 32;
+/// The room that a worker has for them.
+const BATCH_BYTES: usize = 1 << 10;
 
 /// A list to which items add elements, in no particular order.
 ///
@@ -46,35 +50,55 @@ pub struct List<T> {
     length: Memory<u32>,
 }
 
+/// The elements that a worker has gathered. It has one size for every `T`, since it lives on the stack.
 #[derive(Debug)]
 pub struct Batch<T> {
-    elements: [T; BATCH],
+    bytes: [MaybeUninit<u8>; BATCH_BYTES],
     count: usize,
     /// The last `push`, which takes the blame for an overflow.
     caller: Caller,
+    element: PhantomData<T>,
 }
 
-impl<T: Element> Batch<T> {
+impl<T: Element> List<T> {
+    /// Claims room for `count` elements, and copies them there.
+    ///
     /// # Safety
     ///
-    /// The list's launch is running.
+    /// The list's launch is running, and `elements` points to that many, which need not be aligned.
     #[inline(never)]
-    unsafe fn publish(&mut self, list: &List<T>) {
-        let (count, [room]) = (std::mem::take(&mut self.count), list.room.extents);
+    unsafe fn extend(&self, elements: *const u8, count: usize, caller: Caller) {
+        let [room] = self.room.extents;
         // SAFETY: the launch holds the length, and only this update touches it.
-        let length = unsafe { AtomicCell::new(list.length.0) };
+        let length = unsafe { AtomicCell::new(self.length.0) };
         // Saturating, so that no room is handed out twice after an overflow.
         let start = length.update(|length| length.saturating_add(count as u32)) as usize;
         if count > room.saturating_sub(start) {
-            abort_at(self.caller, APPEND_OVERFLOW, &[reported(room)]);
+            abort_at(caller, APPEND_OVERFLOW, &[reported(room)]);
         }
         // SAFETY: the update gave this worker these elements, which lie in the view.
         unsafe {
-            list.room
-                .strided
-                .element(&[start])
-                .copy_from_nonoverlapping(self.elements.as_ptr(), count)
-        };
+            let claimed = self.room.strided.element(&[start]).cast::<u8>();
+            claimed.copy_from_nonoverlapping(elements, count * size_of::<T>());
+        }
+    }
+}
+
+impl<T: Element> Batch<T> {
+    /// Zero for elements so large that each goes straight to the list.
+    const CAPACITY: usize = match BATCH_BYTES.checked_div(size_of::<T>()) {
+        Some(fitting) if fitting < MOST_BATCHED => fitting,
+        _ => MOST_BATCHED,
+    };
+
+    /// # Safety
+    ///
+    /// The list's launch is running.
+    #[inline(always)]
+    unsafe fn publish(&mut self, list: &List<T>) {
+        let count = std::mem::take(&mut self.count);
+        // SAFETY: the caller's promise, and `push` has written this many elements.
+        unsafe { list.extend(self.bytes.as_ptr().cast(), count, self.caller) };
     }
 }
 
@@ -84,10 +108,15 @@ impl<T: Element> Append<'_, T> {
     #[intrinsic(Intrinsic::Append)]
     #[track_caller]
     pub fn push<const R: usize>(&mut self, _item: Item<'_, R>, value: T) {
+        if Batch::<T>::CAPACITY == 0 {
+            // SAFETY: the parameter is open, and the pointer is to one element.
+            return unsafe { self.list.extend((&raw const value).cast(), 1, Location::caller()) };
+        }
         let batch = &mut *self.batch;
-        batch.elements[batch.count % BATCH] = value;
+        // SAFETY: a batch is emptied as soon as it is full, so there is room for one more.
+        unsafe { batch.bytes.as_mut_ptr().cast::<T>().add(batch.count).write_unaligned(value) };
         (batch.count, batch.caller) = (batch.count + 1, Location::caller());
-        if batch.count == BATCH {
+        if batch.count == Batch::<T>::CAPACITY {
             // SAFETY: the parameter is open.
             unsafe { batch.publish(self.list) };
         }
@@ -133,7 +162,8 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
 
     #[inline]
     fn start(_: &List<T>, _: bool) -> Batch<T> {
-        Batch { elements: zeroed(), count: 0, caller: Location::caller() }
+        let bytes = [MaybeUninit::uninit(); BATCH_BYTES];
+        Batch { bytes, count: 0, caller: Location::caller(), element: PhantomData }
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@
 
 pub(crate) mod append;
 pub(crate) mod atomic;
+pub(crate) mod bins;
 pub(crate) mod own;
 pub(crate) mod reduce;
 pub(crate) mod table;

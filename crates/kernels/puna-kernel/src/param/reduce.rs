@@ -1,14 +1,12 @@
-//! Reductions and histograms. Each worker keeps its own, and merges it at the end.
-
-use std::panic::Location;
+//! Sums, minima and maxima. Each worker keeps its own, and merges it at the end of its share.
 
 use puna_core::ViewMut;
+use puna_core::internal::Mutex;
 
 use super::atomic::{AtomicCell, AtomicNumber};
-use super::{Cursor, Memory, Needs, Parameter, Region, Shape, takes_view};
+use super::{Cursor, Memory, Needs, Parameter, Shape, takes_view};
 use crate::func;
-use crate::ir::{AtomicOp, PortKind};
-use crate::lang::index::checked;
+use crate::ir::{AtomicOp, PortKind, Scalar};
 use crate::lang::item::Item;
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
@@ -32,8 +30,116 @@ impl<T: Copy> Lanes<T> {
     }
 }
 
-macro_rules! reduction {
-    ($(#[$doc:meta])* $name:ident, $op:ident, $identity:ident, $combine:ident) => {
+/// Whether totals of `T` are kept in `f64`. A running `f32` total loses more of each term as it grows, and all
+/// of it after 2²⁴ equal ones.
+pub(super) const fn is_widened<T: AtomicNumber>() -> bool {
+    matches!(T::SCALAR, Scalar::F32)
+}
+
+/// A total to which items contribute, in no particular order.
+///
+/// Its argument has one element, and the launch adds to what that holds: zero it first.
+///
+/// ```
+/// use puna::{In, Item, Sum};
+///
+/// #[puna::kernel]
+/// fn dot(i: Item, a: In<f64>, b: In<f64>, mut total: Sum<f64>) {
+///     total.add(i, a[i] * b[i]);
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Sum<'a, T>(&'a mut Subtotals<T>);
+
+/// A worker's part of a sum. [`is_widened`] says which lanes are in use.
+#[derive(Debug)]
+pub struct Subtotals<T> {
+    plain: Lanes<T>,
+    widened: Lanes<f64>,
+}
+
+/// Where the workers of a sum merge their parts.
+#[derive(Debug)]
+pub struct Total<T> {
+    element: Memory<T>,
+    /// For a widened sum, the total before it was rounded for the element, once a worker has merged. A lock
+    /// outside a box would keep the compiler from assuming that a launch's other parameters stay constant.
+    unrounded: Option<Box<Mutex<Option<f64>>>>,
+}
+
+takes_view!(ViewMut for Sum<T: AtomicNumber>);
+
+#[func(crate = crate)]
+impl<T: AtomicNumber> Sum<'_, T> {
+    /// Contributes `value`.
+    #[intrinsic(Intrinsic::Accumulate)]
+    pub fn add<const R: usize>(&mut self, item: Item<'_, R>, value: T) {
+        let lane = item.lane % LANES;
+        if const { is_widened::<T>() } {
+            self.0.widened.0[lane] += value.cast::<f64>();
+        } else {
+            self.0.plain.0[lane] = self.0.plain.0[lane].kernel_add(value);
+        }
+    }
+}
+
+// SAFETY: items touch their worker's lanes only, and workers merge atomically.
+unsafe impl<T: AtomicNumber> Parameter for Sum<'static, T> {
+    type Bound<'a> = ViewMut<'a, T>;
+    type Raw = Total<T>;
+    type State = Subtotals<T>;
+    type Open<'k> = Sum<'k, T>;
+    const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
+
+    fn shape() -> Shape {
+        Shape::port::<T>(PortKind::Reduction(AtomicOp::Add), 1)
+    }
+
+    #[inline(always)]
+    fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Total<T> {
+        let region = binder.next_port().write(view);
+        let element = binder.single(region);
+        // A driver's device memory has no host address, and no workers here to merge into it.
+        Total { element, unrounded: (is_widened::<T>() && !element.0.is_null()).then(Box::default) }
+    }
+
+    #[inline(always)]
+    fn start(_: &Total<T>, _: bool) -> Subtotals<T> {
+        Subtotals { plain: Lanes([T::ZERO; LANES]), widened: Lanes([0.0; LANES]) }
+    }
+
+    #[inline(always)]
+    unsafe fn open<'k>(
+        _: &Total<T>,
+        own: &'k mut Subtotals<T>,
+        _: &mut Cursor<'_>,
+    ) -> Self::Open<'k> {
+        Sum(own)
+    }
+
+    #[inline]
+    unsafe fn finish(total: &Total<T>, own: &mut Subtotals<T>) {
+        // SAFETY: the launch holds the element, and only merges touch it.
+        let element = unsafe { AtomicCell::new(total.element.0) };
+        if let Some(unrounded) = &total.unrounded {
+            let part = own.widened.fold(|low, high| low + high);
+            if part != 0.0 {
+                let mut unrounded = unrounded.lock();
+                let sum = unrounded.get_or_insert_with(|| element.load().cast());
+                *sum += part;
+                element.store(T::of(*sum));
+            }
+        } else {
+            let part = own.plain.fold(T::kernel_add);
+            if part != T::ZERO {
+                element.fetch_add(part);
+            }
+        }
+    }
+}
+
+macro_rules! extreme {
+    ($(#[$doc:meta])* $name:ident, $integer_identity:ident, $combine:ident) => {
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $name<'a, T>(&'a mut Lanes<T>);
@@ -59,7 +165,7 @@ macro_rules! reduction {
             const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
 
             fn shape() -> Shape {
-                Shape::port::<T>(PortKind::Reduction(AtomicOp::$op), 1)
+                Shape::port::<T>(PortKind::Reduction(AtomicOp::$name), 1)
             }
 
             #[inline(always)]
@@ -68,9 +174,10 @@ macro_rules! reduction {
                 binder.single(region)
             }
 
+            /// Floats start as NaN, which every number replaces, so an infinity is not mistaken for no value.
             #[inline(always)]
             fn start(_: &Memory<T>, _: bool) -> Lanes<T> {
-                Lanes([T::$identity; LANES])
+                Lanes([if T::SCALAR.is_float() { T::of(f64::NAN) } else { T::$integer_identity }; LANES])
             }
 
             #[inline(always)]
@@ -80,139 +187,22 @@ macro_rules! reduction {
 
             #[inline]
             unsafe fn finish(raw: &Memory<T>, lanes: &mut Lanes<T>) {
-                let total = lanes.fold(T::$combine);
-                if total != T::$identity {
+                let extreme = lanes.fold(T::$combine);
+                if !extreme.cast::<f64>().is_nan() {
                     // SAFETY: the launch holds the element, and only merges touch it.
-                    unsafe { AtomicCell::new(raw.0) }.update(|found| found.$combine(total));
+                    unsafe { AtomicCell::new(raw.0) }.update(|found| found.$combine(extreme));
                 }
             }
         }
     };
 }
 
-reduction! {
-    /// A total to which items contribute, in no particular order.
-    ///
-    /// Its argument has one element, and the launch adds to what that holds: zero it first.
-    ///
-    /// ```
-    /// use puna::{In, Item, Sum};
-    ///
-    /// #[puna::kernel]
-    /// fn dot(i: Item, a: In<f64>, b: In<f64>, mut total: Sum<f64>) {
-    ///     total.add(i, a[i] * b[i]);
-    /// }
-    /// ```
-    Sum, Add, ZERO, kernel_add
-}
-
-reduction! {
+extreme! {
     /// Like [`Sum`], for the least of the contributions and what the element holds. NaNs are ignored.
-    Min, Min, GREATEST, min
+    Min, GREATEST, min
 }
 
-reduction! {
+extreme! {
     /// Like [`Sum`], for the greatest of the contributions and what the element holds. NaNs are ignored.
-    Max, Max, LEAST, max
-}
-
-/// A histogram that items fill, in no particular order.
-///
-/// The launch adds to what the bins hold: zero them first.
-///
-/// ```
-/// use puna::{Bins, In, Item};
-///
-/// #[puna::kernel]
-/// fn spectrum(i: Item, energy: In<f32>, mut counts: Bins<u32>) {
-///     let bin = (energy[i] as usize).min(counts.len() - 1);
-///     counts.add(i, bin, 1);
-/// }
-/// ```
-#[derive(Debug)]
-pub struct Bins<'a, T>(&'a mut [T]);
-
-takes_view!(ViewMut for Bins<T: AtomicNumber>);
-
-#[func(crate = crate)]
-impl<T: AtomicNumber> Bins<'_, T> {
-    /// Adds `weight` to a bin. A bin out of range fails the launch.
-    #[intrinsic(Intrinsic::Bin)]
-    #[track_caller]
-    pub fn add<const R: usize>(&mut self, _item: Item<'_, R>, bin: usize, weight: T) {
-        let bin = &mut self.0[checked(bin, self.0.len(), Location::caller())];
-        *bin = bin.kernel_add(weight);
-    }
-
-    #[intrinsic(Intrinsic::Extents)]
-    fn extents(&self) -> [usize; 1] {
-        [self.0.len()]
-    }
-
-    /// The number of bins.
-    pub fn len(&self) -> usize {
-        let [count] = self.extents();
-        count
-    }
-
-    /// Whether there are no bins.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-}
-
-/// The bins that one worker fills.
-#[derive(Debug)]
-pub struct WorkerBins<T> {
-    /// Empty for a worker that is alone, which fills the real ones.
-    private: Vec<T>,
-    bins: *mut T,
-}
-
-// SAFETY: a worker fills the real bins only when it is alone, and otherwise merges atomically.
-unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
-    type Bound<'a> = ViewMut<'a, T>;
-    type Raw = Region<T, 1>;
-    type State = WorkerBins<T>;
-    type Open<'k> = Bins<'k, T>;
-
-    fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Bins, 1)
-    }
-
-    #[inline(always)]
-    fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-        let region = binder.next_port().write(view);
-        binder.anywhere(region)
-    }
-
-    #[inline]
-    fn start(raw: &Self::Raw, alone: bool) -> WorkerBins<T> {
-        // An empty view may have a null address, which a slice must not.
-        if alone && raw.extents[0] > 0 {
-            return WorkerBins { private: Vec::new(), bins: raw.strided.start.0 };
-        }
-        let mut private = vec![T::ZERO; raw.extents[0]];
-        WorkerBins { bins: private.as_mut_ptr(), private }
-    }
-
-    #[inline(always)]
-    unsafe fn open<'k>(
-        raw: &Self::Raw,
-        state: &'k mut WorkerBins<T>,
-        _: &mut Cursor<'_>,
-    ) -> Self::Open<'k> {
-        // SAFETY: either set of bins has this length, and is this worker's alone.
-        Bins(unsafe { std::slice::from_raw_parts_mut(state.bins, raw.extents[0]) })
-    }
-
-    #[inline]
-    unsafe fn finish(raw: &Self::Raw, state: &mut WorkerBins<T>) {
-        for (bin, &weight) in
-            state.private.iter().enumerate().filter(|(_, weight)| **weight != T::ZERO)
-        {
-            // SAFETY: the launch holds the bins, and with several workers only merges touch them.
-            unsafe { AtomicCell::new(raw.strided.element(&[bin])) }.fetch_add(weight);
-        }
-    }
+    Max, LEAST, max
 }

@@ -4,35 +4,31 @@
 //! or a frame. Only the loop over one piece is compiled for each kernel and SIMD level.
 
 mod piece;
+mod shares;
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
 mod simd;
-mod stream;
+pub(super) mod stack;
+mod streaming_stores;
 mod walk;
 
+use std::borrow::Borrow;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use puna_core::hal::Workers;
-use puna_core::internal::{Binding, Mutex, launch_host};
-use puna_core::{Error, ErrorKind, Queue, Result};
+use puna_core::internal::{Binding, launch_host};
+use puna_core::{Queue, Result};
 
 use super::Kernel;
 use super::program::{Program, Ready};
-use crate::lang::failure::{self, Failure};
 use crate::lang::item::Work;
 use crate::param::Parameter;
-use stream::Staging;
+use shares::Shares;
+use streaming_stores::Staging;
 
 /// How many of a kernel's `Out`s get pointers that the compiler knows to be unique.
 const LENT_OUTPUTS: usize = 4;
-/// The statements that repay handing them to another thread.
-const LEAST_COST_OF_SHARE: usize = 1 << 17;
 /// The statements that take no longer than handing them to the queue's thread.
 const MOST_BRIEF_COST: usize = 1 << 11;
-/// More shares than threads, so that a slow thread or a costly region does not hold up the rest.
-const SHARES_PER_THREAD: usize = 16;
-/// Shares of items start at multiples of this, so that no two write one cache line.
-const SHARE_MULTIPLE: usize = 64;
 
 /// The first element of a piece in one `Out`, and the size of an element.
 #[derive(Clone, Copy)]
@@ -57,25 +53,44 @@ impl<K: Kernel<D>, const D: usize> Job<K, D> {
     /// A frame of higher rank has gaps between its rows, which belong to other frames.
     const LENDS_OUTPUTS: bool = D == 1 || <K::Work as Work<D>>::FRAME.is_none();
 
+    /// Queues `job`, which is the job itself or, if that is large, a box.
+    ///
     /// # Safety
     ///
     /// `raw` was bound for `extents`, or their unflattened form, and yielded `bindings`. No extent is zero.
     #[track_caller]
     #[inline]
-    pub unsafe fn launch(self, queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
-        let Program { kernel, summary, .. } = self.ready.program;
-        let items = self.extents.iter().product::<usize>().max(kernel.frame_items());
+    pub unsafe fn launch(
+        job: impl Borrow<Self> + Send + 'static,
+        queue: &Queue,
+        bindings: &[Binding<'_>],
+    ) -> Result<()> {
+        let Program { kernel, summary, .. } = job.borrow().ready.program;
+        let items = job.borrow().extents.iter().product::<usize>().max(kernel.frame_items());
         let is_brief =
             summary.cost.is_some_and(|cost| cost.saturating_mul(items) <= MOST_BRIEF_COST);
         let run = move |workers: &dyn Workers| {
-            let frames = self.units();
+            let job: &Self = job.borrow();
+            let units = job.units().iter().product();
             // SAFETY: core runs this while the launch holds its memory, and the shares are disjoint.
             let share =
-                |units: Range<usize>, is_alone: bool| unsafe { self.run_share(units, is_alone) };
-            divide(workers, self.ready.program, frames.iter().product(), self.least_share, &share)
+                |units: Range<usize>, is_alone: bool| unsafe { job.run_share(units, is_alone) };
+            let shares =
+                Shares { program: job.ready.program, stack_need: job.stack_need(), run: &share };
+            shares.divide(workers, units, job.least_share)
         };
         // SAFETY: each parameter keeps to the memory and the access that it bound.
         unsafe { launch_host(queue, kernel.name, bindings, is_brief, run) }
+    }
+
+    #[inline]
+    fn stack_need(&self) -> usize {
+        let program = self.ready.program;
+        let bytes = size_of::<<K::Parameters as Parameter>::State>()
+            + size_of::<<K::Parameters as Parameter>::Open<'_>>();
+        program
+            .stack_need
+            .saturating_add(stack::need_of_parameters(program.kernel.ports.len(), bytes))
     }
 
     /// The extents in items, or for a frame kernel in frames.
@@ -90,6 +105,7 @@ impl<K: Kernel<D>, const D: usize> Job<K, D> {
     /// # Safety
     ///
     /// The launch is running, and nothing else runs these units, or any at all if `is_alone`.
+    #[inline(never)] // Its stack frame must not be taken before the stack has been chosen.
     unsafe fn run_share(&self, units: Range<usize>, is_alone: bool) -> u32 {
         let (program, frame) = (self.ready.program, <K::Work as Work<D>>::FRAME);
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
@@ -132,68 +148,5 @@ impl<K: Kernel<D>, const D: usize> Job<K, D> {
             });
         }
         outputs
-    }
-}
-
-type RunShare<'a> = &'a (dyn Fn(Range<usize>, bool) -> u32 + Sync);
-
-/// Runs `units` items or frames on as many threads as they can keep busy.
-#[inline]
-fn divide(
-    workers: &dyn Workers,
-    program: &Program,
-    units: usize,
-    least_items: usize,
-    run: RunShare<'_>,
-) -> Result<()> {
-    if units > 1 {
-        let least_items =
-            least_items.max(program.summary.cost.map_or(1, |cost| LEAST_COST_OF_SHARE / cost));
-        let most_shares = units / least_items.div_ceil(program.kernel.frame_items()).max(1);
-        if most_shares > 1 && workers.count() > 1 {
-            return run_in_shares(workers, program, units, most_shares, run);
-        }
-    }
-    report(program, failure::catch(|| run(0..units, true)))
-}
-
-fn run_in_shares(
-    workers: &dyn Workers,
-    program: &Program,
-    units: usize,
-    most_shares: usize,
-    run: RunShare<'_>,
-) -> Result<()> {
-    let mut size = units.div_ceil(most_shares.min(workers.count() * SHARES_PER_THREAD));
-    if program.kernel.frame.is_none() && size > SHARE_MULTIPLE {
-        size = size.next_multiple_of(SHARE_MULTIPLE);
-    }
-    let (has_failed, outcome) = (AtomicBool::new(false), Mutex::new(Ok(0)));
-    workers.run(units.div_ceil(size), &|share| {
-        if has_failed.load(Ordering::Relaxed) {
-            return;
-        }
-        let result = failure::catch(|| run(share * size..units.min((share + 1) * size), false));
-        if !matches!(result, Ok(0)) && !has_failed.swap(true, Ordering::Relaxed) {
-            *outcome.lock() = result;
-        }
-    });
-    let outcome = std::mem::replace(&mut *outcome.lock(), Ok(0));
-    report(program, outcome)
-}
-
-#[inline]
-fn report(program: &Program, outcome: Result<u32, Box<Failure>>) -> Result<()> {
-    let kernel = &program.kernel;
-    match outcome {
-        Ok(0) => Ok(()),
-        Ok(check) => Err(match kernel.checks.iter().find(|(number, _)| *number == check) {
-            Some(&(_, site)) => kernel.sites[site].error(kernel.name, [0; 2]),
-            None => Error::new(
-                ErrorKind::KernelAborted,
-                format!("kernel `{}` failed a check", kernel.name),
-            ),
-        }),
-        Err(failure) => Err(failure.site.error(kernel.name, failure.values)),
     }
 }

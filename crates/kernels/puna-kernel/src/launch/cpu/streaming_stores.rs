@@ -51,13 +51,10 @@ impl Staging {
             Some(_) => kernel.frame_items(),
             None => (RUN_BYTES / largest).next_multiple_of(LINE),
         };
-        let buffers =
-            sizes.map(|size| vec![Line([0; LINE]); (size * items_per_run).div_ceil(LINE)]);
-        let is_frame = kernel.frame.is_some();
-        (largest * items_per_run <= MOST_STAGED_BYTES).then_some(Self {
-            buffers,
+        (largest * items_per_run <= MOST_STAGED_BYTES).then(|| Self {
+            buffers: sizes.map(|size| vec![Line([0; LINE]); (size * items_per_run).div_ceil(LINE)]),
             items_per_run,
-            is_frame,
+            is_frame: kernel.frame.is_some(),
         })
     }
 
