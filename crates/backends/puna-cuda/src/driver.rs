@@ -162,6 +162,11 @@ unsafe impl Vendor for Cuda {
         unsafe { self.copies.solid(copy, self.peer_contexts(copy)?, stream) }
     }
 
+    fn private_bytes_per_thread(&self) -> usize {
+        // The local memory of a thread, at every compute capability.
+        512 << 10
+    }
+
     fn dialect(&self) -> Dialect {
         Dialect::Cuda
     }

@@ -1,65 +1,94 @@
-//! The records in mapped memory through which kernels report an abort.
+//! What a stream lends its kernels: an abort record in mapped memory, and scratch words on the device.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use puna_core::hal::AbortRecord;
+use puna_core::hal::{AbortRecord, SCRATCH_WORDS};
 use puna_core::internal::Mutex;
 use puna_core::{MemoryLocation, Result};
 
+use crate::Handle;
 use crate::device::Gpu;
 
-/// Pinning is slow and unpinning waits for the whole device, so records come a page at a time and
-/// are never freed.
-const PAGE_BYTES: usize = 4096;
+/// Pinning is slow and freeing waits for the whole device, so records come this many at a time and are
+/// never freed.
+const BATCH: usize = 64;
+const SCRATCH_BYTES: usize = SCRATCH_WORDS * size_of::<u32>();
 
 /// An [`AbortRecord`] that a kernel may be writing, alone in its cache line.
 #[repr(C, align(64))]
-struct Shared {
+struct LiveRecord {
     ticket: AtomicU32,
     site: AtomicU32,
     values: [AtomicU64; 2],
 }
 
 #[derive(Default)]
-pub(crate) struct SpareRecords(Mutex<Vec<&'static Shared>>);
+pub(crate) struct SpareRecords {
+    records: Mutex<Vec<&'static LiveRecord>>,
+    /// Device pointers.
+    scratch: Mutex<Vec<usize>>,
+}
 
-/// One stream's record. Its fences share it.
+/// One stream's record and scratch words. Its fences share it.
 pub(crate) struct Record {
-    shared: &'static Shared,
+    live: &'static LiveRecord,
+    scratch: usize,
     spare: &'static SpareRecords,
 }
 
+/// A spare, if need be from a new batch.
+fn take<T>(spares: &Mutex<Vec<T>>, batch: impl Fn() -> Result<Vec<T>>) -> Result<T> {
+    loop {
+        if let Some(spare) = spares.lock().pop() {
+            return Ok(spare);
+        }
+        let batch = batch()?;
+        spares.lock().extend(batch);
+    }
+}
+
 impl Record {
-    pub(crate) fn new(gpu: &'static Gpu) -> Result<Self> {
+    /// One that is zero for what is issued to `stream` from now on.
+    ///
+    /// # Safety
+    ///
+    /// `stream` is a live stream of `gpu`.
+    pub(crate) unsafe fn new(gpu: &'static Gpu, stream: Handle) -> Result<Self> {
         let spare = &gpu.spare_records;
-        let reused = spare.0.lock().pop();
-        let shared = match reused {
-            Some(shared) => shared,
-            None => {
-                let page = gpu.allocate(MemoryLocation::Mapped, PAGE_BYTES)?.host;
-                // SAFETY: the page is ours for good, drivers align to 256 bytes, and zeros are valid atomics.
-                let page = unsafe {
-                    page.write_bytes(0, PAGE_BYTES);
-                    std::slice::from_raw_parts(
-                        page.cast::<Shared>(),
-                        PAGE_BYTES / size_of::<Shared>(),
-                    )
-                };
-                spare.0.lock().extend(&page[1..]);
-                &page[0]
+        let live = take(&spare.records, || {
+            let bytes = BATCH * size_of::<LiveRecord>();
+            let page = gpu.allocate(MemoryLocation::Mapped, bytes)?.host;
+            // SAFETY: the page is ours for good, drivers align to 256 bytes, and zeros are valid atomics.
+            unsafe {
+                page.write_bytes(0, bytes);
+                Ok(std::slice::from_raw_parts(page.cast::<LiveRecord>(), BATCH).iter().collect())
             }
-        };
-        shared.ticket.store(0, Ordering::SeqCst);
-        Ok(Self { shared, spare })
+        })?;
+        let scratch = take(&spare.scratch, || {
+            let start =
+                gpu.allocate(MemoryLocation::Device, BATCH * SCRATCH_BYTES)?.device_pointer();
+            Ok((0..BATCH).map(|number| start + number * SCRATCH_BYTES).collect())
+        });
+        let scratch = scratch.inspect_err(|_| spare.records.lock().push(live))?;
+        let record = Self { live, scratch, spare };
+
+        live.ticket.store(0, Ordering::SeqCst);
+        let _current = gpu.enter()?;
+        // SAFETY: no other stream has these words, and the caller vouches for this one.
+        unsafe { gpu.calls().fill_32.call(scratch, 0, SCRATCH_WORDS, stream) }.map(|()| record)
+    }
+
+    pub(crate) fn scratch_pointer(&self) -> usize {
+        self.scratch
     }
 
     /// With unified addressing, kernels reach mapped memory by the host's pointer.
     pub(crate) fn device_pointer(&self) -> usize {
-        std::ptr::from_ref(self.shared).expose_provenance()
+        std::ptr::from_ref(self.live).expose_provenance()
     }
 
     pub(crate) fn read(&self) -> Option<AbortRecord> {
-        let Shared { ticket, site, values } = self.shared;
+        let LiveRecord { ticket, site, values } = self.live;
         let ticket = ticket.load(Ordering::Acquire);
         let values = || values.each_ref().map(|value| value.load(Ordering::Relaxed));
         (ticket != 0).then(|| AbortRecord {
@@ -72,6 +101,7 @@ impl Record {
 
 impl Drop for Record {
     fn drop(&mut self) {
-        self.spare.0.lock().push(self.shared);
+        self.spare.records.lock().push(self.live);
+        self.spare.scratch.lock().push(self.scratch);
     }
 }

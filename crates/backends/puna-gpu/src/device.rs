@@ -200,6 +200,8 @@ unsafe impl Backend for GpuBackend {
             has_opaque_allocations: false,
             allows_concurrent_changes: true,
             row_alignment: ROW_ALIGNMENT,
+            private_bytes_per_thread: self.0.vendor.private_bytes_per_thread(),
+            private_bytes_per_block: usize::MAX,
         }
     }
 

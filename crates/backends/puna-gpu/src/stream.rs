@@ -18,8 +18,10 @@ use crate::{Handle, output};
 pub(crate) struct GpuStream {
     gpu: &'static Gpu,
     handle: Handle,
-    /// Made for the first kernel that can abort.
+    /// Made for the first kernel that takes it.
     abort: Option<Arc<Record>>,
+    /// The scratch word that a failure is written to.
+    turn: u32,
     arguments: Arguments,
 }
 
@@ -72,7 +74,7 @@ impl GpuStream {
         let flags = gpu.vendor.flags().non_blocking;
         // SAFETY: the device is current, and the flag is the vendor's.
         let handle = output(|stream| unsafe { calls.stream_create.call(stream, flags, priority) })?;
-        Ok(Self { gpu, handle, abort: None, arguments: Arguments::default() })
+        Ok(Self { gpu, handle, abort: None, turn: 0, arguments: Arguments::default() })
     }
 
     /// Copies a box whose rows are too far apart for the driver's own call.
@@ -148,13 +150,17 @@ unsafe impl Stream for GpuStream {
                 Arg::Value(value) => self.arguments.push(value),
             }
         }
-        if !launch.abort_sites.is_empty() {
+        if launch.takes_stream_state() {
             let record = match &self.abort {
                 Some(record) => record,
-                None => self.abort.insert(Arc::new(Record::new(self.gpu)?)),
+                // SAFETY: the stream is live.
+                None => self.abort.insert(Arc::new(unsafe { Record::new(self.gpu, self.handle) }?)),
             };
             self.arguments.push(&record.device_pointer().to_ne_bytes());
+            self.arguments.push(&record.scratch_pointer().to_ne_bytes());
             self.arguments.push(&ticket.to_ne_bytes());
+            self.turn ^= u32::from(launch.is_guarded);
+            self.arguments.push(&self.turn.to_ne_bytes());
         }
 
         // The device's limits, which core has applied, all fit 32 bits.

@@ -163,6 +163,9 @@ pub unsafe trait Vendor: Send + Sync {
     /// Finds the run-time compiler, and the options for the device.
     fn compiler(&self, device: usize) -> Result<Compiler>;
 
+    /// The most bytes of variables that one thread can have.
+    fn private_bytes_per_thread(&self) -> usize;
+
     /// The C that the compiler takes.
     fn dialect(&self) -> Dialect;
 

@@ -188,6 +188,11 @@ unsafe impl Vendor for Hip {
         })
     }
 
+    fn private_bytes_per_thread(&self) -> usize {
+        // hiprtc refuses a larger stack frame for cards with waves of 64.
+        131_056
+    }
+
     fn dialect(&self) -> Dialect {
         Dialect::Hip
     }

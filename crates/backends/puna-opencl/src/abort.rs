@@ -1,4 +1,4 @@
-//! A stream's abort record: a buffer that kernels write, and a pinned copy that fences read.
+//! What a stream lends its kernels: an abort record, with a pinned copy that fences read, and scratch words.
 
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::CL_NON_BLOCKING;
 use puna_core::Result;
-use puna_core::hal::{AbortRecord, Address};
+use puna_core::hal::{AbortRecord, Address, SCRATCH_WORDS};
 
 use crate::context::{CommandQueue, Context, buffer_of};
 use crate::status::call_entry;
 
 const BYTES: usize = size_of::<AbortRecord>();
+const SCRATCH_BYTES: usize = SCRATCH_WORDS * size_of::<u32>();
 
 /// An [`AbortRecord`] that a later read-back may be writing.
 #[repr(C)]
@@ -27,6 +28,7 @@ const _: () = assert!(size_of::<LiveRecord>() == BYTES);
 #[derive(Clone, Copy)]
 pub(crate) struct Storage {
     on_device: Address,
+    scratch: Address,
     /// Pinned, as some drivers block in a read to any other memory.
     on_host: Address,
 }
@@ -45,31 +47,36 @@ impl AbortSlot {
             Some(storage) => storage,
             None => {
                 let buffer = context.create_buffer(CL_MEM_READ_WRITE, BYTES)?;
+                let scratch = context.create_buffer(CL_MEM_READ_WRITE, SCRATCH_BYTES)?;
                 let on_host = context.allocate_on_host(BYTES)?;
-                Storage { on_device: Address::on_device(buffer.into_handle()), on_host }
+                let [on_device, scratch] =
+                    [buffer, scratch].map(|buffer| Address::on_device(buffer.into_handle()));
+                Storage { on_device, scratch, on_host }
             }
         };
         // SAFETY: the bytes are allocated, and no stream or fence has them.
         unsafe { storage.on_host.host.write_bytes(0, BYTES) };
         let slot = Self { context, storage };
-        let (buffer, zero) = (buffer_of(storage.on_device), [0u32]);
-        let zero = zero.as_ptr().cast();
-        call_entry!(clEnqueueFillBuffer(
-            queue.0.0,
-            buffer,
-            zero,
-            4,
-            0,
-            BYTES,
-            0,
-            null(),
-            null_mut()
-        ))?;
+        let zero = [0u32];
+        for (address, bytes) in [(storage.on_device, BYTES), (storage.scratch, SCRATCH_BYTES)] {
+            call_entry!(clEnqueueFillBuffer(
+                queue.0.0,
+                buffer_of(address),
+                zero.as_ptr().cast(),
+                4,
+                0,
+                bytes,
+                0,
+                null(),
+                null_mut()
+            ))?;
+        }
         Ok(slot)
     }
 
-    pub(crate) fn on_device(&self) -> Address {
-        self.storage.on_device
+    /// The record and the scratch words.
+    pub(crate) fn on_device(&self) -> [Address; 2] {
+        [self.storage.on_device, self.storage.scratch]
     }
 
     /// Enqueues bringing the host's copy up to date.

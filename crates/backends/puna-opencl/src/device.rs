@@ -8,7 +8,7 @@ use puna_core::hal::{
 };
 use puna_core::internal::Mutex;
 use puna_core::interop::NativeDevice;
-use puna_core::{Device, MemoryLocation, Result};
+use puna_core::{Device, DeviceKind, MemoryLocation, Result};
 
 use crate::context::Context;
 use crate::probe::Features;
@@ -20,6 +20,9 @@ use crate::stream::OpenClStream;
 const LONGEST_FILL_PATTERN: usize = 128;
 /// The widest memory transaction of a GPU.
 const ROW_ALIGNMENT: usize = 256;
+/// OpenCL has no query for this. A CPU's driver keeps the variables of a whole work-group on one thread's
+/// stack, unchecked, and that has 2 MiB under `ulimit -s unlimited`.
+const PRIVATE_BYTES: usize = 1 << 20;
 
 pub(crate) struct OpenClDevice {
     id: Handle,
@@ -61,6 +64,12 @@ unsafe impl Backend for OpenClDevice {
             // OpenCL leaves it undefined to change one buffer from two queues, even in different places.
             allows_concurrent_changes: false,
             row_alignment: ROW_ALIGNMENT,
+            private_bytes_per_thread: PRIVATE_BYTES,
+            private_bytes_per_block: if self.features.kind == DeviceKind::Gpu {
+                usize::MAX
+            } else {
+                PRIVATE_BYTES
+            },
         }
     }
 

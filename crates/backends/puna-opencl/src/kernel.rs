@@ -22,6 +22,14 @@ use crate::status::{Handle, call, call_entry, release};
 const USUAL_GROUP: usize = 256;
 const ITEMS_PER_GPU_UNIT: usize = 2048;
 
+/// The arguments that a stream adds to a launch.
+pub(crate) struct StreamState {
+    pub(crate) record: Address,
+    pub(crate) scratch: Address,
+    pub(crate) ticket: u32,
+    pub(crate) turn: u32,
+}
+
 pub(crate) struct Kernel {
     handle: Handle,
     program: Arc<Program>,
@@ -60,7 +68,7 @@ impl Kernel {
         Ok(kernel)
     }
 
-    /// Enqueues `launch`, with the abort record and ticket if it takes them.
+    /// Enqueues `launch`, with the stream's state if it takes that.
     ///
     /// # Safety
     ///
@@ -70,7 +78,7 @@ impl Kernel {
         &self,
         queue: &CommandQueue,
         launch: &NativeLaunch,
-        abort: Option<(Address, u32)>,
+        state: Option<StreamState>,
     ) -> Result<()> {
         self.check_local_memory(launch)?;
         let mut values = self.values.lock();
@@ -84,9 +92,11 @@ impl Kernel {
             call_entry!(clSetKernelArg(self.handle.0, next, bytes, null()))?;
             next += 1;
         }
-        if let Some((record, ticket)) = abort {
+        if let Some(StreamState { record, scratch, ticket, turn }) = state {
             self.set(&mut values, next, Arg::Memory(record))?;
-            self.set(&mut values, next + 1, Arg::Value(&ticket.to_ne_bytes()))?;
+            self.set(&mut values, next + 1, Arg::Memory(scratch))?;
+            self.set(&mut values, next + 2, Arg::Value(&ticket.to_ne_bytes()))?;
+            self.set(&mut values, next + 3, Arg::Value(&turn.to_ne_bytes()))?;
         }
         let items = [0, 1, 2].map(|axis| launch.grid[axis] * launch.block[axis]);
         call_entry!(clEnqueueNDRangeKernel(

@@ -12,22 +12,24 @@ use puna_core::{Error, ErrorKind, Result};
 
 use crate::abort::AbortSlot;
 use crate::context::{CommandQueue, Context, Event, buffer_of};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, StreamState};
 use crate::status::{Handle, attempt, call, call_entry, fault};
 
 pub(crate) struct OpenClStream {
     context: &'static Context,
     queue: CommandQueue,
-    /// Made for the first kernel that can abort.
+    /// Made for the first kernel that takes it.
     abort: Option<Arc<AbortSlot>>,
-    /// Such a kernel has been launched since the record was last read back.
+    /// A kernel that can abort has been launched since the record was last read back.
     may_have_aborted: bool,
+    /// The scratch word that a failure is written to.
+    turn: u32,
 }
 
 impl OpenClStream {
     pub(crate) fn new(context: &'static Context, options: StreamOptions) -> Result<Self> {
         let queue = CommandQueue::new(context.handle, context.device, &context.features, options)?;
-        Ok(Self { context, queue, abort: None, may_have_aborted: false })
+        Ok(Self { context, queue, abort: None, may_have_aborted: false, turn: 0 })
     }
 
     /// A driver may sit on a command until its queue is flushed. Every command is followed by this,
@@ -37,13 +39,15 @@ impl OpenClStream {
         call("clFlush", || queues::flush(self.queue.0.0))
     }
 
-    fn abort_record(&mut self) -> Result<Address> {
+    fn state_for(&mut self, launch: &NativeLaunch, ticket: u32) -> Result<StreamState> {
         let slot = match &self.abort {
             Some(slot) => slot,
             None => self.abort.insert(Arc::new(AbortSlot::new(self.context, &self.queue)?)),
         };
-        self.may_have_aborted = true;
-        Ok(slot.on_device())
+        self.may_have_aborted |= !launch.abort_sites.is_empty();
+        self.turn ^= u32::from(launch.is_guarded);
+        let [record, scratch] = slot.on_device();
+        Ok(StreamState { record, scratch, ticket, turn: self.turn })
     }
 }
 
@@ -77,10 +81,10 @@ unsafe impl Stream for OpenClStream {
 
     unsafe fn launch(&mut self, launch: &NativeLaunch, ticket: u32) -> Result<()> {
         let kernel: &Kernel = ours(&*launch.function)?;
-        let abort =
-            if launch.abort_sites.is_empty() { None } else { Some((self.abort_record()?, ticket)) };
+        let state =
+            launch.takes_stream_state().then(|| self.state_for(launch, ticket)).transpose()?;
         // SAFETY: the caller's promise.
-        unsafe { kernel.enqueue(&self.queue, launch, abort) }?;
+        unsafe { kernel.enqueue(&self.queue, launch, state) }?;
         self.flush()
     }
 

@@ -18,6 +18,10 @@ pub struct Capabilities {
     pub allows_concurrent_changes: bool,
     /// The rows of a pitched buffer start at multiples of this many bytes: a power of two.
     pub row_alignment: usize,
+    /// The most bytes of variables that one thread of a compiled kernel can have.
+    pub private_bytes_per_thread: usize,
+    /// The most bytes of variables that the threads of one block can have together.
+    pub private_bytes_per_block: usize,
 }
 
 impl Capabilities {
@@ -27,6 +31,8 @@ impl Capabilities {
         has_opaque_allocations: false,
         allows_concurrent_changes: true,
         row_alignment: 64,
+        private_bytes_per_thread: usize::MAX,
+        private_bytes_per_block: usize::MAX,
     };
 }
 

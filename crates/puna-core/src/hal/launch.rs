@@ -25,6 +25,16 @@ pub struct AbortRecord {
     pub values: [u64; 2],
 }
 
+/// The `u32` words of device memory that each stream lends to its kernels. They start as zeros.
+///
+/// Words 0 and 1 tell later kernels of a failure, since the [`AbortRecord`] may be slow to read. A launch
+/// is told its `turn`, which is 0 or 1, and sets that word if it fails. The turn changes just before each
+/// [guarded](NativeLaunch::is_guarded) launch, which reads the other word, and if that is set, sets its
+/// own and ends. So no launch reads a word that it may write, and all its threads see the same.
+///
+/// A kernel may use the other words as it likes, and leaves them zero.
+pub const SCRATCH_WORDS: usize = 512;
+
 /// A place in a kernel that can fail the launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AbortSite {
@@ -130,10 +140,23 @@ pub struct NativeLaunch {
     /// Shared memory beyond what the kernel declares. OpenCL passes it, unless it is zero, as a
     /// `local` pointer after `args`.
     pub dynamic_shared_bytes: usize,
-    /// The kernel's arguments, less those for aborting.
+    /// The kernel's arguments, less those that the [stream adds](Stream::launch).
     pub args: Args,
-    /// Where the kernel can fail. If there are none it takes no arguments for aborting.
+    /// Where the kernel can fail.
     pub abort_sites: &'static [AbortSite],
+    /// Whether the kernel must not run on what a failed one left unwritten. It looks for an earlier
+    /// failure on its own stream, and core holds it until work on other streams is known to be good.
+    pub is_guarded: bool,
+    /// Whether the kernel uses the stream's [scratch words](SCRATCH_WORDS) for ends of its own.
+    pub uses_scratch: bool,
+}
+
+impl NativeLaunch {
+    /// Whether the kernel takes the arguments that the [stream adds](Stream::launch).
+    #[inline]
+    pub fn takes_stream_state(&self) -> bool {
+        !self.abort_sites.is_empty() || self.is_guarded || self.uses_scratch
+    }
 }
 
 impl fmt::Debug for NativeLaunch {

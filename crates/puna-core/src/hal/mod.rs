@@ -12,7 +12,7 @@ mod stream;
 pub use address::Address;
 pub use backend::{Backend, Driver, Engine, Function, Module, Source, Workers};
 pub use capabilities::{Capabilities, Dialect};
-pub use launch::{AbortRecord, AbortSite, Arg, Args, NativeLaunch};
+pub use launch::{AbortRecord, AbortSite, Arg, Args, NativeLaunch, SCRATCH_WORDS};
 pub use stream::{BoxCopy, Fence, Place, Stream, StreamOptions};
 
 pub use crate::runtime::exit::{driver_call, guard_exit};

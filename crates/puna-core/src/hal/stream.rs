@@ -79,8 +79,9 @@ pub unsafe trait Stream: Send {
     /// See the trait.
     unsafe fn fill(&mut self, to: Address, pattern: &[u8], count: usize) -> Result<()>;
 
-    /// Issues a kernel of this device. If the launch has abort sites, the kernel gets two more
-    /// arguments: a pointer to this stream's [`AbortRecord`], which starts as zeros, and `ticket`.
+    /// Issues a kernel of this device. One that [takes them](NativeLaunch::takes_stream_state) gets four
+    /// more arguments: a pointer to this stream's [`AbortRecord`], which starts as zeros; a pointer to its
+    /// [scratch words](super::SCRATCH_WORDS); `ticket`; and its turn at those words, as a `u32`.
     ///
     /// # Safety
     ///

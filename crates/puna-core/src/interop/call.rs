@@ -29,6 +29,8 @@ impl<'a> NativeCall<'a> {
             dynamic_shared_bytes: 0,
             args: Args::default(),
             abort_sites: &[],
+            is_guarded: false,
+            uses_scratch: false,
         };
         Self { function, launch, bindings: Vec::new() }
     }

@@ -141,8 +141,12 @@ impl Timeline {
         let Operation { number, label, wants_fence, .. } = *operation;
         let on_stream =
             self.native.is_some() && !matches!(operation.work, Work::Job(_) | Work::Task(_));
+        let is_guarded = matches!(&operation.work, Work::Command(command) if command.is_guarded());
+        if is_guarded && let Some(number) = self.unsettled_import() {
+            return Err(Obstacle::NotPassed(Mark { timeline: self.clone(), number }));
+        }
         while let Some(dependency) = operation.dependencies.last() {
-            self.resolve(number, label, dependency, on_stream)?;
+            self.resolve(number, label, dependency, on_stream, is_guarded)?;
             operation.dependencies.pop();
         }
         if !on_stream && !self.has_passed(number - 1) {
@@ -181,6 +185,7 @@ impl Timeline {
         label: Label,
         dependency: &Dependency,
         on_stream: bool,
+        is_guarded: bool,
     ) -> Result<(), Obstacle> {
         let Mark { timeline: other, number: after } = &dependency.after;
         if !other.has_passed(*after)
@@ -191,7 +196,11 @@ impl Timeline {
             if other.issued.get() < *after {
                 return Err(Obstacle::NotIssued(dependency.after.clone()));
             }
-            if self.wait_on_stream(number, label, dependency) {
+            let is_in_doubt = other.may_fail(dependency.uses);
+            if !(is_guarded && is_in_doubt) && self.wait_on_stream(number, label, dependency) {
+                if is_in_doubt {
+                    self.note_import(number);
+                }
                 return Ok(());
             }
         }

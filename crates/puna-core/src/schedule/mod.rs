@@ -39,6 +39,10 @@
 //! A timeline fails from one number on. Later operations still wait for their dependencies, since
 //! their marks stand for those, and then do nothing.
 //!
+//! A stream runs ahead of that news, which matters to a *guarded* kernel: one that could hang on
+//! arbitrary values. It finds its own stream's failures in device memory. For those of other streams
+//! it is held, until the work there that it depends on, directly or through earlier operations, has passed.
+//!
 //! # Locks
 //!
 //! The order is lane, then allocations; and apart from those, ledger, then stream. No thread holds

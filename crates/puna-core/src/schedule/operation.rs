@@ -46,6 +46,11 @@ pub(crate) trait Command: Send + 'static {
     fn as_launch(&self) -> Option<&NativeLaunch> {
         None
     }
+
+    /// Whether it must not run on the results of work that failed.
+    fn is_guarded(&self) -> bool {
+        self.as_launch().is_some_and(|launch| launch.is_guarded)
+    }
 }
 
 /// The moment at which a timed event passed.

@@ -25,6 +25,10 @@ pub(super) struct Native {
     ledger: Mutex<Ledger>,
     /// The last operation that somebody wanted a fence for while the ledger was locked, or zero.
     wanted_meanwhile: AtomicU64,
+    /// The last issued operation that may turn out to have failed: an import, or a kernel that can abort.
+    last_fallible: AtomicU64,
+    /// The last *import*: an operation that uses results from another stream which may yet fail.
+    last_import: AtomicU64,
 }
 
 #[derive(Default)]
@@ -68,6 +72,8 @@ impl Native {
             stream: Mutex::new(Some(stream)),
             ledger: Mutex::default(),
             wanted_meanwhile: AtomicU64::new(0),
+            last_fallible: AtomicU64::new(0),
+            last_import: AtomicU64::new(0),
         }
     }
 }
@@ -122,6 +128,9 @@ impl Timeline {
             traced = trace::followed(&span, label);
             note = command.as_launch().map(|launch| {
                 let (_function, sites) = (launch.function.clone(), launch.abort_sites);
+                if let Some(native) = self.native.as_ref().filter(|_| !sites.is_empty()) {
+                    native.last_fallible.store(number, Ordering::Release);
+                }
                 (number, Note::Launch { label, sites, _function })
             });
         }
@@ -315,6 +324,30 @@ impl Timeline {
             ledger.notes.push_back((number, Note::After(dependency.clone())));
         }
         true
+    }
+
+    /// Whether operation `number`, which is issued, has failed or may turn out to have.
+    pub(super) fn may_fail(&self, number: u64) -> bool {
+        // A failure is recorded before the completed count moves, so it is looked for afterwards.
+        let completed = self.last_completed();
+        let is_open = |native: &Native| native.last_fallible.load(Ordering::Acquire) > completed;
+        number > completed && self.native.as_ref().is_some_and(is_open) || self.has_failed(number)
+    }
+
+    /// Records that operation `number` uses results from another stream which may yet fail.
+    pub(super) fn note_import(&self, number: u64) {
+        if let Some(native) = &self.native {
+            native.last_import.store(number, Ordering::Release);
+            native.last_fallible.store(number, Ordering::Release);
+        }
+    }
+
+    /// The last such operation, unless it has passed. A kernel cannot see the failures of other
+    /// streams, so a guarded one is held until then.
+    #[inline]
+    pub(super) fn unsettled_import(&self) -> Option<u64> {
+        let last = self.native.as_ref()?.last_import.load(Ordering::Acquire);
+        (!self.has_passed(last)).then_some(last)
     }
 
     #[inline]

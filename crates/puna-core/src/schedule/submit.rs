@@ -82,7 +82,8 @@ impl Timeline {
     ) -> u64 {
         let admitted = self.admit(bindings);
         let number = admitted.number;
-        if admitted.is_ready() && !command.borrow().may_block() {
+        let awaits_news = command.borrow().is_guarded() && self.unsettled_import().is_some();
+        if admitted.is_ready() && !command.borrow().may_block() && !awaits_news {
             let Admitted { lane, wants_fence, .. } = admitted;
             self.bypass(lane, || self.issue(number, label, wants_fence, command.borrow_mut()));
             self.issued.notify();

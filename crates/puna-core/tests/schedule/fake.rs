@@ -45,6 +45,8 @@ pub fn launch_abort(queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
         dynamic_shared_bytes: 0,
         args: Args::default(),
         abort_sites: &*SITES,
+        is_guarded: false,
+        uses_scratch: false,
     };
     // SAFETY: the kernel touches no memory.
     unsafe { launch_native(queue, bindings, &mut launch) }
@@ -132,6 +134,7 @@ unsafe impl Backend for Fake {
             has_opaque_allocations: true,
             allows_concurrent_changes: false,
             row_alignment: 256,
+            ..Capabilities::CPU
         }
     }
 

@@ -15,7 +15,7 @@ kernel void reverse(global uint* x, local uint* tile) {
     barrier(CLK_LOCAL_MEM_FENCE);
     x[get_local_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
 }
-kernel void fail_unless_zero(uint value, global uint* record, uint ticket) {
+kernel void fail_unless_zero(uint value, global uint* record, global uint* scratch, uint ticket, uint turn) {
     if (value && atomic_cmpxchg(record, 0, ticket) == 0) ((global ulong*)record)[1] = value;
 }";
 
@@ -98,6 +98,8 @@ fn launch_failing(queue: &Queue, function: &Arc<dyn Function>, value: u32) -> Re
         dynamic_shared_bytes: 0,
         args,
         abort_sites: &*SITES,
+        is_guarded: false,
+        uses_scratch: false,
     };
     // SAFETY: the arguments match, and the kernel touches only the abort record.
     unsafe { internal::launch_native(queue, &[], &mut launch) }

@@ -95,6 +95,11 @@ impl Dialect {
         self.pick("__syncthreads();", "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);")
     }
 
+    /// Orders this thread's accesses to global memory, as all others see them.
+    pub(super) fn fence(self) -> &'static str {
+        self.pick("__threadfence();", "mem_fence(CLK_GLOBAL_MEM_FENCE);")
+    }
+
     pub(super) fn position(self, position: Position, axis: usize) -> String {
         let (variable, function) = match position {
             Position::Thread => ("threadIdx", "get_local_id"),

@@ -28,10 +28,13 @@ impl Emitter<'_> {
     pub(super) fn place(&self, place: &Place) -> String {
         let mut text = match &place.root {
             Root::Variable(variable) => format!("v{variable}"),
+            Root::Constant(constant) if self.summary.is_uploaded[*constant] => {
+                format!("k{constant}[0]")
+            }
             Root::Constant(constant) => format!("k{constant}"),
             Root::Argument(port) => format!("a{port}"),
             Root::Own(port) => self.own_element(*port),
-            Root::Element(port, position) => {
+            Root::Element(port, position, _) => {
                 let position: Vec<_> =
                     position.iter().map(|&index| format!("(idx){}", self.operand(index))).collect();
                 format!("m{port}[{}]", self.offset(*port, &position))

@@ -1,13 +1,13 @@
 //! Frames and their phases. A block runs one frame at a time, and a thread takes every `threads`-th slot in turn.
 
 use super::{Emitter, Variant, put};
-use crate::ir::analysis::any;
-use crate::ir::{Computation, Participants, Place, PortKind, Root, Scalar, Statement};
+use crate::ir::visit::any;
+use crate::ir::{Computation, Operand, Participants, Place, PortKind, Root, Scalar, Statement};
 
 /// Up to here turns are unrolled, which keeps per-item values in registers.
 const MOST_UNROLLED_TURNS: usize = 16;
 /// The shared flag by which a failed item stops its frame.
-pub(super) const HAS_FAILED: &str = "has_failed";
+const HAS_FAILED: &str = "has_failed";
 
 impl Emitter<'_> {
     pub(super) fn declare_storage(&mut self) {
@@ -19,7 +19,7 @@ impl Emitter<'_> {
                 put!(self, "{ty} s{number}[{}];", storage.len().div_ceil(self.threads));
             }
         }
-        if any(&self.kernel.body, &|statement| self.stops_frame(statement)) {
+        if any(&self.kernel.body, &|statement| matches!(statement, Statement::StopIfAny(_))) {
             self.shared_array(HAS_FAILED, &Scalar::U32.into(), 1);
         }
         let scanned = (0..self.kernel.storage.len()).filter(|&storage| {
@@ -41,20 +41,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// Whether a failure within `statement` has to end the whole frame, as it does on the CPU. Most frames
-    /// can go on, with arbitrary values, and so spare the barriers.
-    pub(super) fn stops_frame(&self, statement: &Statement) -> bool {
-        self.kernel.relies_on_checks
-            && matches!(statement, Statement::Phase(..) | Statement::Scan(_))
-            && !self.kernel.body.last().is_some_and(|last| std::ptr::eq(last, statement))
-            && any(std::slice::from_ref(statement), &|inner| matches!(inner, Statement::Abandon))
-    }
-
-    /// Writes a phase or a scan, after which all threads leave the frame if any has failed.
-    pub(super) fn stopping_frame(&mut self, write: impl FnOnce(&mut Self)) {
-        self.flags_failure = true;
-        write(self);
-        self.flags_failure = false;
+    pub(super) fn stop_if_any(&mut self, condition: Operand) {
+        put!(self, "if ({}) {HAS_FAILED}[0] = 1;", self.operand(condition));
         self.barrier();
         put!(self, "must_stop = {HAS_FAILED}[0];");
         self.barrier();
@@ -119,7 +107,7 @@ impl Emitter<'_> {
         let meets_others_in_memory = any(body, &|statement| match statement {
             Statement::Define(_, Computation::Atomic(..)) => true,
             Statement::Define(_, Computation::Load(place)) | Statement::Store(place, _) => {
-                matches!(place.root, Root::Element(port, _) if self.kernel.ports[port].kind == PortKind::Scatter)
+                matches!(place.root, Root::Element(port, ..) if self.kernel.ports[port].kind == PortKind::Scatter)
             }
             _ => false,
         });
@@ -141,7 +129,7 @@ impl Emitter<'_> {
         self.item_code(body);
         put!(self, "}}");
         put!(self, "}}");
-        if (writes_shared || meets_others_in_memory) && !self.flags_failure {
+        if writes_shared || meets_others_in_memory {
             self.barrier();
         }
     }

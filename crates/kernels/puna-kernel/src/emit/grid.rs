@@ -2,7 +2,7 @@
 
 use super::dialect::Position;
 use super::{Emitter, Variant, put};
-use crate::ir::analysis::any;
+use crate::ir::visit::any;
 use crate::ir::{Computation, PortKind, Statement};
 
 impl Emitter<'_> {

@@ -1,7 +1,7 @@
 //! Reductions and histograms. A thread keeps its own total, and a block its own bins where they fit, so the
 //! real ones get few atomic updates.
 
-use super::dialect::Space;
+use super::dialect::{Position, Space};
 use super::types::{literal, scalar_name};
 use super::{Emitter, put};
 use crate::ir::{AtomicOp, Operand, PortKind, Scalar};
@@ -9,9 +9,14 @@ use crate::ir::{AtomicOp, Operand, PortKind, Scalar};
 /// The shared memory that a block's bins may take. More would cost occupancy.
 const MOST_BIN_BYTES: usize = 16 << 10;
 
-/// The value that changes nothing.
+/// The scratch word that counts the blocks which have merged. Those after it gather rounding errors.
+const MERGED_BLOCKS: usize = 2;
+pub(crate) const FIRST_ERROR_WORD: usize = 3;
+
+/// The value that changes nothing. `fmin` and `fmax` ignore a NaN.
 fn identity(op: AtomicOp, ty: Scalar) -> u64 {
     let limit = match op {
+        AtomicOp::Min | AtomicOp::Max if ty.is_float() => f64::NAN,
         AtomicOp::Min => f64::INFINITY,
         AtomicOp::Max => f64::NEG_INFINITY,
         _ => 0.0,
@@ -55,6 +60,9 @@ impl Emitter<'_> {
                 scalar_name(ty),
                 literal(self.dialect, ty, identity(op, ty))
             );
+            if self.kernel.ports[port].is_float_sum() {
+                put!(self, "float m{port}_excess = 0;");
+            }
             self.shared_array(&format!("partial_{}", scalar_name(ty)), &ty.into(), self.threads);
         }
         let histograms = self.histograms();
@@ -81,7 +89,19 @@ impl Emitter<'_> {
     }
 
     pub(super) fn accumulate(&mut self, port: usize, value: Operand) {
-        if let PortKind::Reduction(op) = self.kernel.ports[port].kind {
+        if self.kernel.ports[port].is_float_sum() {
+            // Kahan's summation.
+            let (total, excess) = (format!("m{port}_total"), format!("m{port}_excess"));
+            put!(self, "{{");
+            put!(
+                self,
+                "const float term = {} - {excess}, next = {total} + term;",
+                self.operand(value)
+            );
+            put!(self, "const float excess = (next - {total}) - term;");
+            put!(self, "{total} = next; {excess} = {} ? excess : 0;", self.is_finite("excess"));
+            put!(self, "}}");
+        } else if let PortKind::Reduction(op) = self.kernel.ports[port].kind {
             let total = format!("m{port}_total");
             put!(
                 self,
@@ -89,6 +109,43 @@ impl Emitter<'_> {
                 self.combined(op, self.port_scalar(port), &total, &self.operand(value))
             );
         }
+    }
+
+    fn is_finite(&self, value: &str) -> String {
+        let most = literal(self.dialect, Scalar::F32, f32::MAX.to_bits().into());
+        format!("{}({value}) <= {most}", self.dialect.math("fabs", Scalar::F32))
+    }
+
+    fn error_word(&self, port: usize) -> String {
+        let earlier = self.kernel.ports[..port].iter().filter(|port| port.is_float_sum()).count();
+        format!(
+            "({}float*)(scratch + {})",
+            self.dialect.pointee(Space::Global),
+            FIRST_ERROR_WORD + earlier
+        )
+    }
+
+    /// The last block to merge adds what the others' additions rounded away.
+    fn add_rounding_errors(&mut self) {
+        let [count, reset] =
+            [AtomicOp::Add, AtomicOp::Swap].map(|op| self.atomic(op, Scalar::U32, Space::Global));
+        let [add, take] =
+            [AtomicOp::Add, AtomicOp::Swap].map(|op| self.atomic(op, Scalar::F32, Space::Global));
+        let blocks =
+            [0, 1, 2].map(|axis| self.dialect.position(Position::GridSize, axis)).join(" * ");
+        put!(self, "if (thread == 0) {{");
+        self.line(self.dialect.fence());
+        put!(self, "if ({count}(scratch + {MERGED_BLOCKS}, 1u) == {blocks} - 1) {{");
+        self.line(self.dialect.fence());
+        put!(self, "{reset}(scratch + {MERGED_BLOCKS}, 0u);");
+        for port in
+            (0..self.kernel.ports.len()).filter(|&port| self.kernel.ports[port].is_float_sum())
+        {
+            put!(self, "const float error{port} = {take}({}, 0.0f);", self.error_word(port));
+            put!(self, "if (error{port} != 0) {add}(m{port}, error{port});");
+        }
+        put!(self, "}}");
+        put!(self, "}}");
     }
 
     pub(super) fn bin(&mut self, port: usize, bin: Operand, weight: Operand) {
@@ -135,11 +192,28 @@ impl Emitter<'_> {
             );
             self.barrier();
             put!(self, "}}");
-            let identity = literal(self.dialect, ty, identity(op, ty));
-            put!(
-                self,
-                "if (thread == 0 && {partial}[0] != {identity}) {merge}(m{port}, {partial}[0]);"
-            );
+            let changes = match op {
+                AtomicOp::Min | AtomicOp::Max if ty.is_float() => format!("== {partial}[0]"),
+                _ => format!("!= {}", literal(self.dialect, ty, identity(op, ty))),
+            };
+            put!(self, "if (thread == 0 && {partial}[0] {changes}) {{");
+            if self.kernel.ports[port].is_float_sum() {
+                put!(self, "const float term = {partial}[0], found = {merge}(m{port}, term);");
+                put!(self, "const float sum = found + term, added = sum - found;");
+                put!(self, "const float error = (found - (sum - added)) + (term - added);");
+                put!(
+                    self,
+                    "if (error != 0 && {}) {merge}({}, error);",
+                    self.is_finite("error"),
+                    self.error_word(port)
+                );
+            } else {
+                put!(self, "{merge}(m{port}, {partial}[0]);");
+            }
+            put!(self, "}}");
+        }
+        if self.summary.float_sums > 0 {
+            self.add_rounding_errors();
         }
     }
 }

@@ -24,9 +24,12 @@ mod types;
 use std::collections::BTreeSet;
 
 pub(crate) use dialect::Dialect;
+pub(crate) use merge::FIRST_ERROR_WORD;
 
 use crate::ir::analysis::Summary;
-use crate::ir::{Kernel, Type};
+use crate::ir::passes::lifetimes::variable_bytes;
+use crate::ir::visit::any;
+use crate::ir::{Kernel, Statement, Type};
 
 /// A block that suits the GPUs of all vendors.
 pub(crate) const USUAL_THREADS: usize = 256;
@@ -93,8 +96,6 @@ struct Emitter<'a> {
     copies: usize,
     /// Where `Abandon` leads.
     exit: String,
-    /// Whether `Abandon` also tells the rest of the frame.
-    flags_failure: bool,
     /// Whether the code being written is for a whole pack of items, away from every edge.
     is_packed: bool,
     /// Whether it is for one item, away from every edge.
@@ -123,7 +124,6 @@ pub(crate) fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitt
         copy: 0,
         copies: 0,
         exit: String::new(),
-        flags_failure: false,
         is_packed: false,
         is_interior: false,
         has_read_shared: false,
@@ -133,10 +133,16 @@ pub(crate) fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitt
     let signature = emitter.open_ports();
     emitter.declare_variables();
     emitter.declare_storage();
+    emitter.guard();
     emitter.start_merges();
     emitter.clear_failure();
     emitter.walk_grid();
     emitter.finish_merges();
+    // Where a block can jump past barriers, PoCL 3.1 sends all threads the way of the first at a branch
+    // that no barrier follows.
+    if dialect == Dialect::OpenCl && emitter.body.contains(dialect.barrier()) {
+        emitter.barrier();
+    }
 
     let name: String = "puna_"
         .chars()
@@ -152,7 +158,7 @@ pub(crate) fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitt
     Emitted { text, name, threads, shared_bytes, argument_bytes: signature.bytes }
 }
 
-fn threads(kernel: &Kernel, target: &Target) -> usize {
+pub(crate) fn threads(kernel: &Kernel, target: &Target) -> usize {
     let most = target.most_threads.clamp(1, MOST_THREADS);
     match kernel.frame_items() {
         _ if kernel.frame.is_none() => most,
@@ -166,6 +172,22 @@ fn threads(kernel: &Kernel, target: &Target) -> usize {
             })
         }
     }
+}
+
+/// The bytes of one thread's variables, in a block of `threads`.
+pub(crate) fn private_bytes(kernel: &Kernel, threads: usize) -> usize {
+    /// A scan holds this many values besides the item's own.
+    const SCAN_VALUES: usize = 6;
+    let storage = kernel.storage.iter().enumerate().filter(|(_, storage)| !storage.is_shared);
+    let own = storage.map(|(number, storage)| {
+        let is_scanned = any(
+            &kernel.body,
+            &|statement| matches!(statement, Statement::Scan(scan) if scan.storage == number),
+        );
+        (storage.len().div_ceil(threads) + SCAN_VALUES * usize::from(is_scanned))
+            * storage.element.size()
+    });
+    own.fold(variable_bytes(kernel), usize::saturating_add)
 }
 
 impl Emitter<'_> {

@@ -84,11 +84,17 @@ impl Emitter<'_> {
             let usage = if global.is_atomic { Use::Contended } else { Use::Read };
             self.pointer_parameter(&mut signature, &format!("g{number}"), &global.ty, usage);
         }
+        for (number, (ty, _)) in self.kernel.constants.iter().enumerate() {
+            if self.summary.is_uploaded[number] {
+                self.pointer_parameter(&mut signature, &format!("k{number}"), ty, Use::Read);
+            }
+        }
         let numbers = Type::Array(Type::from(Scalar::U64).into(), signature.numbers);
         self.value_parameter(&mut signature, "numbers", &numbers);
-        if !self.kernel.sites.is_empty() {
+        if !self.kernel.sites.is_empty() || self.summary.is_guarded || self.summary.float_sums > 0 {
             signature.push(format!("{}u32* record", self.dialect.pointee(Space::Global)), 8);
-            signature.push("u32 ticket".to_owned(), 4);
+            signature.push(format!("{}u32* scratch", self.dialect.pointee(Space::Global)), 8);
+            signature.push("u32 ticket, u32 flag".to_owned(), 8);
         }
         signature
     }

@@ -1,18 +1,27 @@
 //! Statements, and how a thread reports a failure.
 
-use super::dialect::Space;
-use super::frame::HAS_FAILED;
+use super::dialect::{Position, Space};
 use super::{Dialect, Emitter, put};
 use crate::ir::{AtomicOp, Computation, Operand, Scalar, Statement, Variable};
 
 impl Emitter<'_> {
     pub(super) fn block(&mut self, block: &[Statement]) {
         for statement in block {
-            if self.stops_frame(statement) {
-                self.stopping_frame(|emitter| emitter.statement(statement));
-            } else {
-                self.statement(statement);
-            }
+            self.statement(statement);
+        }
+    }
+
+    /// Ends the kernel if an earlier one on the stream has failed, and passes that on to the next.
+    pub(super) fn guard(&mut self) {
+        if self.summary.is_guarded {
+            let places = [Position::Thread, Position::Block]
+                .into_iter()
+                .flat_map(|position| [0, 1, 2].map(|axis| self.dialect.position(position, axis)));
+            let places = places.collect::<Vec<_>>().join(" | ");
+            put!(self, "if (scratch[1 - flag] != 0) {{");
+            put!(self, "if (({places}) == 0) scratch[flag] = 1;");
+            put!(self, "return;");
+            put!(self, "}}");
         }
     }
 
@@ -54,9 +63,7 @@ impl Emitter<'_> {
             }
             Statement::Exit(target) => put!(self, "goto after{target}_{};", self.copy),
             Statement::Report(site, values) => self.report(*site, values),
-            Statement::Abandon if self.flags_failure => {
-                put!(self, "{HAS_FAILED}[0] = 1; goto {};", self.exit)
-            }
+            Statement::StopIfAny(condition) => return self.stop_if_any(*condition),
             Statement::Abandon => put!(self, "goto {};", self.exit),
             Statement::Accumulate { port, value } => self.accumulate(*port, *value),
             Statement::Bin { port, bin, weight } => self.bin(*port, *bin, *weight),
@@ -125,8 +132,9 @@ impl Emitter<'_> {
                 "*(volatile u32*)record != 0 || "
             };
             let body = format!(
-                "({global}u32* record, u32 ticket, u32 site, u64 first, u64 second) {{
+                "({global}u32* record, {global}u32* has_failed, u32 ticket, u32 site, u64 first, u64 second) {{
     if ({look}{exchange}(record, 0u, ticket) != 0) return;
+    *has_failed = 1;
     record[1] = site;
     (({global}u64*)record)[1] = first;
     (({global}u64*)record)[2] = second;
@@ -139,6 +147,6 @@ impl Emitter<'_> {
                 .get(position)
                 .map_or("0".to_owned(), |&value| format!("(u64){}", self.operand(value)))
         };
-        put!(self, "{fail}(record, ticket, {site}, {}, {});", value(0), value(1));
+        put!(self, "{fail}(record, scratch + flag, ticket, {site}, {}, {});", value(0), value(1));
     }
 }

@@ -64,6 +64,9 @@ impl Emitter<'_> {
 
     pub(super) fn define_constants(&mut self) {
         for (number, (ty, bytes)) in self.kernel.constants.iter().enumerate() {
+            if self.summary.is_uploaded[number] {
+                continue;
+            }
             let (name, value) = (self.type_name(ty), self.initialiser(ty, bytes.as_slice()));
             self.definitions +=
                 &format!("{} {name} k{number} = {value};\n", self.dialect.constant());

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::visit::any;
 use super::{
     Computation, Kernel, Math, Participants, Place, Port, PortKind, Root, Scalar, Statement, Target,
 };
@@ -33,6 +34,12 @@ pub(crate) struct Summary {
     pub pack: Option<usize>,
     is_packable: Vec<bool>,
     pub prefers_wide_vectors: bool,
+    /// Whether it must not run on what a failed kernel left unwritten.
+    pub is_guarded: bool,
+    /// How many ports are a `Sum<f32>`.
+    pub float_sums: usize,
+    /// For each constant, whether a driver's device gets it in a buffer rather than in the source.
+    pub is_uploaded: Vec<bool>,
 }
 
 impl Summary {
@@ -92,6 +99,9 @@ impl Summary {
                 .map(|size| (PACK_BYTES / size).min(MOST_PACKED_ITEMS)),
             is_packable: kernel.ports.iter().map(is_packable).collect(),
             prefers_wide_vectors: calls_library || !is_memory_bound,
+            is_guarded: super::passes::stops::has_hazards(kernel),
+            float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
+            is_uploaded: uploaded(kernel),
         }
     }
 
@@ -102,37 +112,30 @@ impl Summary {
     }
 }
 
+/// Large constants are slow to compile and may not fit a device's constant memory, and C has no literal
+/// for an infinity or a NaN.
+fn uploaded(kernel: &Kernel) -> Vec<bool> {
+    const MOST_BYTES_OF_ONE: usize = 4 << 10;
+    let mut room: usize = 32 << 10;
+    let is_uploaded = kernel.constants.iter().map(|(ty, bytes)| {
+        let fits = ty.size() <= room.min(MOST_BYTES_OF_ONE) && ty.is_finite(bytes.as_slice());
+        room -= if fits { ty.size() } else { 0 };
+        !fits
+    });
+    is_uploaded.collect()
+}
+
 fn is_packable(port: &Port) -> bool {
     port.kind.is_per_item()
         && port.element.size().is_power_of_two()
         && port.element.size() <= PACK_BYTES
 }
 
-fn nested(statement: &Statement) -> [&[Statement]; 2] {
-    match statement {
-        Statement::If(_, then, otherwise) => [then, otherwise],
-        Statement::Loop(_, body) | Statement::Labelled(_, body) | Statement::Phase(_, body) => {
-            [body, &[]]
-        }
-        Statement::Scan(scan) => [&scan.operator, &[]],
-        _ => [&[], &[]],
-    }
-}
-
-/// Whether `test` holds for a statement at any depth.
-pub(crate) fn any(block: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
-    block
-        .iter()
-        .any(|statement| test(statement) || nested(statement).iter().any(|inner| any(inner, test)))
-}
-
 fn cost(block: &[Statement]) -> Option<usize> {
     let one = |statement: &Statement| match statement {
         Statement::Loop(passes, body) => cost(body)?.checked_mul((*passes)?),
         Statement::Define(_, Computation::Math(Math::Library(_), _)) => Some(LIBRARY_CALL_COST),
-        _ => nested(statement)
-            .into_iter()
-            .try_fold(1usize, |sum, inner| sum.checked_add(cost(inner)?)),
+        _ => statement.blocks().try_fold(1usize, |sum, inner| sum.checked_add(cost(inner)?)),
     };
     block.iter().try_fold(0usize, |sum, statement| sum.checked_add(one(statement)?))
 }

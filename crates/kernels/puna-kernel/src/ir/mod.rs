@@ -5,7 +5,9 @@
 //! It holds no text of the user's that an emitter could print.
 
 pub(crate) mod analysis;
+pub(crate) mod passes;
 mod types;
+pub(crate) mod visit;
 
 use puna_core::hal::AbortSite;
 use puna_global::Declaration;
@@ -16,7 +18,7 @@ pub use types::{Scalar, Type};
 use crate::lang::value::Bytes;
 pub(crate) use crate::twin::syntax::Comparison;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Kernel {
     pub name: &'static str,
     pub rank: usize,
@@ -30,8 +32,6 @@ pub(crate) struct Kernel {
     pub sites: Vec<AbortSite>,
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, usize)>,
-    /// Whether it has a `loop` or an unchecked access, which may rely on the checks before it having passed.
-    pub relies_on_checks: bool,
     /// The bytes of the largest value that the CPU copies to its stack.
     pub largest_value: usize,
     pub body: Block,
@@ -64,6 +64,12 @@ pub(crate) enum PortKind {
     FrameOut,
 }
 
+impl Port {
+    pub fn is_float_sum(&self) -> bool {
+        self.kind == PortKind::Reduction(AtomicOp::Add) && self.element == Scalar::F32.into()
+    }
+}
+
 impl PortKind {
     /// Whether each item has an element of its own.
     pub fn is_per_item(self) -> bool {
@@ -79,7 +85,7 @@ pub(crate) struct GlobalUse {
 }
 
 /// An array that belongs to a frame.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Storage {
     pub element: Type,
     pub extents: Vec<usize>,
@@ -101,7 +107,7 @@ pub(crate) type Block = Vec<Statement>;
 pub(crate) type Variable = usize;
 pub(crate) type Target = usize;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Statement {
     Define(Variable, Computation),
     Store(Place, Operand),
@@ -116,6 +122,9 @@ pub(crate) enum Statement {
     /// Leaves the item, the scan operator or, between phases, the frame. It passes no barrier that
     /// other threads reach.
     Abandon,
+    /// Between phases: all threads leave the frame if this is true in any. The block may then leave its
+    /// later frames here too.
+    StopIfAny(Operand),
     Accumulate {
         port: usize,
         value: Operand,
@@ -140,7 +149,7 @@ pub(crate) enum Participants {
 }
 
 /// Combines the per-item values of a frame, in order.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Scan {
     pub storage: usize,
     pub kind: ScanKind,
@@ -176,7 +185,7 @@ impl Operand {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Computation {
     Copy(Operand),
     Zero,
@@ -221,12 +230,21 @@ pub(crate) enum Root {
     Argument(usize),
     /// The item's element of a port, or the frame's.
     Own(usize),
-    Element(usize, Vec<Operand>),
+    Element(usize, Vec<Operand>, Safety),
     /// The length of an `Append`.
     Counter(usize),
     Global(usize),
     Shared(usize, Operand),
     PerItem(usize),
+}
+
+/// Why an access is in bounds and free of races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Safety {
+    /// The types and the checks before it see to that, whatever the data.
+    Checked,
+    /// The user wrote `unsafe`, and may rely on any earlier check having passed.
+    Promised,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use puna_core::hal::{Function, NativeLaunch};
+use puna_core::hal::{Function, NativeLaunch, SCRATCH_WORDS};
 use puna_core::internal::{Mutex, launch_native};
 use puna_core::{Api, Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
@@ -13,6 +13,7 @@ use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
 use crate::emit::{self, Dialect, Emitted, Target, Variant};
+use crate::ir;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
 const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);
@@ -30,6 +31,8 @@ const LEAST_PACKS_IN_ROW: usize = 32;
 pub(crate) struct Native {
     program: &'static Program,
     dialect: Dialect,
+    /// The program's kernel, after the passes for drivers.
+    kernel: ir::Kernel,
     variants: [OnceLock<Compiled>; 3],
     /// Held while compiling, so that threads which launch at once compile once.
     compiling: Mutex<()>,
@@ -62,7 +65,16 @@ impl Native {
                 ));
             }
         };
-        Ok(Self { program, dialect, variants: Default::default(), compiling: Mutex::default() })
+        let most_sums = SCRATCH_WORDS - emit::FIRST_ERROR_WORD;
+        program.check_limit(device, "sums of `f32`", program.summary.float_sums, most_sums)?;
+        let kernel = ir::passes::for_drivers(&program.kernel);
+        Ok(Self {
+            program,
+            dialect,
+            kernel,
+            variants: Default::default(),
+            compiling: Mutex::default(),
+        })
     }
 
     /// Compiles the variant that suits the launch, and queues it if there is a `queue`. `tiling` is a spec's
@@ -142,6 +154,8 @@ impl Native {
             dynamic_shared_bytes: 0,
             args: std::mem::take(&mut arguments.args),
             abort_sites: &kernel.sites,
+            is_guarded: summary.is_guarded,
+            uses_scratch: summary.float_sums > 0,
         };
         // SAFETY: the emitter declares the arguments in the binder's order, and checks every index that the
         // binder has not. The grid and the block are within the limits.
@@ -167,8 +181,8 @@ impl Native {
 
     #[cold]
     fn compile(&self, device: &Device, variant: Variant) -> Result<Compiled> {
-        let (program @ Program { kernel, summary, .. }, properties) =
-            (self.program, device.properties());
+        let (program @ Program { summary, .. }, properties) = (self.program, device.properties());
+        let (kernel, capabilities) = (&self.kernel, device.capabilities());
         let _span =
             tracing::info_span!(target: "puna::kernel", "compile", kernel = kernel.name, %device)
                 .entered();
@@ -180,6 +194,22 @@ impl Native {
             shared_bytes: properties.shared_bytes_per_block,
         };
         let (function, threads) = loop {
+            let threads = emit::threads(kernel, &target);
+            let private_bytes = emit::private_bytes(kernel, threads);
+            // The other half is for the copies that a driver's compiler makes.
+            if target.most_threads > 1
+                && private_bytes.saturating_mul(threads) > capabilities.private_bytes_per_block / 2
+            {
+                target.most_threads = (threads.min(target.most_threads) / 2).max(1);
+                continue;
+            }
+            let most_bytes = capabilities.private_bytes_per_thread;
+            program.check_limit(
+                device,
+                "bytes of variables in one thread",
+                private_bytes,
+                most_bytes,
+            )?;
             let emitted = emit::emit(kernel, summary, &target);
             program.check_limit(
                 device,

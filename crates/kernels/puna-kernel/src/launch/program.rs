@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use puna_core::hal::Engine;
 use puna_core::internal::Binding;
-use puna_core::{Device, Error, ErrorKind, PerDevice, Result, View};
+use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result, View};
 
 use super::Kernel;
 use super::cpu::stack;
@@ -138,9 +138,30 @@ impl Program {
         }
         let (table, native) = match device.engine() {
             Engine::Cpu(_) => (GlobalTable::new(&addresses), None),
-            Engine::Native(_) => (GlobalTable::EMPTY, Some(Native::new(self, device)?)),
+            Engine::Native(_) => {
+                let native = Native::new(self, device)?;
+                globals.extend(self.upload_constants(device)?);
+                (GlobalTable::EMPTY, Some(native))
+            }
         };
         Ok(Ready { program: self, globals, table, native })
+    }
+
+    /// The constants that are not in the source, which a launch passes as it does globals.
+    fn upload_constants(&self, device: &Device) -> Result<Vec<GlobalInstance>> {
+        let mut buffers = Vec::new();
+        let constants = self.kernel.constants.iter().zip(&self.summary.is_uploaded);
+        for ((_, bytes), _) in constants.filter(|(_, is_uploaded)| **is_uploaded) {
+            let (queue, mut buffer) =
+                (device.queue()?, device.alloc::<u8, 1>(bytes.as_slice().len())?);
+            queue.write(bytes.as_slice(), &mut buffer)?;
+            queue.wait()?;
+            buffers.push(buffer);
+        }
+        // A program lasts as long as the process.
+        let instance =
+            |buffer: &'static Buffer<u8>| GlobalInstance { view: buffer.view(), is_atomic: false };
+        Ok(buffers.leak().iter().map(instance).collect())
     }
 
     fn check_needs(&self, device: &Device) -> Result<()> {

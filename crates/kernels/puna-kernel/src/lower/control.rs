@@ -111,7 +111,6 @@ impl Lowering {
 
     pub(super) fn forever<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<T> {
         let (block, _) = self.nested(body)?;
-        self.kernel.relies_on_checks = true;
         self.emit(Statement::Loop(None, block));
         Err(Stop::Diverged)
     }

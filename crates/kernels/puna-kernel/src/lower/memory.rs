@@ -3,8 +3,8 @@
 use super::value::{Val, extended};
 use super::{Flow, Location, Lowering, Stop};
 use crate::ir::{
-    AtomicOp, BinaryOp, Comparison, Computation, Math, Operand, Place, PortKind, Root, Scalar,
-    Statement, Step, Type,
+    AtomicOp, BinaryOp, Comparison, Computation, Math, Operand, Place, PortKind, Root, Safety,
+    Scalar, Statement, Step, Type,
 };
 use crate::lang::failure::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 use crate::twin::Intrinsic;
@@ -26,7 +26,7 @@ impl Lowering {
                     self.check_bounds(*coordinate, Operand::index(extents[axis]), at);
                     *coordinate = self.binary(BinaryOp::Add, origin[axis], *coordinate);
                 }
-                Ok(Val::Place(self.in_port(Root::Element(port, position), port)))
+                Ok(Val::Place(self.in_port(Root::Element(port, position, Safety::Checked), port)))
             }
             (Val::Storage(storage), index) => self.slot_of(storage, index, at).map(Val::Place),
             (array, index) => {
@@ -85,7 +85,9 @@ impl Lowering {
                 self.check_bounds(coordinate, extent, at);
             }
         }
-        Ok(self.in_port(Root::Element(port, position), port))
+        let is_safe = checked_at.is_some() && self.kernel.ports[port].kind != PortKind::Scatter;
+        let safety = if is_safe { Safety::Checked } else { Safety::Promised };
+        Ok(self.in_port(Root::Element(port, position, safety), port))
     }
 
     fn global(&self, global: usize) -> Place {
@@ -152,7 +154,6 @@ impl Lowering {
                 return Ok(self.position(extents));
             }
             (Intrinsic::Read { checked }, [.., position]) => {
-                self.kernel.relies_on_checks |= !checked;
                 let element = self.element_of(port, position.clone(), checked.then_some(at))?;
                 return Ok(self.read(Val::Place(element)));
             }
@@ -166,7 +167,6 @@ impl Lowering {
                 return self.neighbour(port, offset.clone(), at);
             }
             (Intrinsic::Write { checked }, [Val::Item, position, value]) => {
-                self.kernel.relies_on_checks = true;
                 let element = self.element_of(port, position.clone(), checked.then_some(at))?;
                 let value = self.operand(value.clone())?;
                 self.emit(Statement::Store(element, value));
@@ -198,7 +198,7 @@ impl Lowering {
                 let fits = self.compare(Comparison::Less, claimed, room);
                 self.require(fits, APPEND_OVERFLOW, &[room], at);
                 self.emit(Statement::Store(
-                    self.in_port(Root::Element(port, vec![claimed]), port),
+                    self.in_port(Root::Element(port, vec![claimed], Safety::Checked), port),
                     value,
                 ));
             }

@@ -253,7 +253,7 @@ impl Lowering {
     pub(super) fn constant(&mut self, ty: Type, bytes: Bytes) -> Val {
         /// Up to this size a constant is built from literals, which the compiler can fold.
         const SMALL_BYTES: usize = 64;
-        if ty.size() > SMALL_BYTES && ty.is_finite(bytes.as_slice()) {
+        if ty.size() > SMALL_BYTES {
             let number = position_or_push(&mut self.kernel.constants, (ty.clone(), bytes));
             return Val::fixed(Root::Constant(number), ty);
         }

@@ -78,7 +78,7 @@ fn assert_typed(error: &Error, kind: ErrorKind, code: i32) {
 }
 
 /// Streams, events and the pool are kept for reuse, so they are bounded by what one run needs. A kernel keeps
-/// its module, its global and a page of abort records.
+/// its module, its global, and a batch of abort records and of scratch words.
 fn assert_no_leak(machine: Machine) {
     drop(settle(machine));
     for device in puna::discover(machine.api).devices() {
@@ -94,8 +94,10 @@ fn assert_no_leak(machine: Machine) {
         events: live.events.min(32),
         pools: live.pools.min(1),
         modules: live.modules.min(1),
-        device_allocations: live.device_allocations.min(1),
-        device_bytes: live.device_bytes.min(size_of::<u32>()),
+        device_allocations: live.device_allocations.min(2),
+        device_bytes: live
+            .device_bytes
+            .min(size_of::<u32>() * (1 + 64 * puna_core::hal::SCRATCH_WORDS)),
         host_allocations: live.host_allocations.min(1),
         ..Live::default()
     };

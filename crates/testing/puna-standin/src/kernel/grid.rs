@@ -15,7 +15,8 @@ use super::object::Kernel;
 use crate::machine::lock;
 use crate::machine::rules::{Failure, Outcome, broken, require, status};
 
-const STACK_BYTES: usize = 256 << 10;
+/// Twice the variables that a card allows a thread. Only the pages in use take memory.
+const STACK_BYTES: usize = 1 << 20;
 const JUNK: u8 = 0xa5;
 
 #[derive(Clone, Copy)]

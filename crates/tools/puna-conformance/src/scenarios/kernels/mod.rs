@@ -1,13 +1,16 @@
 //! Kernels give the same results on every device. A driver takes a second or so to compile each, so one kernel
 //! serves as many checks as it can.
 
+mod after_failure;
 mod arguments;
 mod atomics;
+mod driver_totals;
 mod failures;
 mod frames;
 mod globals;
 mod items;
 mod language;
+mod large;
 mod limits;
 mod numbers;
 mod parameters;
