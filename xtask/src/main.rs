@@ -37,7 +37,7 @@ enum Task {
         /// Parts of the names of the models to run, if not all.
         filters: Vec<String>,
     },
-    /// Compare random kernels on the CPU and on OpenCL, in a debug and a release build.
+    /// Compare random kernels on every back end with plain Rust, in a debug and a release build.
     Fuzz {
         /// The seed of the first kernel.
         #[arg(long, default_value_t = 1000)]

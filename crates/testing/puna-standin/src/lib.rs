@@ -26,6 +26,6 @@ mod machine;
 
 pub use harness::install::{Standin, install};
 pub use harness::process::{isolated, sweep};
-pub use machine::control::{Fault, Live, Pause};
+pub use machine::control::{Fault, Live, Pause, Work};
 pub use machine::rules::{Rule, Violation};
 pub use machine::{Driver, Vendor};

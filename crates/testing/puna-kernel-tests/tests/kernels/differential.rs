@@ -1,154 +1,140 @@
-//! Runs the generator's kernels on two devices, which must give the same traces or the same failures.
+//! Runs the random kernels on a device, which must give the outputs or a failure that plain Rust gives.
+
+use std::fmt::Debug;
 
 use puna::prelude::*;
+use puna::{Element, ErrorKind};
+use puna_random_kernels::{Case, Failure, Grid, Kind, Outputs, Problem, Sample, marked_source};
 
 use crate::Outcome;
 
-pub use random::CASES;
+#[allow(
+    warnings,
+    arithmetic_overflow,
+    unconditional_panic,
+    clippy::all,
+    reason = "the code is random"
+)]
+mod marked {
+    use puna::Value;
+    use puna_random_kernels::bits;
 
-const ITEMS: usize = 701;
-/// How many items run alone when some item fails, since a launch reports only one failure.
-const LONE_ITEMS: usize = 48;
-const SOURCE: &str = concat!(env!("OUT_DIR"), "/random.rs");
-
-#[allow(warnings, clippy::all, reason = "the code is random")]
-mod random {
     use super::*;
-    include!(concat!(env!("OUT_DIR"), "/random.rs"));
+    include!(marked_source!());
 }
 
-#[derive(Clone, Copy, Debug, puna::Element)]
-#[repr(C)]
-struct Input {
-    wholes: [u64; 3],
-    reals: [f64; 3],
+type Launcher = fn(&Queue, &Problem) -> puna::Result<Outputs>;
+
+/// Rows that are long and aligned enough for a GPU's packs, and that no frame or block divides.
+pub const ALIGNED: [usize; 2] = [5, 140];
+/// Rows that start at odd addresses. In one dimension its last pack is partial.
+const RAGGED: [usize; 2] = [7, 131];
+/// Smaller than a window's radius.
+const TINY: [usize; 2] = [2, 1];
+/// Enough items for the CPU to share them among its threads.
+const LARGE: [usize; 2] = [67, 1028];
+/// A launch in which any item fails shows no values, so a program that may fail also runs this many items alone.
+const LONE_ITEMS: u64 = 48;
+
+fn upload<T: Element, const D: usize>(
+    queue: &Queue,
+    grid: &Grid<T, D>,
+) -> puna::Result<Buffer<T, D>> {
+    queue.upload(&grid.elements)?.into_shape(grid.extents)
 }
 
-#[derive(Clone, Copy, puna::Value)]
-#[allow(dead_code, reason = "what is used depends on the seeds")]
-struct Mixed {
-    byte: u8,
-    real: f64,
-    shorts: [i16; 3],
-    pair: (bool, f32),
+fn border<T: Sample>(problem: &Problem) -> Border<T> {
+    use puna_random_kernels::Border as Plain;
+    match problem.border() {
+        Plain::Clamp => Border::Clamp,
+        Plain::Wrap => Border::Wrap,
+        Plain::Mirror => Border::Mirror,
+        Plain::Constant(value) => Border::Constant(value),
+        Plain::Halo => Border::Halo,
+    }
 }
 
-#[puna::func]
-fn mix(trace: u64, value: u64) -> u64 {
-    let mixed = (trace ^ value) * 0x9e37_79b9_7f4a_7c15 + 1;
-    mixed ^ mixed >> 29
+/// A random kernel in both of its forms.
+#[derive(Clone, Copy)]
+pub struct RandomKernel {
+    pub case: &'static Case,
+    launcher: Launcher,
 }
 
-/// Which NaN an operation gives is up to the device.
-#[puna::func]
-#[allow(dead_code, reason = "what is used depends on the seeds")]
-fn real_bits(real: f64) -> u64 {
-    if real.is_nan() { 1 } else { real.to_bits() }
-}
+impl RandomKernel {
+    pub fn all() -> impl Iterator<Item = Self> {
+        let pairs = puna_random_kernels::CASES.iter().zip(marked::LAUNCHERS);
+        pairs.map(|(case, &launcher)| Self { case, launcher })
+    }
 
-#[puna::func]
-#[allow(dead_code, reason = "what is used depends on the seeds")]
-fn nonzero<T: Integer>(value: T) -> T {
-    if value == T::ZERO { !value } else { value }
-}
-
-#[puna::func]
-#[allow(dead_code, reason = "what is used depends on the seeds")]
-fn exchange<T: puna::Value>(value: T, place: &mut T) -> T {
-    std::mem::replace(place, value)
-}
-
-/// One affine map after another, each as a factor and a term: associative, and not commutative.
-#[puna::func]
-#[allow(dead_code, reason = "what is used depends on the seeds")]
-fn compose(first: u64, second: u64) -> u64 {
-    let factor = (second >> 32) as u32 | 1;
-    let product = ((first >> 32) as u32 | 1) * factor;
-    u64::from(product) << 32 | u64::from(first as u32 * factor + second as u32)
-}
-
-fn inputs(seed: u64) -> Vec<Input> {
-    let mut wholes = vec![0, 1, 2, 5, 31, 32, 64, !0, !1, !99];
-    wholes.extend([7, 15, 31, 63].into_iter().flat_map(|bit| [1 << bit, (1 << bit) - 1]));
-    let mut reals =
-        vec![0.0, 0.5, 1.0, 2.5, 127.5, 256.0, 1e-42, 1e-310, 3.4e38, f64::MAX, f64::INFINITY];
-    reals.extend([31, 32, 63, 64].map(|power| f64::from(power).exp2()));
-    reals.extend(reals.clone().into_iter().map(|real| -real).chain([f64::NAN]));
-    let input = |item: usize| {
-        let draw = |field: usize| mix(mix(seed, item as u64), field as u64);
-        // One in three is not an edge.
-        let whole = |draw: u64| {
-            wholes.get(draw as usize % (wholes.len() * 3 / 2)).map_or(draw, |&edge| edge)
-        };
-        let ordinary = |draw: u64| f64::from((draw >> 32) as i32) / 1e6;
-        let real = |draw: u64| {
-            reals.get(draw as usize % (reals.len() * 3 / 2)).map_or(ordinary(draw), |&edge| edge)
-        };
-        Input { wholes: [0, 1, 2].map(draw).map(whole), reals: [3, 4, 5].map(draw).map(real) }
-    };
-    (0..ITEMS).map(input).collect()
-}
-
-pub struct Case {
-    pub seed: u64,
-    programs: u32,
-    launch: fn(&Queue, u32, &Buffer<Input>, &mut Buffer<u64>) -> puna::Result<()>,
-}
-
-impl Case {
-    /// The traces, or the message of an abort.
-    fn run(
-        &self,
-        device: &Device,
-        program: u32,
-        inputs: &[Input],
-    ) -> puna::Result<Result<Vec<u64>, String>> {
-        let queue = device.queue()?;
-        let mut traces = queue.alloc(inputs.len())?;
-        (self.launch)(&queue, program, &queue.upload(inputs)?, &mut traces)?;
-        match queue.download(&traces) {
-            Err(error) if error.kind() == puna::ErrorKind::KernelAborted => {
-                Ok(Err(error.message().to_owned()))
-            }
-            traces => traces.map(Ok),
+    pub fn problem(self, shape: [usize; 2]) -> Problem {
+        Problem {
+            seed: self.case.seed,
+            shape,
+            program: 0,
+            border: puna_random_kernels::Border::Wrap,
         }
     }
 
-    pub fn compare(&self, device: &Device) -> Outcome {
-        let (host, inputs) = (puna::find_device("host")?, inputs(self.seed));
-        for program in 0..self.programs {
-            let run = |inputs| {
-                puna::Result::<_>::Ok([
-                    self.run(&host, program, inputs)?,
-                    self.run(device, program, inputs)?,
-                ])
-            };
-            let differ = |item: usize, cpu: &dyn std::fmt::Debug, other: &dyn std::fmt::Debug| {
-                let input = inputs[item];
-                Err(format!(
-                    "program {program} of `seed_{}` in {SOURCE}, item {item}, {input:?}:\n\
-                     the CPU gives {cpu:?}\n{device} gives {other:?}",
-                    self.seed
-                )
-                .into())
-            };
-            match run(&inputs)? {
-                [Ok(cpu), Ok(other)] => {
-                    if let Some(item) = (0..ITEMS).find(|&item| cpu[item] != other[item]) {
-                        return differ(item, &cpu[item], &other[item]);
+    /// PoCL compiles a kernel again for each size of block, so the long kernels get few shapes.
+    fn problems(self) -> Vec<Problem> {
+        let mut problems = match self.case.kind {
+            Kind::Programs => {
+                let whole = (0..3).map(|program| Problem { program, ..self.problem(ALIGNED) });
+                let lone = (0..LONE_ITEMS).map(|seed| Problem { seed, ..self.problem([1, 1]) });
+                whole.chain(lone).collect()
+            }
+            Kind::Frames => [ALIGNED, TINY].map(|shape| self.problem(shape)).to_vec(),
+            Kind::Light => [ALIGNED, RAGGED, TINY].map(|shape| self.problem(shape)).to_vec(),
+        };
+        if self.case.has_window {
+            let borders = puna_random_kernels::Border::ALL;
+            let each_border = |problem| borders.map(|border| Problem { border, ..problem });
+            problems = problems.into_iter().flat_map(each_border).collect();
+        }
+        problems.extend((self.case.kind == Kind::Light).then(|| self.problem(LARGE)));
+        problems
+    }
+
+    pub fn compare_all(self, device: &Device) -> Outcome {
+        self.problems().iter().try_for_each(|problem| self.compare(device, problem))
+    }
+
+    pub fn compare(self, device: &Device, problem: &Problem) -> Outcome {
+        let disagree = |what: &str, expected: &dyn Debug, found: &dyn Debug| {
+            let (seed, source) = (self.case.seed, marked_source!());
+            Err(format!(
+                "`seed_{seed}` in {source}\nwith {problem:?}\n{what}:\n\
+                 plain Rust gives {expected:?}\n{device} gives {found:?}"
+            )
+            .into())
+        };
+        match ((self.case.run)(problem), (self.launcher)(&device.queue()?, problem)) {
+            (Ok(expected), Ok(found)) => {
+                for ((name, expected), (_, found)) in expected.iter().zip(&found) {
+                    if let Some(at) = (0..expected.len()).find(|&at| expected[at] != found[at]) {
+                        return disagree(
+                            &format!("the bits of `{name}[{at}]`"),
+                            &expected[at],
+                            &found[at],
+                        );
                     }
                 }
-                [Err(_), Err(_)] => {
-                    for item in 0..LONE_ITEMS {
-                        let [cpu, other] = run(&inputs[item..=item])?;
-                        if cpu != other {
-                            return differ(item, &cpu, &other);
-                        }
-                    }
-                }
-                [cpu, other] => return differ(0, &cpu.err(), &other.err()),
+                Ok(())
+            }
+            // If several items fail, a launch reports any one of them.
+            (Err(failures), Err(error)) if failures.iter().any(|one| is_report_of(&error, one)) => {
+                Ok(())
+            }
+            (expected, found) => {
+                let first = expected.map(drop).map_err(|failures| failures[0].clone());
+                disagree("the outcome", &first, &found.map(drop).map_err(|error| error.to_string()))
             }
         }
-        Ok(())
     }
+}
+
+fn is_report_of(error: &puna::Error, Failure { line, message }: &Failure) -> bool {
+    let end = format!("marked.rs:{line}: {message}");
+    error.kind() == ErrorKind::KernelAborted && error.message().ends_with(&end)
 }

@@ -12,6 +12,7 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::object::Kernel;
+use crate::Work;
 use crate::machine::lock;
 use crate::machine::rules::{Failure, Outcome, broken, require, status};
 
@@ -79,6 +80,7 @@ struct Block {
     thread: Cell<usize>,
     yielder: Cell<*const Yielder<(), Wait>>,
     met: UnsafeCell<Met>,
+    warp_operations: Cell<u64>,
 }
 
 /// Stacks are slow to map, so all launches share them.
@@ -162,7 +164,9 @@ impl Block {
             let waits: Vec<Wait> = waiting.iter().map(|(wait, _)| *wait).collect();
             let meetings = match waits.iter().all(|wait| wait.meeting == Meeting::Barrier) {
                 true => vec![at_barrier(&waits, self.indices.len())?],
-                false => in_warps(&waits, warp_size)?,
+                false => in_warps(&waits, warp_size).inspect(|groups| {
+                    self.warp_operations.update(|count| count + groups.len() as u64)
+                })?,
             };
             let mut fibres: Vec<_> = waiting.drain(..).map(Some).collect();
             for (members, met) in meetings {
@@ -247,7 +251,7 @@ pub(crate) unsafe fn run(
     shape: Shape,
     warp_size: usize,
     packed: &[u8],
-) -> Outcome {
+) -> Outcome<Work> {
     #[repr(align(256))]
     struct Aligned([u8; 4096]);
     let mut arguments = Aligned([0; 4096]);
@@ -271,6 +275,7 @@ pub(crate) unsafe fn run(
         thread: Cell::new(0),
         yielder: Cell::new(ptr::null()),
         met: UnsafeCell::new(Met { lanes: 0, values: [0; 64] }),
+        warp_operations: Cell::new(0),
     };
     for index in indices(shape.grid) {
         let (block_size, grid_size) = (shape.block, shape.grid);
@@ -293,5 +298,6 @@ pub(crate) unsafe fn run(
         block.backwards.set(!block.backwards.get());
         block.run(warp_size)?;
     }
-    Ok(())
+    let threads = shape.grid.iter().chain(&shape.block).map(|&size| u64::from(size)).product();
+    Ok(Work { threads, warp_operations: block.warp_operations.get() })
 }

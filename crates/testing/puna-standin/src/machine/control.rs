@@ -31,6 +31,15 @@ pub struct Live {
     pub programs: usize,
 }
 
+/// What a driver's kernels have done since the process began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    /// The threads of all launches.
+    pub threads: u64,
+    /// How often the lanes of a warp met, for a shuffle or a vote.
+    pub warp_operations: u64,
+}
+
 /// Holds every stream of a driver before its next operation, until dropped.
 #[derive(Debug)]
 #[must_use]
@@ -56,6 +65,7 @@ pub(super) struct Control {
     injections: Vec<Injection>,
     fired: Vec<&'static str>,
     pauses: usize,
+    pub work: Work,
     pub caught: Option<Vec<Violation>>,
 }
 
@@ -133,6 +143,11 @@ impl Driver {
             *count > 0
         });
         calls
+    }
+
+    /// Counts the work of the launches that have finished.
+    pub fn work(&self) -> Work {
+        lock(&self.control).work
     }
 
     /// Counts what is live now.

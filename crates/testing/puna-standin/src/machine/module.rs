@@ -244,11 +244,15 @@ impl Driver {
         let state = &mut *state;
         let queue = find(&mut state.streams, stream, "stream")?;
         find(&mut state.modules, module, "module")?.uses.advance(stream, queue.next());
-        let warp_size = self.vendor.warp_size(device);
+        let (vendor, warp_size) = (self.vendor, self.vendor.warp_size(device));
         queue.run(move || {
             let _held = held;
             // SAFETY: the caller vouches for the kernel, and the memory that it names is held.
-            unsafe { grid::run(&kernel, shape, warp_size, &packed) }
+            let done = unsafe { grid::run(&kernel, shape, warp_size, &packed) }?;
+            let work = &mut super::lock(&vendor.driver().control).work;
+            work.threads += done.threads;
+            work.warp_operations += done.warp_operations;
+            Ok(())
         });
         Ok(())
     }

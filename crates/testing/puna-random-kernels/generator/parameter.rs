@@ -1,0 +1,251 @@
+//! The parameters of a kernel, and the code that binds them: in a launch, and in a loop of plain Rust.
+
+use crate::scope::Generator;
+use crate::types::{INTEGERS, NUMBERS, Type, digest, is_float};
+
+/// The types that sums, extremes and bins take.
+const TOTALS: [Type; 6] = ["i32", "u32", "i64", "u64", "f32", "f64"];
+/// The extents of a table of rank 2. One of rank 1 has the last.
+const TABLE: [usize; 2] = [3, 7];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    In,
+    Out,
+    Table {
+        rank: usize,
+    },
+    Window {
+        radius: usize,
+    },
+    /// `Sum`, `Min` or `Max`.
+    Total(&'static str),
+    Bins {
+        count: usize,
+    },
+}
+
+#[derive(Clone)]
+struct Parameter {
+    name: &'static str,
+    role: Role,
+    element: Type,
+}
+
+pub struct Parameters {
+    rank: usize,
+    /// The extents of the frame, unless it is an item kernel.
+    frame: Option<Vec<usize>>,
+    all: Vec<Parameter>,
+}
+
+impl Parameter {
+    fn is_written(&self) -> bool {
+        matches!(self.role, Role::Out | Role::Total(_) | Role::Bins { .. })
+    }
+
+    /// The name of its type, and what goes between the angle brackets after the element.
+    fn ty(&self, rank: usize) -> (&'static str, String) {
+        match self.role {
+            Role::In => ("In", format!(", {rank}")),
+            Role::Out => ("Out", format!(", {rank}")),
+            Role::Table { rank } => ("Table", format!(", {rank}")),
+            Role::Window { radius } => ("Window", format!(", {rank}, {radius}")),
+            Role::Total(name) => (name, String::new()),
+            Role::Bins { .. } => ("Bins", String::new()),
+        }
+    }
+
+    /// An expression for its contents before the launch. `number` tells it from the other parameters.
+    fn contents(&self, number: usize, rank: usize) -> String {
+        let element = self.element;
+        match self.role {
+            Role::In | Role::Out => format!("problem.grid::<{element}, {rank}>({number}, extents)"),
+            Role::Table { rank } => {
+                format!("problem.grid::<{element}, {rank}>({number}, {:?})", &TABLE[2 - rank..])
+            }
+            Role::Window { radius } => {
+                format!("problem.window::<{element}, {rank}>({number}, {radius})")
+            }
+            Role::Total(_) => format!("problem.totals::<{element}>({number}, 1)"),
+            Role::Bins { count } => format!("problem.totals::<{element}>({number}, {count})"),
+        }
+    }
+}
+
+impl Parameters {
+    pub fn new(rank: usize, frame: Option<Vec<usize>>, out: Type) -> Self {
+        Self { rank, frame, all: vec![Parameter { name: "out", role: Role::Out, element: out }] }
+    }
+
+    pub fn add_input(&mut self, name: &'static str, element: Type) {
+        self.all.push(Parameter { name, role: Role::In, element });
+    }
+
+    pub fn has_reductions(&self) -> bool {
+        self.all.iter().any(|parameter| parameter.is_written() && parameter.role != Role::Out)
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.all.iter().any(|parameter| matches!(parameter.role, Role::Window { .. }))
+    }
+
+    /// All of the kernel before its body.
+    pub fn signature(&self) -> String {
+        let mut list = match self.frame.as_deref() {
+            None => format!("i: Item<{}>", self.rank),
+            Some([size]) => format!("mut frame: Frame1<{size}>"),
+            Some(sizes) => format!("mut frame: Frame2<{}, {}>", sizes[0], sizes[1]),
+        } + ", program: u32";
+        for parameter @ Parameter { name, element, .. } in &self.all {
+            let (ty, rest) = parameter.ty(self.rank);
+            let mutability = if parameter.is_written() { "mut " } else { "" };
+            list += &format!(", {mutability}{name}: {ty}<{element}{rest}>");
+        }
+        format!("#[puna::kernel]\nfn random({list})")
+    }
+
+    /// A function, on one line, that launches the kernel and returns what it wrote.
+    pub fn launcher(&self) -> String {
+        let (mut buffers, mut arguments, mut results) =
+            (String::new(), String::new(), String::new());
+        for (number, parameter @ Parameter { name, role, .. }) in self.all.iter().enumerate() {
+            let contents = parameter.contents(number, self.rank);
+            buffers += &format!("let mut {name} = upload(queue, &{contents})?; ");
+            arguments += &match role {
+                Role::Window { .. } => format!(", (&{name}, border(problem))"),
+                _ if parameter.is_written() => format!(", &mut {name}"),
+                _ => format!(", &{name}"),
+            };
+            if parameter.is_written() {
+                results += &format!("({name:?}, bits(&queue.download(&{name})?)), ");
+            }
+        }
+        format!(
+            "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Outputs> {{ \
+             let extents = problem.extents::<{}>(); {buffers}\
+             queue.launch(extents, random(problem.program{arguments}))?; Ok(vec![{results}]) }}",
+            self.rank
+        )
+    }
+
+    /// A function, on one line, that calls the plain kernel for each item or frame.
+    pub fn plain_loop(&self) -> String {
+        let (mut grids, mut arguments, mut results) = (String::new(), String::new(), String::new());
+        for (number, parameter @ Parameter { name, role, .. }) in self.all.iter().enumerate() {
+            grids += &format!("let mut {name} = {}; ", parameter.contents(number, self.rank));
+            let (ty, _) = parameter.ty(self.rank);
+            arguments += &match role {
+                Role::Window { .. } => format!(", Window(&{name}, problem.border())"),
+                _ if parameter.is_written() => format!(", {ty}(&mut {name})"),
+                _ => format!(", {ty}(&{name})"),
+            };
+            if parameter.is_written() {
+                results += &format!("({name:?}, bits(&{name}.elements)), ");
+            }
+        }
+        let each = match &self.frame {
+            None => "each_item(extents".to_owned(),
+            Some(sizes) => format!("each_frame(extents, {sizes:?}"),
+        };
+        format!(
+            "pub fn run(problem: &Problem) -> Result<Outputs, Vec<Failure>> {{ \
+             let extents = problem.extents::<{}>(); {grids}\
+             {each}, |first| random(first, problem.program{arguments}))?; Ok(vec![{results}]) }}",
+            self.rank
+        )
+    }
+}
+
+impl Generator {
+    pub fn add_table(&mut self, parameters: &mut Parameters) {
+        let (role, element) = (Role::Table { rank: 1 + self.below(2) }, self.element());
+        parameters.all.push(Parameter { name: "table", role, element });
+    }
+
+    pub fn add_window(&mut self, parameters: &mut Parameters) {
+        let (role, element) = (Role::Window { radius: 1 + self.below(2) }, self.element());
+        parameters.all.push(Parameter { name: "window", role, element });
+    }
+
+    pub fn add_reductions(&mut self, parameters: &mut Parameters) {
+        // A block keeps the few bins in shared memory, and not the many.
+        let bins = Role::Bins { count: self.pick(&[5, 9000]) };
+        let extreme = Role::Total(self.pick(&["Min", "Max"]));
+        for (name, role) in [("sum", Role::Total("Sum")), ("extreme", extreme), ("bins", bins)] {
+            parameters.all.push(Parameter { name, role, element: self.pick(&TOTALS) });
+        }
+    }
+
+    /// A type that a buffer can hold.
+    pub fn element(&mut self) -> Type {
+        self.pick(NUMBERS)
+    }
+
+    /// Brings the elements of the table and of the window into scope, for an item `i`.
+    pub fn declare_reads(&mut self, parameters: &Parameters) {
+        for &Parameter { name, role, element } in &parameters.all {
+            match role {
+                Role::Table { rank: 1 } => {
+                    self.declare_part(name, "%[#]", &TABLE[1..], element, false)
+                }
+                Role::Table { .. } => self.declare_part(name, "%[[#, #]]", &TABLE, element, false),
+                Role::Window { radius } => {
+                    let offsets = vec![format!("(#) as isize - {radius}"); parameters.rank];
+                    let pattern = format!("%.get(i, [{}])", offsets.join(", "));
+                    let lengths = vec![2 * radius + 1; parameters.rank];
+                    self.declare_part(name, &pattern, &lengths, element, false);
+                    // Constant offsets get other code.
+                    for _ in 0..3 {
+                        let offset = |_| self.below(2 * radius + 1) as isize - radius as isize;
+                        let offsets = Vec::from_iter((0..parameters.rank).map(offset));
+                        self.declare_part(
+                            name,
+                            &format!("%.get(i, {offsets:?})"),
+                            &[],
+                            element,
+                            false,
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A read of each place that [`declare_reads`](Self::declare_reads) gave, with its type.
+    pub fn every_read(&mut self) -> Vec<(String, Type)> {
+        let mut places = self.places.clone();
+        places.retain(|place| matches!(&*place.variable, "table" | "window"));
+        places.iter().map(|place| (self.place(place, 0), place.ty)).collect()
+    }
+
+    /// Statements that add to each reduction. What they add depends on `seed`, a `u64`.
+    pub fn contributions(&mut self, parameters: &Parameters, seed: &str) -> String {
+        let mut text = String::new();
+        for &Parameter { name, role, element } in &parameters.all {
+            self.watch_a_variable();
+            let bin = match role {
+                Role::Total(_) => String::new(),
+                Role::Bins { count } => {
+                    let count = count + usize::from(self.may_fail && self.one_in(4));
+                    format!("({} + {seed} as usize) % {count}, ", self.expression("usize", 0))
+                }
+                _ => continue,
+            };
+            let ty = self.pick(INTEGERS);
+            let whole = format!("({} + {seed})", digest(&self.expression(ty, 0), ty));
+            let value = match role {
+                // Adding zero hides which of two zeros wins.
+                Role::Total("Min" | "Max") if is_float(element) => {
+                    format!("{} + {whole} as i32 as {element} + 0.0", self.expression(element, 0))
+                }
+                // Small whole numbers have the same sum in any order.
+                _ if is_float(element) => format!("{whole} as i8 as {element}"),
+                _ => format!("{whole} as {element}"),
+            };
+            text += &format!("{name}.add(i, {bin}{value});\n");
+        }
+        text
+    }
+}

@@ -1,0 +1,174 @@
+//! Plain stand-ins for an item and for the parameters of a kernel. They follow the manual, not puna's code.
+
+#![allow(dead_code, reason = "what is used depends on the seeds")]
+
+use std::ops::{Add, AddAssign, Index, IndexMut, Not};
+
+use crate::failure::{Failure, catch_each};
+use crate::problem::{Border, Grid};
+
+pub trait Value: Copy {}
+impl<T: Copy> Value for T {}
+
+pub trait Integer: Copy + Eq + Not<Output = Self> + Add<Output = Self> {
+    const ZERO: Self;
+    const ONE: Self;
+    const MAX: Self;
+}
+
+macro_rules! integers {
+    ($($ty:ty)*) => {$(
+        impl Integer for $ty {
+            const ZERO: Self = 0;
+            const ONE: Self = 1;
+            const MAX: Self = <$ty>::MAX;
+        }
+    )*};
+}
+integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+#[derive(Clone, Copy)]
+pub struct Item<const D: usize> {
+    pub(crate) index: [usize; D],
+    pub(crate) extents: [usize; D],
+    /// Its number within its frame, in row-major order.
+    pub(crate) slot: usize,
+}
+
+impl<const D: usize> Item<D> {
+    pub fn linear(self) -> usize {
+        linear(self.index, self.extents)
+    }
+
+    pub fn local_linear(self) -> usize {
+        self.slot
+    }
+}
+
+/// The number of `index` in row-major order. Panics at the caller's line if it is out of bounds.
+#[track_caller]
+pub(crate) fn linear<const D: usize>(index: [usize; D], extents: [usize; D]) -> usize {
+    let mut number = 0;
+    for (index, length) in index.into_iter().zip(extents) {
+        assert!(index < length, "index {index} is out of bounds for length {length}");
+        number = number * length + index;
+    }
+    number
+}
+
+/// Every index within `extents`, in row-major order.
+pub(crate) fn indices<const D: usize>(extents: [usize; D]) -> impl Iterator<Item = [usize; D]> {
+    let stride = move |axis: usize| extents[axis + 1..].iter().product::<usize>();
+    (0..extents.iter().product())
+        .map(move |number| std::array::from_fn(|axis| number / stride(axis) % extents[axis]))
+}
+
+pub fn each_item<const D: usize>(
+    extents: [usize; D],
+    kernel: impl FnMut(Item<D>),
+) -> Result<(), Vec<Failure>> {
+    catch_each(indices(extents).map(|index| Item { index, extents, slot: 0 }), kernel)
+}
+
+pub struct In<'a, T, const D: usize>(pub &'a Grid<T, D>);
+pub struct Out<'a, T, const D: usize>(pub &'a mut Grid<T, D>);
+pub struct Table<'a, T, const D: usize>(pub &'a Grid<T, D>);
+pub struct Window<'a, T, const D: usize, const R: usize>(pub &'a Grid<T, D>, pub Border<T>);
+pub struct Sum<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Min<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Max<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Bins<'a, T>(pub &'a mut Grid<T, 1>);
+
+impl<T, const D: usize> Index<Item<D>> for In<'_, T, D> {
+    type Output = T;
+
+    fn index(&self, item: Item<D>) -> &T {
+        &self.0.elements[item.linear()]
+    }
+}
+
+impl<T, const D: usize> Index<Item<D>> for Out<'_, T, D> {
+    type Output = T;
+
+    fn index(&self, item: Item<D>) -> &T {
+        &self.0.elements[item.linear()]
+    }
+}
+
+impl<T, const D: usize> IndexMut<Item<D>> for Out<'_, T, D> {
+    fn index_mut(&mut self, item: Item<D>) -> &mut T {
+        &mut self.0.elements[item.linear()]
+    }
+}
+
+impl<T, const D: usize> Index<[usize; D]> for Table<'_, T, D> {
+    type Output = T;
+
+    fn index(&self, index: [usize; D]) -> &T {
+        &self.0.elements[linear(index, self.0.extents)]
+    }
+}
+
+impl<T> Index<usize> for Table<'_, T, 1> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self[[index]]
+    }
+}
+
+impl<T: Copy, const D: usize, const R: usize> Window<'_, T, D, R> {
+    #[track_caller]
+    pub fn get(&self, item: Item<D>, offset: [isize; D]) -> T {
+        for step in offset {
+            assert!(step.unsigned_abs() <= R, "offset {step} is beyond the window's radius of {R}");
+        }
+        let mut index = [0; D];
+        for axis in 0..D {
+            let (mut at, length) =
+                (item.index[axis] as isize + offset[axis], item.extents[axis] as isize);
+            // A reflection or a turn of a short axis may land outside again.
+            while !matches!(self.1, Border::Halo) && !(0..length).contains(&at) {
+                at = match self.1 {
+                    Border::Constant(value) => return value,
+                    Border::Wrap => at - at.signum() * length,
+                    Border::Mirror if at < 0 => -1 - at,
+                    Border::Mirror => 2 * length - 1 - at,
+                    _ => at.clamp(0, length - 1),
+                };
+            }
+            let margin = (self.0.extents[axis] - item.extents[axis]) / 2;
+            index[axis] = margin.wrapping_add_signed(at);
+        }
+        self.0.elements[linear(index, self.0.extents)]
+    }
+}
+
+impl<T: AddAssign> Sum<'_, T> {
+    pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
+        self.0.elements[0] += value;
+    }
+}
+
+impl<T: PartialOrd> Min<'_, T> {
+    pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
+        if value < self.0.elements[0] {
+            self.0.elements[0] = value;
+        }
+    }
+}
+
+impl<T: PartialOrd> Max<'_, T> {
+    pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
+        if value > self.0.elements[0] {
+            self.0.elements[0] = value;
+        }
+    }
+}
+
+impl<T: AddAssign> Bins<'_, T> {
+    #[track_caller]
+    pub fn add<const D: usize>(&mut self, _: Item<D>, bin: usize, weight: T) {
+        self.0.elements[linear([bin], self.0.extents)] += weight;
+    }
+}
