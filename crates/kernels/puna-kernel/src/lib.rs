@@ -23,9 +23,8 @@
 
 #![allow(clippy::needless_range_loop, reason = "a loop over axes unrolls sooner than an iterator")]
 
-mod emit;
-#[expect(missing_docs, reason = "much of it is public only for generated code")]
-mod ir;
+use puna_compiler::ir;
+
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod lang;
 pub mod language;

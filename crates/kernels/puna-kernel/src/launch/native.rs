@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use puna_compiler::emit::{self, Dialect, Emitted, Target, Variant};
 use puna_core::hal::{Function, NativeLaunch, SCRATCH_WORDS};
 use puna_core::internal::{Mutex, launch_native};
 use puna_core::{Api, Device, DeviceKind, Error, ErrorKind, Queue, Result};
@@ -12,7 +13,6 @@ use super::binder::Binder;
 use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
-use crate::emit::{self, Dialect, Emitted, Target, Variant};
 use crate::ir;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
@@ -67,7 +67,7 @@ impl Native {
         };
         let most_sums = SCRATCH_WORDS - emit::FIRST_ERROR_WORD;
         program.check_limit(device, "sums of `f32`", program.summary.float_sums, most_sums)?;
-        let kernel = ir::passes::for_drivers(&program.kernel);
+        let kernel = puna_compiler::passes::for_drivers(&program.kernel);
         Ok(Self {
             program,
             dialect,
@@ -153,7 +153,7 @@ impl Native {
             block,
             dynamic_shared_bytes: 0,
             args: std::mem::take(&mut arguments.args),
-            abort_sites: &kernel.sites,
+            abort_sites: &self.program.sites,
             is_guarded: summary.is_guarded,
             uses_scratch: summary.float_sums > 0,
         };

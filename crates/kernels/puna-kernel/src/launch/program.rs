@@ -3,15 +3,17 @@
 use std::any::TypeId;
 use std::sync::OnceLock;
 
-use puna_core::hal::Engine;
+use puna_core::hal::{AbortSite, Engine};
 use puna_core::internal::Binding;
 use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result, View};
+use puna_global::Declaration;
 
 use super::Kernel;
 use super::cpu::stack;
 use super::native::Native;
 use crate::ir;
 use crate::ir::analysis::Summary;
+use crate::lang::failure;
 use crate::lang::global::GlobalTable;
 use crate::lang::item::Work;
 use crate::lower::lower;
@@ -65,6 +67,8 @@ impl Programs {
 pub(crate) struct Program {
     pub kernel: ir::Kernel,
     pub summary: Summary,
+    /// The kernel's sites, as core words their failures.
+    pub sites: Vec<AbortSite>,
     /// The bytes of stack that its body may need on the CPU.
     pub stack_need: usize,
     devices: PerDevice<Ready>,
@@ -114,8 +118,13 @@ impl Program {
         frame: Option<Vec<usize>>,
     ) -> Result<Self, String> {
         let kernel = lower(callee, shape, rank, frame)?;
+        let sites = kernel.sites.iter().map(|site| {
+            let pieces: Vec<_> = site.pieces.iter().map(String::as_str).collect();
+            failure::site(&pieces, site.is_signed.iter().copied(), site.file, site.line)
+        });
+        let sites = sites.collect();
         let (summary, stack_need) = (Summary::of(&kernel), stack::need_of_body(&kernel));
-        Ok(Self { summary, stack_need, kernel, devices: PerDevice::new() })
+        Ok(Self { summary, sites, stack_need, kernel, devices: PerDevice::new() })
     }
 
     #[track_caller]
@@ -132,8 +141,10 @@ impl Program {
         self.check_needs(device)?;
         let (mut globals, mut addresses) = (Vec::new(), Vec::new());
         for global in &self.kernel.globals {
-            let view = global.declaration.instance(device)?.view();
-            addresses.push((global.declaration, view.address().host));
+            let declaration: &Declaration =
+                global.declaration.downcast_ref().expect("`Global` made the entry");
+            let view = declaration.instance(device)?.view();
+            addresses.push((declaration, view.address().host));
             globals.push(GlobalInstance { view, is_atomic: global.is_atomic });
         }
         let (table, native) = match device.engine() {
@@ -152,9 +163,8 @@ impl Program {
         let mut buffers = Vec::new();
         let constants = self.kernel.constants.iter().zip(&self.summary.is_uploaded);
         for ((_, bytes), _) in constants.filter(|(_, is_uploaded)| **is_uploaded) {
-            let (queue, mut buffer) =
-                (device.queue()?, device.alloc::<u8, 1>(bytes.as_slice().len())?);
-            queue.write(bytes.as_slice(), &mut buffer)?;
+            let (queue, mut buffer) = (device.queue()?, device.alloc::<u8, 1>(bytes.len())?);
+            queue.write(bytes, &mut buffer)?;
             queue.wait()?;
             buffers.push(buffer);
         }

@@ -171,7 +171,7 @@ impl Lowering {
                 let (global, globals) = (global.clone(), &mut self.kernel.globals);
                 match globals
                     .iter()
-                    .position(|known| std::ptr::eq(known.declaration, global.declaration))
+                    .position(|known| std::ptr::addr_eq(known.declaration, global.declaration))
                 {
                     Some(number)
                         if globals[number].ty == global.ty

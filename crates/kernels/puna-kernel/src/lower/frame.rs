@@ -118,7 +118,7 @@ impl Lowering {
         storage: usize,
         value: impl FnOnce(&mut Self) -> Flow<Operand>,
     ) -> Flow<Val> {
-        self.phase(Participants::Slots(self.kernel.storage[storage].len()), |lowering| {
+        self.phase(Participants::Slots(self.kernel.storage[storage].slots()), |lowering| {
             let (value, slot) = (value(lowering)?, lowering.own_slot(storage));
             lowering.store(Val::Place(slot), value)
         })

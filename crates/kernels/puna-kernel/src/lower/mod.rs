@@ -15,8 +15,8 @@ mod value;
 
 use std::collections::HashMap;
 
-use crate::ir::{Block, Kernel, Operand, PortKind, Root, Statement, Type, Variable};
-use crate::lang::failure::{self, Pieces};
+use crate::ir::{Block, Kernel, Operand, PortKind, Root, Site, Statement, Type, Variable};
+use crate::lang::failure::Pieces;
 use crate::param::{Nest, Shape};
 use crate::twin::syntax::{self, Id, Line};
 use crate::twin::{Callee, Definition, Fact, Witness};
@@ -201,7 +201,8 @@ impl Lowering {
         let signed = values
             .iter()
             .map(|&value| self.kernel.type_of(value).scalar().is_some_and(|ty| ty.is_signed()));
-        let site = failure::site(pieces, signed, at.file, at.line);
+        let pieces = pieces.iter().map(|&piece| piece.to_owned()).collect();
+        let site = Site { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
         let number = position_or_push(&mut self.kernel.sites, site);
         (Statement::Report(number, values), number)
     }

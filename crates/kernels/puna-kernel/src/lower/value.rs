@@ -254,7 +254,10 @@ impl Lowering {
         /// Up to this size a constant is built from literals, which the compiler can fold.
         const SMALL_BYTES: usize = 64;
         if ty.size() > SMALL_BYTES {
-            let number = position_or_push(&mut self.kernel.constants, (ty.clone(), bytes));
+            let number = position_or_push(
+                &mut self.kernel.constants,
+                (ty.clone(), bytes.as_slice().to_vec()),
+            );
             return Val::fixed(Root::Constant(number), ty);
         }
         Val::Data(self.literal(&ty, bytes.as_slice()))

@@ -6,7 +6,7 @@ use puna_core::View;
 
 use super::{Argument, Cursor, Needs, Parameter, Region, Shape};
 use crate::func;
-use crate::ir::PortKind;
+use crate::ir::{PortKind, border_rule as rule};
 use crate::lang::failure::{BEYOND_RADIUS, abort, reported};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
@@ -29,14 +29,6 @@ pub enum Border<T> {
     Constant(T),
     /// The view's own elements: it is larger than the launch by the radius on every side.
     Halo,
-}
-
-/// A [`Border`] as a device gets it.
-pub(crate) mod rule {
-    pub const CLAMP: u32 = 0;
-    pub const WRAP: u32 = 1;
-    pub const MIRROR: u32 = 2;
-    pub const CONSTANT: u32 = 3;
 }
 
 /// An input of which each item reads the elements within `R` steps of its own, in every dimension.

@@ -3,6 +3,8 @@
 //! It has no types. A node that needs one, or a callee or a constant, holds a [`SlotId`] into the
 //! function's witnesses, which differ for each instantiation of its generics.
 
+pub use crate::ir::Comparison;
+
 /// A position in a function's list of witnesses.
 pub type SlotId = usize;
 /// A variable or a jump target, unique within its function.
@@ -84,16 +86,6 @@ pub enum Literal {
     Integer(u64),
     /// The bits as an `f32` and as an `f64`, each rounded once.
     Float(u32, u64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
 }
 
 #[derive(Debug)]

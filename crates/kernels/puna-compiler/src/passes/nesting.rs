@@ -13,7 +13,7 @@ use crate::ir::{Block, Kernel, Statement, Target};
 /// Up to here branches keep their shape, which reads best.
 const MOST_DEPTH: usize = 24;
 
-pub(crate) fn run(kernel: &mut Kernel) {
+pub fn run(kernel: &mut Kernel) {
     let mut last_target = 0;
     rewrite(&mut kernel.body, &mut |statement, block| {
         if let Statement::Labelled(target, _) = statement {

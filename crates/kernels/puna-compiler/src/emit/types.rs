@@ -67,7 +67,7 @@ impl Emitter<'_> {
             if self.summary.is_uploaded[number] {
                 continue;
             }
-            let (name, value) = (self.type_name(ty), self.initialiser(ty, bytes.as_slice()));
+            let (name, value) = (self.type_name(ty), self.initialiser(ty, bytes));
             self.definitions +=
                 &format!("{} {name} k{number} = {value};\n", self.dialect.constant());
         }

@@ -14,7 +14,7 @@ use crate::ir::{Kernel, Type, Variable};
 /// A value up to this size may stay in registers, which sharing a variable could prevent.
 const SMALL_BYTES: usize = 256;
 
-pub(crate) fn run(kernel: &mut Kernel) {
+pub fn run(kernel: &mut Kernel) {
     let is_large = |variable: Variable| kernel.variables[variable].size() > SMALL_BYTES;
     let Lifetimes { of: mut lifetimes, copies, .. } = Lifetimes::new(kernel);
     // The variable that stands for each. Only those that stand for themselves keep a lifetime.

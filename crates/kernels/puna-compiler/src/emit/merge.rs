@@ -11,7 +11,7 @@ const MOST_BIN_BYTES: usize = 16 << 10;
 
 /// The scratch word that counts the blocks which have merged. Those after it gather rounding errors.
 const MERGED_BLOCKS: usize = 2;
-pub(crate) const FIRST_ERROR_WORD: usize = 3;
+pub const FIRST_ERROR_WORD: usize = 3;
 
 /// The value that changes nothing. `fmin` and `fmax` ignore a NaN.
 fn identity(op: AtomicOp, ty: Scalar) -> u64 {

@@ -3,8 +3,8 @@
 use super::dialect::Space;
 use super::expr::index_sum;
 use super::{Dialect, Emitter, put};
+use crate::ir::border_rule as rule;
 use crate::ir::{Operand, PortKind, Scalar, Type, Variable};
-use crate::param::window::rule;
 
 #[derive(Default)]
 pub(super) struct Signature {

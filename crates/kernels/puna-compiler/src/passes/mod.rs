@@ -1,14 +1,14 @@
 //! Changes to the IR that only a driver's device needs.
 
 mod copies;
-pub(crate) mod lifetimes;
+pub mod lifetimes;
 mod nesting;
-pub(crate) mod stops;
+pub mod stops;
 
-use super::Kernel;
+use crate::ir::Kernel;
 
 /// The kernel as a driver's device runs it.
-pub(crate) fn for_drivers(kernel: &Kernel) -> Kernel {
+pub fn for_drivers(kernel: &Kernel) -> Kernel {
     let mut kernel = kernel.clone();
     copies::run(&mut kernel);
     stops::run(&mut kernel);

@@ -4,32 +4,27 @@
 //! variables, structured control flow, and the few collective steps that each API does in its own way.
 //! It holds no text of the user's that an emitter could print.
 
-pub(crate) mod analysis;
-pub(crate) mod passes;
+pub mod analysis;
 mod types;
-pub(crate) mod visit;
+pub mod visit;
 
-use puna_core::hal::AbortSite;
-use puna_global::Declaration;
+use std::any::Any;
 
-pub(crate) use types::Label;
+pub use types::Label;
 pub use types::{Scalar, Type};
 
-use crate::lang::value::Bytes;
-pub(crate) use crate::twin::syntax::Comparison;
-
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Kernel {
+pub struct Kernel {
     pub name: &'static str,
     pub rank: usize,
     /// The extents of a frame, or `None` in an item kernel.
     pub frame: Option<Vec<usize>>,
     pub ports: Vec<Port>,
     pub globals: Vec<GlobalUse>,
-    pub constants: Vec<(Type, Bytes)>,
+    pub constants: Vec<(Type, Vec<u8>)>,
     pub storage: Vec<Storage>,
     pub variables: Vec<Type>,
-    pub sites: Vec<AbortSite>,
+    pub sites: Vec<Site>,
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, usize)>,
     /// The bytes of the largest value that the CPU copies to its stack.
@@ -39,7 +34,7 @@ pub(crate) struct Kernel {
 
 /// One parameter, or one field of a struct of them.
 #[derive(Clone, Debug)]
-pub(crate) struct Port {
+pub struct Port {
     pub name: String,
     pub kind: PortKind,
     pub element: Type,
@@ -47,7 +42,7 @@ pub(crate) struct Port {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum PortKind {
+pub enum PortKind {
     Value,
     In,
     Out,
@@ -78,15 +73,35 @@ impl PortKind {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct GlobalUse {
-    pub declaration: &'static Declaration,
+pub struct GlobalUse {
+    /// Whatever stands for the global in the runtime. The compiler only compares its address.
+    pub declaration: &'static (dyn Any + Send + Sync),
     pub ty: Type,
     pub is_atomic: bool,
 }
 
+/// A place in the source that can fail the launch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Site {
+    /// The text of the message, around its values.
+    pub pieces: Vec<String>,
+    /// For each value, whether it has a sign.
+    pub is_signed: Vec<bool>,
+    pub file: &'static str,
+    pub line: u32,
+}
+
+/// What a window reads beyond the edge, as the number that a launch passes.
+pub mod border_rule {
+    pub const CLAMP: u32 = 0;
+    pub const WRAP: u32 = 1;
+    pub const MIRROR: u32 = 2;
+    pub const CONSTANT: u32 = 3;
+}
+
 /// An array that belongs to a frame.
 #[derive(Clone, Debug)]
-pub(crate) struct Storage {
+pub struct Storage {
     pub element: Type,
     pub extents: Vec<usize>,
     /// If not, each item reaches its own slot only.
@@ -94,21 +109,21 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    pub fn len(&self) -> usize {
+    pub fn slots(&self) -> usize {
         self.extents.iter().product()
     }
 
     pub fn bytes(&self) -> usize {
-        self.len().saturating_mul(self.element.size())
+        self.slots().saturating_mul(self.element.size())
     }
 }
 
-pub(crate) type Block = Vec<Statement>;
-pub(crate) type Variable = usize;
-pub(crate) type Target = usize;
+pub type Block = Vec<Statement>;
+pub type Variable = usize;
+pub type Target = usize;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Statement {
+pub enum Statement {
     Define(Variable, Computation),
     Store(Place, Operand),
     If(Operand, Block, Block),
@@ -140,7 +155,7 @@ pub(crate) enum Statement {
 
 /// Who runs a phase.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Participants {
+pub enum Participants {
     /// The frame's items that lie within the launch.
     Items,
     First,
@@ -150,7 +165,7 @@ pub(crate) enum Participants {
 
 /// Combines the per-item values of a frame, in order.
 #[derive(Clone, Debug)]
-pub(crate) struct Scan {
+pub struct Scan {
     pub storage: usize,
     pub kind: ScanKind,
     /// `operator` reads these two and leaves its answer in `combined`.
@@ -161,7 +176,7 @@ pub(crate) struct Scan {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum ScanKind {
+pub enum ScanKind {
     TotalOnly,
     Inclusive,
     /// With the first value.
@@ -169,7 +184,7 @@ pub(crate) enum ScanKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Operand {
+pub enum Operand {
     /// The bits, zero-extended.
     Constant(Scalar, u64),
     Variable(Variable),
@@ -186,7 +201,7 @@ impl Operand {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Computation {
+pub enum Computation {
     Copy(Operand),
     Zero,
     Load(Place),
@@ -215,7 +230,7 @@ pub(crate) enum Computation {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Place {
+pub struct Place {
     pub root: Root,
     pub path: Vec<Step>,
     pub ty: Type,
@@ -223,7 +238,7 @@ pub(crate) struct Place {
 
 /// Every index in a root or a step is in bounds, unless the user wrote `unsafe`.
 #[derive(Clone, Debug)]
-pub(crate) enum Root {
+pub enum Root {
     Variable(Variable),
     Constant(usize),
     /// A port that is passed by value.
@@ -240,7 +255,7 @@ pub(crate) enum Root {
 
 /// Why an access is in bounds and free of races.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Safety {
+pub enum Safety {
     /// The types and the checks before it see to that, whatever the data.
     Checked,
     /// The user wrote `unsafe`, and may rely on any earlier check having passed.
@@ -248,13 +263,13 @@ pub(crate) enum Safety {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Step {
+pub enum Step {
     Field(usize),
     Index(Operand),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Coordinate {
+pub enum Coordinate {
     Item,
     Local,
     Frame,
@@ -263,7 +278,17 @@ pub(crate) enum Coordinate {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum BinaryOp {
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
     Add,
     Sub,
     Mul,
@@ -277,7 +302,7 @@ pub(crate) enum BinaryOp {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Math {
+pub enum Math {
     Abs,
     Min,
     Max,
@@ -289,7 +314,7 @@ pub(crate) enum Math {
 
 /// Each gives the value that it found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum AtomicOp {
+pub enum AtomicOp {
     Add,
     Min,
     Max,

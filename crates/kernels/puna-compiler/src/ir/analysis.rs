@@ -16,7 +16,7 @@ const MEMORY_BOUND_COST: usize = 128;
 const LIBRARY_CALL_COST: usize = 16;
 
 #[derive(Debug)]
-pub(crate) struct Summary {
+pub struct Summary {
     /// For each port, whether it is an `Out` that every item writes whole before reading it.
     pub overwritten: Vec<bool>,
     pub uses_f64: bool,
@@ -99,7 +99,7 @@ impl Summary {
                 .map(|size| (PACK_BYTES / size).min(MOST_PACKED_ITEMS)),
             is_packable: kernel.ports.iter().map(is_packable).collect(),
             prefers_wide_vectors: calls_library || !is_memory_bound,
-            is_guarded: super::passes::stops::has_hazards(kernel),
+            is_guarded: crate::passes::stops::has_hazards(kernel),
             float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
             is_uploaded: uploaded(kernel),
         }
@@ -118,7 +118,7 @@ fn uploaded(kernel: &Kernel) -> Vec<bool> {
     const MOST_BYTES_OF_ONE: usize = 4 << 10;
     let mut room: usize = 32 << 10;
     let is_uploaded = kernel.constants.iter().map(|(ty, bytes)| {
-        let fits = ty.size() <= room.min(MOST_BYTES_OF_ONE) && ty.is_finite(bytes.as_slice());
+        let fits = ty.size() <= room.min(MOST_BYTES_OF_ONE) && ty.is_finite(bytes);
         room -= if fits { ty.size() } else { 0 };
         !fits
     });

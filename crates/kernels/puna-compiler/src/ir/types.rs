@@ -19,10 +19,10 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    pub(crate) const USIZE: Self = if usize::BITS == 64 { Self::U64 } else { Self::U32 };
-    pub(crate) const ISIZE: Self = if usize::BITS == 64 { Self::I64 } else { Self::I32 };
+    pub const USIZE: Self = if usize::BITS == 64 { Self::U64 } else { Self::U32 };
+    pub const ISIZE: Self = if usize::BITS == 64 { Self::I64 } else { Self::I32 };
 
-    pub(crate) const fn size(self) -> usize {
+    pub const fn size(self) -> usize {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
@@ -31,21 +31,21 @@ impl Scalar {
         }
     }
 
-    pub(crate) fn bits(self) -> u32 {
+    pub fn bits(self) -> u32 {
         self.size() as u32 * 8
     }
 
-    pub(crate) fn is_float(self) -> bool {
+    pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether it is a signed integer.
-    pub(crate) fn is_signed(self) -> bool {
+    pub fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// The unsigned integer of the same size.
-    pub(crate) fn unsigned(self) -> Self {
+    pub fn unsigned(self) -> Self {
         match self.size() {
             1 => Self::U8,
             2 => Self::U16,
@@ -55,12 +55,12 @@ impl Scalar {
     }
 
     /// Clears the bits that lie outside this type.
-    pub(crate) fn truncate(self, bits: u64) -> u64 {
+    pub fn truncate(self, bits: u64) -> u64 {
         bits & u64::MAX >> (64 - self.bits())
     }
 
     /// The value of an integer of this type.
-    pub(crate) fn integer(self, bits: u64) -> i128 {
+    pub fn integer(self, bits: u64) -> i128 {
         let unused = 64 - self.bits();
         if self.is_signed() {
             i128::from((bits << unused).cast_signed() >> unused)
@@ -70,13 +70,13 @@ impl Scalar {
     }
 
     /// The least and the greatest value of an integer of this type.
-    pub(crate) fn range(self) -> (i128, i128) {
+    pub fn range(self) -> (i128, i128) {
         let count = 1i128 << self.bits();
         if self.is_signed() { (-count / 2, count / 2 - 1) } else { (0, count - 1) }
     }
 
     /// What `as` makes of the value with these bits.
-    pub(crate) fn convert(self, bits: u64, to: Self) -> u64 {
+    pub fn convert(self, bits: u64, to: Self) -> u64 {
         let real = match self {
             Self::F32 => Some(f64::from(f32::from_bits(bits as u32))),
             Self::F64 => Some(f64::from_bits(bits)),
@@ -93,7 +93,7 @@ impl Scalar {
     }
 
     /// Reads one from the start of `bytes`.
-    pub(crate) fn read(self, bytes: &[u8]) -> u64 {
+    pub fn read(self, bytes: &[u8]) -> u64 {
         let bytes = &bytes[..self.size()];
         match self.size() {
             1 => u64::from(bytes[0]),
@@ -105,7 +105,7 @@ impl Scalar {
 }
 
 /// A field's name or number. It never reaches emitted code.
-pub(crate) type Label = Cow<'static, str>;
+pub type Label = Cow<'static, str>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -120,7 +120,7 @@ impl Type {
         Self::Record(fields.map(|(label, ty)| (label.into(), ty)).into())
     }
 
-    pub(crate) fn tuple(parts: impl IntoIterator<Item = Type>) -> Self {
+    pub fn tuple(parts: impl IntoIterator<Item = Type>) -> Self {
         Self::Record(
             parts
                 .into_iter()
@@ -130,14 +130,14 @@ impl Type {
         )
     }
 
-    pub(crate) fn scalar(&self) -> Option<Scalar> {
+    pub fn scalar(&self) -> Option<Scalar> {
         match self {
             Self::Scalar(scalar) => Some(*scalar),
             _ => None,
         }
     }
 
-    pub(crate) fn align(&self) -> usize {
+    pub fn align(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
             Self::Array(_, 0) => 1,
@@ -146,7 +146,7 @@ impl Type {
         }
     }
 
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         match self {
             Self::Scalar(scalar) => scalar.size(),
             Self::Array(element, length) => element.size() * length,
@@ -158,7 +158,7 @@ impl Type {
     }
 
     /// The offset and type of each field or element.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = (usize, &Type)> {
+    pub fn parts(&self) -> impl Iterator<Item = (usize, &Type)> {
         let (fields, elements): (&[_], _) = match self {
             Self::Scalar(_) => (&[], None),
             Self::Array(element, length) => (&[], Some(std::iter::repeat_n(&**element, *length))),
@@ -172,7 +172,7 @@ impl Type {
         })
     }
 
-    pub(crate) fn contains(&self, wanted: Scalar) -> bool {
+    pub fn contains(&self, wanted: Scalar) -> bool {
         match self {
             Self::Scalar(scalar) => *scalar == wanted,
             Self::Array(element, _) => element.contains(wanted),
@@ -181,7 +181,7 @@ impl Type {
     }
 
     /// Whether every float in the value at the start of `bytes` is finite.
-    pub(crate) fn is_finite(&self, bytes: &[u8]) -> bool {
+    pub fn is_finite(&self, bytes: &[u8]) -> bool {
         match self {
             Self::Scalar(scalar) => {
                 f64::from_bits(scalar.convert(scalar.read(bytes), Scalar::F64)).is_finite()

@@ -4,7 +4,7 @@ use super::{Block, Computation, Operand, Place, Root, ScanKind, Statement, Step,
 
 /// What a statement does with a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mention {
+pub enum Mention {
     Read,
     /// It assigns all of the variable, or a part.
     Write,
@@ -145,12 +145,12 @@ impl Statement {
 }
 
 /// Whether `test` holds for a statement at any depth.
-pub(crate) fn any(block: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
+pub fn any(block: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
     block.iter().any(|statement| statement.any(test))
 }
 
 /// Replaces each statement, innermost first, by those that `replace` appends for it.
-pub(crate) fn rewrite(block: &mut Block, replace: &mut impl FnMut(Statement, &mut Block)) {
+pub fn rewrite(block: &mut Block, replace: &mut impl FnMut(Statement, &mut Block)) {
     for mut statement in std::mem::take(block) {
         for inner in statement.blocks_mut() {
             rewrite(inner, replace);

@@ -5,7 +5,7 @@ use crate::ir::Scalar;
 use crate::ir::analysis::Summary;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Dialect {
+pub enum Dialect {
     Cuda,
     Hip,
     OpenCl,

@@ -13,10 +13,10 @@ impl Emitter<'_> {
     pub(super) fn declare_storage(&mut self) {
         for (number, storage) in self.kernel.storage.iter().enumerate() {
             if storage.is_shared {
-                self.shared_array(&format!("s{number}"), &storage.element, storage.len());
+                self.shared_array(&format!("s{number}"), &storage.element, storage.slots());
             } else {
                 let ty = self.type_name(&storage.element);
-                put!(self, "{ty} s{number}[{}];", storage.len().div_ceil(self.threads));
+                put!(self, "{ty} s{number}[{}];", storage.slots().div_ceil(self.threads));
             }
         }
         if any(&self.kernel.body, &|statement| matches!(statement, Statement::StopIfAny(_))) {

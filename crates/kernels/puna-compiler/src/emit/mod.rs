@@ -23,22 +23,22 @@ mod types;
 
 use std::collections::BTreeSet;
 
-pub(crate) use dialect::Dialect;
-pub(crate) use merge::FIRST_ERROR_WORD;
+pub use dialect::Dialect;
+pub use merge::FIRST_ERROR_WORD;
 
 use crate::ir::analysis::Summary;
-use crate::ir::passes::lifetimes::variable_bytes;
 use crate::ir::visit::any;
 use crate::ir::{Kernel, Statement, Type};
+use crate::passes::lifetimes::variable_bytes;
 
 /// A block that suits the GPUs of all vendors.
-pub(crate) const USUAL_THREADS: usize = 256;
+pub const USUAL_THREADS: usize = 256;
 /// The largest block of any kernel, which leaves each thread 128 registers on NVIDIA's cards.
 const MOST_THREADS: usize = 512;
 
 /// How threads find their work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Variant {
+pub enum Variant {
     /// The grid covers the launch, and indices have 32 bits.
     Direct,
     /// The grid strides over the launch.
@@ -48,7 +48,7 @@ pub(crate) enum Variant {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Target {
+pub struct Target {
     pub dialect: Dialect,
     pub variant: Variant,
     pub most_threads: usize,
@@ -57,7 +57,7 @@ pub(crate) struct Target {
 }
 
 #[derive(Debug)]
-pub(crate) struct Emitted {
+pub struct Emitted {
     pub text: String,
     pub name: String,
     /// The size of a block in a frame kernel, and otherwise the largest.
@@ -106,7 +106,7 @@ struct Emitter<'a> {
     shared_bins: Vec<usize>,
 }
 
-pub(crate) fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitted {
+pub fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitted {
     let dialect = target.dialect;
     let mut emitter = Emitter {
         kernel,
@@ -158,7 +158,7 @@ pub(crate) fn emit(kernel: &Kernel, summary: &Summary, target: &Target) -> Emitt
     Emitted { text, name, threads, shared_bytes, argument_bytes: signature.bytes }
 }
 
-pub(crate) fn threads(kernel: &Kernel, target: &Target) -> usize {
+pub fn threads(kernel: &Kernel, target: &Target) -> usize {
     let most = target.most_threads.clamp(1, MOST_THREADS);
     match kernel.frame_items() {
         _ if kernel.frame.is_none() => most,
@@ -175,7 +175,7 @@ pub(crate) fn threads(kernel: &Kernel, target: &Target) -> usize {
 }
 
 /// The bytes of one thread's variables, in a block of `threads`.
-pub(crate) fn private_bytes(kernel: &Kernel, threads: usize) -> usize {
+pub fn private_bytes(kernel: &Kernel, threads: usize) -> usize {
     /// A scan holds this many values besides the item's own.
     const SCAN_VALUES: usize = 6;
     let storage = kernel.storage.iter().enumerate().filter(|(_, storage)| !storage.is_shared);
@@ -184,7 +184,7 @@ pub(crate) fn private_bytes(kernel: &Kernel, threads: usize) -> usize {
             &kernel.body,
             &|statement| matches!(statement, Statement::Scan(scan) if scan.storage == number),
         );
-        (storage.len().div_ceil(threads) + SCAN_VALUES * usize::from(is_scanned))
+        (storage.slots().div_ceil(threads) + SCAN_VALUES * usize::from(is_scanned))
             * storage.element.size()
     });
     own.fold(variable_bytes(kernel), usize::saturating_add)

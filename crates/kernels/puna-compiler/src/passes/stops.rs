@@ -16,7 +16,7 @@ use crate::ir::{
 };
 
 /// Whether the kernel must not run on arbitrary values.
-pub(crate) fn has_hazards(kernel: &Kernel) -> bool {
+pub fn has_hazards(kernel: &Kernel) -> bool {
     any(&kernel.body, &is_hazard)
 }
 
@@ -37,7 +37,7 @@ fn fails_apart(statement: &Statement) -> bool {
         && statement.any(&|inner| matches!(inner, Statement::Abandon))
 }
 
-pub(crate) fn run(kernel: &mut Kernel) {
+pub fn run(kernel: &mut Kernel) {
     let has_failed = kernel.variables.len();
     let mut stops =
         Stops { has_failed: Operand::Variable(has_failed), exits: HashSet::new(), count: 0 };

@@ -8,7 +8,7 @@ use crate::ir::visit::Mention;
 use crate::ir::{Computation, Kernel, Operand, Place, Root, Statement, Variable};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Lifetime {
+pub struct Lifetime {
     pub first: usize,
     pub last: usize,
     /// The statements that assign all or part of the variable.
@@ -17,14 +17,14 @@ pub(crate) struct Lifetime {
 
 /// A statement that copies one whole variable to another.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct WholeCopy {
+pub struct WholeCopy {
     pub at: usize,
     pub from: Variable,
     pub to: Variable,
 }
 
 #[derive(Debug)]
-pub(crate) struct Lifetimes {
+pub struct Lifetimes {
     /// `None` for a variable that no statement names.
     pub of: Vec<Option<Lifetime>>,
     pub copies: Vec<WholeCopy>,
@@ -85,7 +85,7 @@ impl Lifetimes {
 }
 
 /// The source and the destination, if `statement` copies one whole variable to another.
-pub(crate) fn whole_copy(statement: &Statement) -> Option<(Variable, Variable)> {
+pub fn whole_copy(statement: &Statement) -> Option<(Variable, Variable)> {
     let whole = |place: &Place| match place.root {
         Root::Variable(variable) if place.path.is_empty() => Some(variable),
         _ => None,
@@ -100,7 +100,7 @@ pub(crate) fn whole_copy(statement: &Statement) -> Option<(Variable, Variable)> 
 
 /// The bytes that a thread's variables may take. A compiler gives each array or record a place of its
 /// own, but numbers that are not alive together share one.
-pub(crate) fn variable_bytes(kernel: &Kernel) -> usize {
+pub fn variable_bytes(kernel: &Kernel) -> usize {
     let lifetimes = Lifetimes::new(kernel);
     let (mut compound, mut changes) = (0usize, vec![0isize; lifetimes.now + 2]);
     for (ty, lifetime) in kernel.variables.iter().zip(&lifetimes.of) {

@@ -1,0 +1,10 @@
+//! puna's kernel compiler: data in, data out. It knows no device, queue or driver.
+//!
+//! `puna-kernel` is its only user, and nothing here is covered by the compatibility promise.
+
+#![doc(hidden)]
+#![forbid(unsafe_code)]
+
+pub mod emit;
+pub mod ir;
+pub mod passes;
