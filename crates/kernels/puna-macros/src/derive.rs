@@ -2,13 +2,15 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Fields, GenericParam, Generics, Member, Type, parse_quote};
+use syn::visit_mut::VisitMut;
+use syn::{
+    Data, DeriveInput, Fields, GenericParam, Generics, Lifetime, Type, Visibility, parse_quote,
+};
 
 use crate::function::generic_arguments;
-use crate::kernel::{is_plain_value, lists, with_lifetime};
-use crate::names;
+use crate::kernel::{is_plain_value, lists};
 use crate::options::Options;
+use crate::{attributes, names};
 
 fn fields(item: &DeriveInput) -> syn::Result<&Fields> {
     match &item.data {
@@ -22,17 +24,39 @@ fn fields(item: &DeriveInput) -> syn::Result<&Fields> {
 
 /// Whether some `#[repr(..)]` lists `word`.
 fn has_repr(item: &DeriveInput, word: &str) -> bool {
-    let lists = item.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
-    let mut tokens =
-        lists.filter_map(|attr| attr.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
-    tokens.any(|token| token.to_string() == word)
+    let lists = item.attrs.iter().filter(|attr| names::is_attribute(attr, "repr"));
+    lists.flat_map(attributes::words).any(|found| found == word)
 }
 
-pub fn label(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.unraw().to_string(),
-        Member::Unnamed(index) => index.index.to_string(),
+/// An expression for the `Label` of each field. It says where the field is visible, since elsewhere its name leads
+/// on through a `Deref`.
+fn labels(support: &TokenStream, fields: &Fields) -> Vec<TokenStream> {
+    let label = |(member, field): (syn::Member, &syn::Field)| {
+        let scope = match &field.vis {
+            Visibility::Public(_) => String::new(),
+            Visibility::Inherited => "self".to_owned(),
+            Visibility::Restricted(within) => {
+                Vec::from_iter(within.path.segments.iter().map(|step| step.ident.to_string()))
+                    .join("::")
+            }
+        };
+        let name = names::label(&member);
+        quote!(#support::Label::field::<Self>(#name, ::core::module_path!(), #scope))
+    };
+    fields.members().zip(fields).map(label).collect()
+}
+
+/// The type with `'static` in place of each lifetime.
+fn erased(ty: &Type) -> Type {
+    struct Erase;
+    impl VisitMut for Erase {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            *lifetime = parse_quote!('static);
+        }
     }
+    let mut ty = ty.clone();
+    Erase.visit_type_mut(&mut ty);
+    ty
 }
 
 fn bounded(generics: &Generics, bound: &TokenStream) -> Generics {
@@ -51,7 +75,7 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
     let generics = bounded(&item.generics, &quote!(#support::Value));
     let (generics, arguments, bounds) = generics.split_for_impl();
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let (members, labels) = (fields.members(), fields.members().map(|member| label(&member)));
+    let (members, labels) = (fields.members(), labels(&support, fields));
     Ok(quote! {
         // SAFETY: the description and the encoding list the same fields, each of which is a `Value`.
         unsafe impl #generics #support::Value for #name #arguments #bounds {
@@ -112,7 +136,7 @@ pub fn element(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream
 
 pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> {
     let (support, name, visibility) = (options.support(), &item.ident, &item.vis);
-    let Fields::Named(fields) = fields(item)? else {
+    let all @ Fields::Named(fields) = fields(item)? else {
         return Err(syn::Error::new_spanned(name, "a struct of arguments has named fields"));
     };
     if item.generics.lifetimes().count() != 1 {
@@ -128,9 +152,8 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
     let this = quote!(#name<'static, #(#passed),*>);
 
     let members: Vec<_> = fields.named.iter().filter_map(|field| field.ident.as_ref()).collect();
-    let labels = members.iter().map(|member| member.unraw().to_string());
-    let types: Vec<_> =
-        fields.named.iter().map(|field| with_lifetime(&field.ty, "'static")).collect();
+    let labels = labels(&support, all);
+    let types: Vec<_> = fields.named.iter().map(|field| erased(&field.ty)).collect();
     let variables: Vec<_> =
         (0..members.len()).map(|number| names::hidden("field", number)).collect();
     let (list, _) = lists(&support, &types);
@@ -177,7 +200,7 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             const NEEDS: #support::Needs = <#list as #support::Parameter>::NEEDS;
 
             fn shape() -> #support::Shape {
-                <#list as #support::Parameter>::shape().named(&[#(#labels),*])
+                <#list as #support::Parameter>::shape().labelled([#(#labels),*])
             }
 
             #[inline(always)]
@@ -212,5 +235,13 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
         }
 
         impl #lending #support::Lend for #name #lent #lending_bounds {}
+
+        // Only the CPU would run a destructor.
+        const _: () = {
+            trait ArgumentsOfAKernelCannotImplementDrop {}
+            #[allow(drop_bounds)]
+            impl<T: ::core::ops::Drop> ArgumentsOfAKernelCannotImplementDrop for T {}
+            impl #lending ArgumentsOfAKernelCannotImplementDrop for #name #lent #lending_bounds {}
+        };
     })
 }

@@ -4,20 +4,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
-use syn::{
-    FnArg, GenericArgument, Generics, Ident, ItemFn, Lifetime, Pat, PathArguments, ReturnType, Type,
-};
+use syn::{FnArg, GenericArgument, Generics, Ident, ItemFn, Pat, PathArguments, ReturnType, Type};
 
-use crate::function::{
-    cpu_attributes, cpu_body, generic_arguments, quiet, twin_body, twin_signature,
-};
+use crate::attributes::{for_cpu_form, quiet};
+use crate::function::{cpu_body, generic_arguments};
 use crate::names;
 use crate::options::Options;
-
-/// The language's own types, whose lifetime users leave out.
-const BORROWING: &str =
-    "Item Frame1 Frame2 Frame3 In Out Table Window Sum Min Max Bins Atomic Append Scatter FrameOut";
+use crate::twin::{self, Owner};
 
 pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> {
     let ItemFn { attrs, vis, sig, block, .. } = function;
@@ -49,9 +42,9 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
             "a kernel's first parameter is `Item`, `Item<D>`, `Frame1`, `Frame2` or `Frame3`",
         )
     })?;
-    let work = with_lifetime(&inputs[0].ty, "'static");
-
     let support = options.support();
+    let work = erased(&support, &inputs[0].ty);
+
     let (mut labels, mut variables, mut declarations) = (Vec::new(), Vec::new(), Vec::new());
     let (mut types, mut bound) = (Vec::new(), Vec::new());
     for (number, input) in inputs.iter().enumerate().skip(1) {
@@ -63,8 +56,9 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => format_ident!("argument_{number}"),
         };
-        let (ty, span) = (with_lifetime(&input.ty, "'static"), input.ty.span());
-        if is_plain_value(&ty, &sig.generics) {
+        let (is_plain, span) = (is_plain_value(&input.ty, &sig.generics), input.ty.span());
+        let ty = if is_plain { input.ty.to_token_stream() } else { erased(&support, &input.ty) };
+        if is_plain {
             declarations.push(quote!(#name: #ty));
             bound.push(name.to_token_stream());
         } else {
@@ -84,15 +78,13 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
     cpu_signature.ident = format_ident!("__cpu");
     let (lints, others): (Vec<_>, Vec<_>) =
         attrs.iter().cloned().partition(|attr| attr.path().is_ident("expect"));
-    let (cpu_attributes, cpu) = (cpu_attributes(&lints), cpu_body(options, sig, block)?);
-    let twin_signature = twin_signature(options, sig, format_ident!("__twin"))?;
-    let twin = twin_body(options, &[], sig, block)?;
+    let (cpu_attributes, cpu) = (for_cpu_form(&lints), cpu_body(options, sig, block)?);
+    let describe = twin::describe_body(options, &Owner::default(), &[], sig, block)?;
 
     let (name, safety, quiet) = (&sig.ident, &sig.safety, quiet());
     let (generics, bounds) = (&sig.generics.params, &sig.generics.where_clause);
     let arguments = generic_arguments(&sig.generics);
     let type_arguments: Vec<_> = sig.generics.type_params().map(|ty| &ty.ident).collect();
-    let nevers = inputs.iter().map(|_| quote!(#support::never()));
     let marker_generics = sig.generics.params.iter().map(|parameter| match parameter {
         syn::GenericParam::Type(ty) => ty.ident.to_token_stream(),
         other => other.to_token_stream(),
@@ -100,12 +92,11 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
     Ok(quote! {
         #(#others)*
         #[inline]
-        #[allow(clippy::too_many_arguments, clippy::type_complexity)]
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, mismatched_lifetime_syntaxes)]
         #vis #safety fn #name<'launch, #generics>(#(#declarations),*)
             -> #support::Call<'launch, impl #support::Kernel<#rank>, #rank> #bounds
         {
             #cpu_attributes #cpu_signature #cpu
-            #quiet #twin_signature #twin
 
             struct __Kernel<#(#marker_generics),*>(::core::marker::PhantomData<(#(#type_arguments,)*)>);
             // SAFETY: `run` and `describe` come from one body, and the cache belongs to this kernel alone.
@@ -123,14 +114,7 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
                     unsafe { __cpu::<#(#arguments),*>(work, #(#variables),*) }
                 }
 
-                fn describe() -> #support::Callee {
-                    let slot = #support::Slot::new();
-                    if false {
-                        #support::diverge();
-                        #support::call(slot, unsafe { __twin::<#(#arguments),*>(#(#nevers),*) });
-                    }
-                    #support::callee_of(slot)
-                }
+                fn describe() -> #support::Callee #describe
 
                 #[inline]
                 fn programs() -> &'static #support::Programs {
@@ -206,34 +190,8 @@ pub fn is_plain_value(ty: &Type, generics: &Generics) -> bool {
     }
 }
 
-/// The type with `lifetime` in place of each lifetime that it has or leaves out.
-pub fn with_lifetime(ty: &Type, lifetime: &str) -> Type {
-    struct Replace(Lifetime);
-    impl VisitMut for Replace {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            *lifetime = self.0.clone();
-        }
-
-        fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
-            syn::visit_mut::visit_type_path_mut(self, ty);
-            let Some(last) = ty.path.segments.last_mut() else { return };
-            let lifetime = GenericArgument::Lifetime(self.0.clone());
-            let borrows = BORROWING.split(' ').any(|name| last.ident == name);
-            match &mut last.arguments {
-                PathArguments::None if last.ident == "Item" => {
-                    last.arguments = PathArguments::AngleBracketed(syn::parse_quote!(<#lifetime>));
-                }
-                PathArguments::AngleBracketed(list)
-                    if borrows
-                        && !matches!(list.args.first(), Some(GenericArgument::Lifetime(_))) =>
-                {
-                    list.args.insert(0, lifetime);
-                }
-                _ => {}
-            }
-        }
-    }
-    let mut ty = ty.clone();
-    Replace(Lifetime::new(lifetime, Span::call_site())).visit_type_mut(&mut ty);
-    ty
+/// The type with `'static` for each lifetime that it leaves out, as the result of such a function has.
+fn erased(support: &TokenStream, ty: &Type) -> TokenStream {
+    let alias = located(quote!(#support::Static), ty.span());
+    quote_spanned!(ty.span()=> #alias<fn(&'static ()) -> #ty>)
 }

@@ -2,22 +2,26 @@
 //!
 //! Each function is translated twice. The *CPU form* is the user's function with its operators replaced by ones
 //! that behave the same in every build. The *twin* never runs: it repeats the body in dead code so that rustc
-//! infers the types, and its return type leads to the body's syntax tree and to those types. `puna-kernel` turns
-//! the two into IR.
+//! infers the types and resolves the names, and its return type leads to the body's syntax tree and to what rustc
+//! found. `puna-compiler` turns the two into IR.
 //!
 //! ```text
 //! #[func] fn norm(x: f32) -> f32      fn norm(x: f32) -> f32
-//!                                     struct norm {}  with  fn twin(x: f32) -> (f32, impl Build)
+//!                                     mod norm  with  fn twin(x: f32) -> (f32, impl Witness)
 //! ```
 
+mod attributes;
 mod body;
 mod derive;
 mod func;
 mod function;
+mod hiding;
 mod kernel;
+mod method;
 mod names;
 mod operator;
 mod options;
+mod twin;
 
 use proc_macro::TokenStream;
 

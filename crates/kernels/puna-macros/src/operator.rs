@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{GenericArgument, ImplItem, ItemImpl, PathArguments};
 
-use crate::function::{quiet, twin_body, twin_signature};
+use crate::attributes::quiet;
 use crate::options::Options;
+use crate::twin::{self, Owner};
 
 const BINARY: [&str; 10] =
     ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
@@ -24,28 +25,29 @@ pub fn bridge(options: &Options, block: &ItemImpl) -> syn::Result<Option<TokenSt
     let marker = format_ident!("{base}");
     let output = quote!(<Self as #path>::Output);
 
+    let op = quote!(#support::op::#marker);
     let (bridged, signature, arguments) = if name == "Neg" || name == "Not" {
-        (quote!(Unary<#support::op::#marker>), quote!((self) -> #output), quote!(self))
+        (quote!(Unary<#op>), quote!((self) -> #output), quote!(self))
     } else if name == "PartialEq" {
-        (quote!(Equality<#right>), quote!((&self, right: &#right) -> bool), quote!(self, right))
+        let signature = quote!((&self, right: &#right) -> bool);
+        (quote!(Equality<#right>), signature, quote!(self, right))
     } else if !BINARY.contains(&base) {
         return Ok(None);
     } else if base == name {
         let signature = quote!((self, right: #right) -> #output);
-        (quote!(Binary<#support::op::#marker, #right>), signature, quote!(self, right))
+        (quote!(Binary<#op, #right>), signature, quote!(self, right))
     } else {
-        (
-            quote!(Update<#support::op::#marker, #right>),
-            quote!((&mut self, right: #right)),
-            quote!(self, right),
-        )
+        (quote!(Update<#op, #right>), quote!((&mut self, right: #right)), quote!(self, right))
     };
 
+    // A macro among the items of a `PartialEq` can only be there to define `ne`.
+    let hides_method =
+        name == "PartialEq" && block.items.iter().any(|item| matches!(item, ImplItem::Macro(_)));
     let mut methods = block.items.iter().filter_map(|item| match item {
         ImplItem::Fn(method) => Some(method),
         _ => None,
     });
-    let (Some(method), None) = (methods.next(), methods.next()) else {
+    let (Some(method), None, false) = (methods.next(), methods.next(), hides_method) else {
         return Err(syn::Error::new_spanned(
             path,
             "an operator for kernels defines exactly one method",
@@ -53,17 +55,19 @@ pub fn bridge(options: &Options, block: &ItemImpl) -> syn::Result<Option<TokenSt
     };
     let has_output = base == name && name != "PartialEq";
     let output = has_output.then(|| quote!(type Output = #output;));
-    let twin_signature = twin_signature(options, &method.sig, format_ident!("twin"))?;
-    let twin = twin_body(options, &method.attrs, &method.sig, &method.block)?;
+    let owner =
+        Owner { is_generic: block.generics.type_params().next().is_some(), is_hidden: None };
+    let describe = twin::describe_body(options, &owner, &method.attrs, &method.sig, &method.block)?;
     let (generics, _, bounds) = block.generics.split_for_impl();
-    let (owner, method, quiet) = (&block.self_ty, &method.sig.ident, quiet());
+    let (this, method, quiet) = (&block.self_ty, &method.sig.ident, quiet());
     Ok(Some(quote! {
         #quiet
-        impl #generics #support::#bridged for #owner #bounds {
+        impl #generics #support::#bridged for #this #bounds {
+            type Kind = #support::Overloaded;
             #output
             #[inline(always)]
             fn apply #signature { <Self as #path>::#method(#arguments) }
-            #twin_signature #twin
+            fn describe() -> #support::Callee #describe
         }
     }))
 }

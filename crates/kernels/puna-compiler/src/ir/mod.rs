@@ -5,12 +5,16 @@
 //! It holds no text of the user's that an emitter could print.
 
 pub mod analysis;
+mod bytes;
+mod label;
 mod types;
 pub mod visit;
 
 use std::any::Any;
 
-pub use types::Label;
+pub use bytes::Bytes;
+pub use label::Label;
+pub use puna_syntax::Comparison;
 pub use types::{Scalar, Type};
 
 #[derive(Clone, Debug, Default)]
@@ -275,16 +279,6 @@ pub enum Coordinate {
     Frame,
     Origin,
     Extent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    NotEqual,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! The types of the IR. Their layout is C's, with `bool` as one byte.
 
-use std::borrow::Cow;
 use std::sync::Arc;
+
+use super::Label;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {
@@ -104,9 +105,6 @@ impl Scalar {
     }
 }
 
-/// A field's name or number. It never reaches emitted code.
-pub type Label = Cow<'static, str>;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
     Scalar(Scalar),
@@ -116,8 +114,8 @@ pub enum Type {
 }
 
 impl Type {
-    pub fn record<const N: usize>(fields: [(&'static str, Type); N]) -> Self {
-        Self::Record(fields.map(|(label, ty)| (label.into(), ty)).into())
+    pub fn record<const N: usize>(fields: [(Label, Type); N]) -> Self {
+        Self::Record(fields.into())
     }
 
     pub fn tuple(parts: impl IntoIterator<Item = Type>) -> Self {
@@ -125,7 +123,7 @@ impl Type {
             parts
                 .into_iter()
                 .enumerate()
-                .map(|(position, ty)| (position.to_string().into(), ty))
+                .map(|(position, ty)| (Label::position(position), ty))
                 .collect(),
         )
     }

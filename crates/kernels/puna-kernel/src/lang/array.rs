@@ -1,5 +1,7 @@
 //! The methods of arrays. A slice is a reference to a whole array, so lowering knows its length.
 
+use std::slice::{Iter, IterMut};
+
 use super::number::Plain;
 use super::value::Value;
 use crate::func;
@@ -35,6 +37,37 @@ impl<T: Value> Array<T> for [T] {
     fn swap(&mut self, a: usize, b: usize) {
         (self[a], self[b]) = (self[b], self[a]);
     }
+}
+
+/// What the CPU form calls for `iter` and `iter_mut`, under names that no trait of the user's has.
+pub trait Elements<T> {
+    fn __puna_iter(&self) -> Iter<'_, T>;
+    fn __puna_iter_mut(&mut self) -> IterMut<'_, T>;
+}
+
+impl<T> Elements<T> for [T] {
+    #[inline(always)]
+    fn __puna_iter(&self) -> Iter<'_, T> {
+        self.iter()
+    }
+
+    #[inline(always)]
+    fn __puna_iter_mut(&mut self) -> IterMut<'_, T> {
+        self.iter_mut()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "in kernel code, `iter` and `iter_mut` are those of an array",
+    note = "give a method of your own another name, and have it return an array"
+)]
+pub trait ArrayIterator {}
+
+impl<T> ArrayIterator for Iter<'_, T> {}
+impl<T> ArrayIterator for IterMut<'_, T> {}
+
+pub fn elements<I: ArrayIterator>(iterator: I) -> I {
+    iterator
 }
 
 #[func(crate = crate)]

@@ -45,7 +45,7 @@ macro_rules! abort {
 }
 
 pub(crate) fn site(
-    pieces: &[&str],
+    pieces: &[impl AsRef<str>],
     signed: impl IntoIterator<Item = bool>,
     file: &'static str,
     line: u32,
@@ -55,7 +55,7 @@ pub(crate) fn site(
         .map(|signed| if signed { AbortSite::SIGNED } else { AbortSite::UNSIGNED });
     let mut message = String::new();
     for piece in pieces {
-        message.push_str(piece);
+        message.push_str(piece.as_ref());
         message.extend(marks.next());
     }
     AbortSite { message, value_names: &[], file, line }

@@ -14,7 +14,7 @@ use crate::ir::{GlobalUse, Type};
 use crate::param::Memory;
 use crate::param::atomic::{AtomicCell, AtomicNumber};
 use crate::sealed::Sealed;
-use crate::twin::{Constant, Fact, Intrinsic, Witness};
+use crate::twin::{Constant, Intrinsic, Meaning};
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -236,18 +236,14 @@ impl<T: Element, E: AtomicNumber, const D: usize> UpdateGlobal<E, D>
 }
 
 impl<T: Element, E: Element, const D: usize, M: Mode> Constant for Global<T, E, D, M> {
-    fn witness(self) -> Witness {
+    fn meaning(&self) -> Meaning {
         let nest = |element, &extent| Type::Array(Arc::new(element), extent);
         let ty = if M::IS_ATOMIC {
             self.extents().iter().rev().fold(E::describe(), nest)
         } else {
             T::describe()
         };
-        Witness(Fact::Global(GlobalUse {
-            declaration: self.declaration(),
-            ty,
-            is_atomic: M::IS_ATOMIC,
-        }))
+        Meaning::Global(GlobalUse { declaration: self.declaration(), ty, is_atomic: M::IS_ATOMIC })
     }
 }
 

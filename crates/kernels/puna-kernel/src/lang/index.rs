@@ -22,6 +22,10 @@ pub fn at<I>(index: I) -> At<I> {
     At { index, caller: Location::caller() }
 }
 
+/// Takes a place only so that its indices are checked.
+#[inline(always)]
+pub fn reach<T: ?Sized>(_: &T) {}
+
 #[inline(always)]
 pub(crate) fn checked(index: usize, length: usize, caller: Caller) -> usize {
     if index >= length {

@@ -270,6 +270,16 @@ pub trait Integer: Number + Logical + Shift + Eq {
     }
 }
 
+/// Replaces the aliases that the CPU calls for these methods by `std`'s, which become single instructions.
+macro_rules! as_in_std {
+    ($ty:ident: $($name:ident $alias:ident($($argument:ident)?) -> $result:ty;)*) => {$(
+        #[inline(always)]
+        fn $alias(self $(, $argument: Self)?) -> $result {
+            $ty::$name(self $(, $argument)?)
+        }
+    )*};
+}
+
 macro_rules! integers {
     ($($ty:ident $unsigned:ident),*) => {$(
         impl Logical for $ty {}
@@ -299,6 +309,16 @@ macro_rules! integers {
             #[inline(always)]
             fn leading_zeros(self) -> u32 {
                 $ty::leading_zeros(self)
+            }
+
+            as_in_std! {
+                $ty:
+                trailing_zeros trailing_zeros__with_puna_func() -> u32;
+                swap_bytes swap_bytes__with_puna_func() -> Self;
+                reverse_bits reverse_bits__with_puna_func() -> Self;
+                saturating_add saturating_add__with_puna_func(other) -> Self;
+                saturating_sub saturating_sub__with_puna_func(other) -> Self;
+                saturating_mul saturating_mul__with_puna_func(other) -> Self;
             }
         }
     )*};

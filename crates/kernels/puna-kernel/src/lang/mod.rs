@@ -11,6 +11,7 @@ pub(crate) mod item;
 pub(crate) mod math;
 pub(crate) mod number;
 pub(crate) mod operator;
+pub(crate) mod order;
 pub mod standard;
 pub(crate) mod storage;
 pub(crate) mod value;

@@ -8,7 +8,7 @@ use super::failure::{DIVISION_BY_ZERO, abort};
 use super::value::{Element, Value};
 use crate::func;
 use crate::ir::{Math, Scalar};
-use crate::twin::Intrinsic;
+use crate::twin::{Intrinsic, Witness, builtin, never};
 
 /// A number or `bool`. Users cannot name this trait, which seals those built on it.
 #[diagnostic::on_unimplemented(
@@ -117,27 +117,39 @@ pub trait Number:
     fn cast<U: Number>(self) -> U;
 }
 
-/// Gives `From` between numbers its twin.
+/// Gives `From` between numbers its alias and its twin.
+#[expect(non_snake_case, reason = "the macros choose these names")]
 pub trait Widen<T>: Sized {
-    #[expect(non_snake_case, reason = "the name of a twin")]
-    fn from__marked_with_puna_func(_: T) -> (Self, impl crate::twin::Build);
+    fn from__with_puna_func(value: T) -> Self;
+    fn from__marked_with_puna_func(_: T) -> (Self, impl Witness + Send);
 }
 
 impl<T: Plain, U: Number + From<T>> Widen<T> for U {
-    fn from__marked_with_puna_func(_: T) -> (Self, impl crate::twin::Build) {
-        (crate::twin::never(), crate::twin::builtin(|| Intrinsic::Convert(U::SCALAR)))
+    #[inline(always)]
+    fn from__with_puna_func(value: T) -> Self {
+        Self::from(value)
+    }
+
+    fn from__marked_with_puna_func(_: T) -> (Self, impl Witness + Send) {
+        (never(), builtin(|| Intrinsic::Convert(U::SCALAR)))
     }
 }
 
 /// The same for `Into`.
+#[expect(non_snake_case, reason = "the macros choose these names")]
 pub trait WidenInto<U> {
-    #[expect(non_snake_case, reason = "the name of a twin")]
-    fn into__marked_with_puna_func(self) -> (U, impl crate::twin::Build);
+    fn into__with_puna_func(self) -> U;
+    fn into__marked_with_puna_func(self) -> (U, impl Witness + Send);
 }
 
 impl<T: Plain + Into<U>, U: Number> WidenInto<U> for T {
-    fn into__marked_with_puna_func(self) -> (U, impl crate::twin::Build) {
-        (crate::twin::never(), crate::twin::builtin(|| Intrinsic::Convert(U::SCALAR)))
+    #[inline(always)]
+    fn into__with_puna_func(self) -> U {
+        self.into()
+    }
+
+    fn into__marked_with_puna_func(self) -> (U, impl Witness + Send) {
+        (never(), builtin(|| Intrinsic::Convert(U::SCALAR)))
     }
 }
 

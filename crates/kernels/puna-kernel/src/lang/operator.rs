@@ -3,50 +3,95 @@
 //! One blanket `impl` for each operator lets inference treat literals as it does in plain Rust.
 //! `#[func]` on a user's `impl Add` adds another.
 
+use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::integer::Integer;
 use super::number::{Number, Plain};
 use crate::ir::BinaryOp;
-use crate::twin::{Build, Intrinsic, builtin, never};
+use crate::twin::{Callee, Definition, Fact, Intrinsic, Slot, Witness, call, diverge, never};
 
-/// The operators' names.
-pub mod op {
-    macro_rules! markers {
-        ($($name:ident)*) => {$(#[derive(Debug)] pub struct $name;)*};
-    }
-    markers!(Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr Neg Not);
+/// What an operator does to numbers.
+pub trait Operation {
+    fn describe() -> Callee;
 }
+
+macro_rules! markers {
+    ($($name:ident = $intrinsic:expr;)*) => {
+        /// The operators' names.
+        pub mod op {
+            $(#[derive(Debug)] pub struct $name;)*
+        }
+
+        $(impl Operation for op::$name {
+            fn describe() -> Callee {
+                Callee(Definition::Intrinsic($intrinsic))
+            }
+        })*
+    };
+}
+markers! {
+    Add = Intrinsic::Binary(BinaryOp::Add);
+    Sub = Intrinsic::Binary(BinaryOp::Sub);
+    Mul = Intrinsic::Binary(BinaryOp::Mul);
+    Div = Intrinsic::Binary(BinaryOp::Div);
+    Rem = Intrinsic::Binary(BinaryOp::Rem);
+    BitAnd = Intrinsic::Binary(BinaryOp::BitAnd);
+    BitOr = Intrinsic::Binary(BinaryOp::BitOr);
+    BitXor = Intrinsic::Binary(BinaryOp::BitXor);
+    Shl = Intrinsic::Binary(BinaryOp::Shl);
+    Shr = Intrinsic::Binary(BinaryOp::Shr);
+    Neg = Intrinsic::Negate;
+    Not = Intrinsic::Not;
+    PartialEq = Intrinsic::Equal;
+}
+
+/// The `Kind` of an operator on numbers.
+#[derive(Debug)]
+pub struct OnNumbers;
+
+/// The `Kind` of an operator that has a `describe` of its own.
+#[derive(Debug)]
+pub struct Overloaded;
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot apply `{Op}` to `{Self}` and `{Right}`",
     note = "give both sides one type with `as`, dereference references, and put `#[puna::func]` on an operator's `impl`"
 )]
-pub trait Binary<Op, Right> {
+pub trait Binary<Op: Operation, Right> {
+    type Kind;
     type Output;
     #[track_caller]
     fn apply(self, right: Right) -> Self::Output;
-    fn twin(self, right: Right) -> (Self::Output, impl Build);
+    fn describe() -> Callee {
+        Op::describe()
+    }
 }
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot update `{Self}` with `{Op}` and `{Right}`",
     note = "give both sides one type with `as`, dereference references, and put `#[puna::func]` on an operator's `impl`"
 )]
-pub trait Update<Op, Right> {
+pub trait Update<Op: Operation, Right> {
+    type Kind;
     #[track_caller]
     fn apply(&mut self, right: Right);
-    fn twin(&mut self, right: Right) -> ((), impl Build);
+    fn describe() -> Callee {
+        Op::describe()
+    }
 }
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot apply `{Op}` to `{Self}`",
     note = "put `#[puna::func]` on the operator's `impl`"
 )]
-pub trait Unary<Op> {
+pub trait Unary<Op: Operation> {
+    type Kind;
     type Output;
     fn apply(self) -> Self::Output;
-    fn twin(self) -> (Self::Output, impl Build);
+    fn describe() -> Callee {
+        Op::describe()
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -54,41 +99,102 @@ pub trait Unary<Op> {
     note = "compare numbers or arrays of them, or write `impl PartialEq` by hand and put `#[puna::func]` on it"
 )]
 pub trait Equality<Right> {
+    type Kind;
     fn apply(&self, right: &Right) -> bool;
-    fn twin(&self, right: &Right) -> (bool, impl Build);
+    fn describe() -> Callee {
+        <op::PartialEq as Operation>::describe()
+    }
 }
 
-#[inline(always)]
-#[track_caller]
-pub fn binary<Op, L: Binary<Op, R>, R>(_: Op, left: L, right: R) -> L::Output {
-    left.apply(right)
+/// The witness of one of those traits. For numbers it has no bounds, so a mistake in the operands is reported once,
+/// at the operator.
+macro_rules! witnesses {
+    ($($name:ident: $bound:path;)*) => {$(
+        #[derive(Debug)]
+        pub struct $name<Kind, Op, L, R>(PhantomData<(Kind, Op, L, R)>);
+
+        // SAFETY: this module implements the operators on numbers, each as its marker's intrinsic.
+        unsafe impl<Op: Operation, L, R> Witness for $name<OnNumbers, Op, L, R> {
+            const FACT: Fact = Fact::Callee(Op::describe);
+        }
+
+        // SAFETY: `describe` comes from the body that `apply` runs.
+        unsafe impl<Op: Operation, L: $bound, R> Witness for $name<Overloaded, Op, L, R> {
+            const FACT: Fact = Fact::Callee(L::describe);
+        }
+    )*};
+}
+witnesses! {
+    OfBinary: Binary<Op, R>;
+    OfUpdate: Update<Op, R>;
+    OfUnary: Unary<Op>;
+    OfEquality: Equality<R>;
 }
 
-pub fn binary_twin<Op, L: Binary<Op, R>, R>(_: Op, left: L, right: R) -> (L::Output, impl Build) {
-    left.twin(right)
-}
+/// For each operator, the function that the CPU form calls, and the one that the witness calls.
+pub mod functions {
+    use super::{
+        Binary, Equality, OfBinary, OfEquality, OfUnary, OfUpdate, Slot, Unary, Update, never, op,
+    };
 
-#[inline(always)]
-#[track_caller]
-pub fn update<Op, L: Update<Op, R>, R>(_: Op, left: &mut L, right: R) {
-    left.apply(right);
-}
+    macro_rules! binary {
+        ($($op:ident $name:ident $twin:ident $update:ident $update_twin:ident;)*) => {$(
+            #[inline(always)]
+            #[track_caller]
+            pub fn $name<L: Binary<op::$op, R>, R>(left: L, right: R) -> L::Output {
+                left.apply(right)
+            }
 
-pub fn update_twin<Op, L: Update<Op, R>, R>(_: Op, left: &mut L, right: R) -> ((), impl Build) {
-    left.twin(right)
-}
+            pub fn $twin<L: Binary<op::$op, R>, R>(_: Slot<OfBinary<L::Kind, op::$op, L, R>>, _: L, _: R) -> L::Output {
+                never()
+            }
 
-#[inline(always)]
-pub fn unary<Op, T: Unary<Op>>(_: Op, operand: T) -> T::Output {
-    operand.apply()
-}
+            #[inline(always)]
+            #[track_caller]
+            pub fn $update<L: Update<op::$op, R>, R>(left: &mut L, right: R) {
+                left.apply(right);
+            }
 
-pub fn unary_twin<Op, T: Unary<Op>>(_: Op, operand: T) -> (T::Output, impl Build) {
-    operand.twin()
-}
+            pub fn $update_twin<L: Update<op::$op, R>, R>(_: Slot<OfUpdate<L::Kind, op::$op, L, R>>, _: &mut L, _: R) {}
+        )*};
+    }
+    binary! {
+        Add add add_twin add_assign add_assign_twin;
+        Sub sub sub_twin sub_assign sub_assign_twin;
+        Mul mul mul_twin mul_assign mul_assign_twin;
+        Div div div_twin div_assign div_assign_twin;
+        Rem rem rem_twin rem_assign rem_assign_twin;
+        BitAnd bitand bitand_twin bitand_assign bitand_assign_twin;
+        BitOr bitor bitor_twin bitor_assign bitor_assign_twin;
+        BitXor bitxor bitxor_twin bitxor_assign bitxor_assign_twin;
+        Shl shl shl_twin shl_assign shl_assign_twin;
+        Shr shr shr_twin shr_assign shr_assign_twin;
+    }
 
-pub fn equal_twin<L: Equality<R>, R>(left: &L, right: &R) -> (bool, impl Build) {
-    left.twin(right)
+    macro_rules! unary {
+        ($($op:ident $name:ident $twin:ident;)*) => {$(
+            #[inline(always)]
+            pub fn $name<T: Unary<op::$op>>(operand: T) -> T::Output {
+                operand.apply()
+            }
+
+            pub fn $twin<T: Unary<op::$op>>(_: Slot<OfUnary<T::Kind, op::$op, T, ()>>, _: T) -> T::Output {
+                never()
+            }
+        )*};
+    }
+    unary! {
+        Neg neg neg_twin;
+        Not not not_twin;
+    }
+
+    pub fn equal_twin<L: Equality<R>, R>(
+        _: Slot<OfEquality<L::Kind, op::PartialEq, L, R>>,
+        _: &L,
+        _: &R,
+    ) -> bool {
+        never()
+    }
 }
 
 pub fn ordered<T: Plain>(value: T) -> T {
@@ -133,27 +239,21 @@ macro_rules! binary {
     ($($op:ident<T: $bound:ident $(, $other:ident: Integer)?>($right:ident) = $method:ident;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<T: $bound $(, $other: Integer)?> Binary<op::$op, $right> for T {
+            type Kind = OnNumbers;
             type Output = T;
 
             #[inline(always)]
             fn apply(self, right: $right) -> T {
                 self.$method(right)
             }
-
-            fn twin(self, _: $right) -> (T, impl Build) {
-                (never(), builtin(|| Intrinsic::Binary(BinaryOp::$op)))
-            }
         }
 
         #[diagnostic::do_not_recommend]
         impl<T: $bound $(, $other: Integer)?> Update<op::$op, $right> for T {
+            type Kind = OnNumbers;
             #[inline(always)]
             fn apply(&mut self, right: $right) {
                 *self = (*self).$method(right);
-            }
-
-            fn twin(&mut self, _: $right) -> ((), impl Build) {
-                ((), builtin(|| Intrinsic::Binary(BinaryOp::$op)))
             }
         }
     )*};
@@ -173,49 +273,56 @@ binary! {
 
 #[diagnostic::do_not_recommend]
 impl<T: Signed> Unary<op::Neg> for T {
+    type Kind = OnNumbers;
     type Output = T;
 
     #[inline(always)]
     fn apply(self) -> T {
         self.kernel_neg()
     }
-
-    fn twin(self) -> (T, impl Build) {
-        (never(), builtin(|| Intrinsic::Negate))
-    }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Logical> Unary<op::Not> for T {
+    type Kind = OnNumbers;
     type Output = T;
 
     #[inline(always)]
     fn apply(self) -> T {
         !self
     }
-
-    fn twin(self) -> (T, impl Build) {
-        (never(), builtin(|| Intrinsic::Not))
-    }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Plain> Equality<T> for T {
+    type Kind = OnNumbers;
     fn apply(&self, right: &T) -> bool {
         self == right
-    }
-
-    fn twin(&self, _: &T) -> (bool, impl Build) {
-        (never(), builtin(|| Intrinsic::Equal))
     }
 }
 
 impl<T: Plain, const N: usize> Equality<[T; N]> for [T; N] {
+    type Kind = Overloaded;
+
     fn apply(&self, right: &Self) -> bool {
         super::array::equal(self, right)
     }
 
-    fn twin(&self, right: &Self) -> (bool, impl Build) {
-        super::array::equal::twin(self, right)
+    fn describe() -> Callee {
+        fn callee_of<W: Witness>(_: Slot<W>) -> Callee {
+            let Fact::Callee(describe) = W::FACT else { diverge() };
+            describe()
+        }
+        let slot = Slot::new();
+        if false {
+            call(
+                slot,
+                super::array::equal::Function::twin__marked_with_puna_func::<T, N>(
+                    never(),
+                    never(),
+                ),
+            );
+        }
+        callee_of(slot)
     }
 }

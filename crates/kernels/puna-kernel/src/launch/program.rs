@@ -16,7 +16,7 @@ use crate::ir::analysis::Summary;
 use crate::lang::failure;
 use crate::lang::global::GlobalTable;
 use crate::lang::item::Work;
-use crate::lower::lower;
+use crate::lower::{self, lower};
 use crate::param::{Parameter, Shape};
 use crate::twin::Callee;
 
@@ -44,22 +44,34 @@ impl Programs {
         Self(OnceLock::new())
     }
 
+    /// The error is that there was no memory to make the program. It is not remembered.
     #[inline]
     fn find(
         &'static self,
         id: TypeId,
         make: fn() -> Result<Program, String>,
-    ) -> &'static Result<Program, String> {
+    ) -> Result<&'static Result<Program, String>> {
         let mut list = self;
         loop {
-            let head = list
-                .0
-                .get_or_init(|| Box::new(Instantiation { id, program: make(), next: Self::new() }));
+            let head = match list.0.get() {
+                Some(head) => head,
+                None => list.append(id, make)?,
+            };
             if head.id == id {
-                return &head.program;
+                return Ok(&head.program);
             }
             list = &head.next;
         }
+    }
+
+    #[cold]
+    fn append(
+        &'static self,
+        id: TypeId,
+        make: fn() -> Result<Program, String>,
+    ) -> Result<&'static Instantiation> {
+        let instantiate = || Box::new(Instantiation { id, program: make(), next: Self::new() });
+        stack::once_with_room(lower::STACK_NEED, || &**self.0.get_or_init(instantiate))
     }
 }
 
@@ -103,9 +115,14 @@ impl Program {
     pub fn of<K: Kernel<D>, const D: usize>() -> Result<&'static Self> {
         let make = || {
             let frame = <K::Work as Work<D>>::FRAME.map(Vec::from);
-            Self::new(K::describe(), K::Parameters::shape().named(K::NAMES), D, frame)
+            Self::new(
+                K::describe(),
+                K::Parameters::shape().labelled(K::NAMES.iter().map(|&name| name.into())),
+                D,
+                frame,
+            )
         };
-        match K::programs().find(TypeId::of::<K>(), make) {
+        match K::programs().find(TypeId::of::<K>(), make)? {
             Ok(program) => Ok(program),
             Err(reason) => Err(Error::new(ErrorKind::Compile, reason)),
         }

@@ -2,42 +2,44 @@
 
 use std::collections::HashMap;
 
+use puna_syntax::{Callable, LineId, Node, Path, Receiver, SlotId, Update};
+
 use super::value::Val;
 use super::{Activation, Flow, Location, Lowering};
 use crate::ir::{Comparison, Computation, Math, Operand, Scalar, Type};
-use crate::twin::syntax::{Line, Node, Pattern, Receiver, SlotId};
 use crate::twin::{Callee, Definition, Fact, Intrinsic};
 
+pub(super) const OTHER_VERSION: &str =
+    "a function was translated by another version of puna's macros";
+
 impl Lowering {
-    fn callee(&self, slot: SlotId) -> Flow<Callee> {
-        match self.fact(slot) {
-            Fact::Callee(callee) => Ok(callee()),
-            _ => self.refuse("a call has no callee"),
-        }
-    }
-
-    pub(super) fn call(&mut self, slot: SlotId, arguments: Vec<Val>, line: Line) -> Flow<Val> {
+    pub(super) fn call(&mut self, path: Path, arguments: Vec<Val>, line: LineId) -> Flow<Val> {
         let at = self.locate(line);
-        self.apply(self.callee(slot)?, arguments, at)
+        self.apply(self.callee_at(path)?(), arguments, at)
     }
 
-    /// This ends: a twin's type contains those of its callees, so rustc refuses recursion.
     pub(super) fn apply(&mut self, callee: Callee, arguments: Vec<Val>, at: Location) -> Flow<Val> {
-        let (function, witnesses) = match callee.0 {
+        let (source, all_facts) = match callee.0 {
             Definition::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, arguments, at),
-            Definition::Function(function, witnesses) => (function, witnesses),
+            Definition::Function(source, facts) => (source, facts),
         };
+        let Some(function) = source.function() else { return self.refuse(OTHER_VERSION) };
+        let (mut facts, mut slots) =
+            (vec![Fact::Group(&[]); function.slots.len()], function.slots.iter());
+        all_facts.for_each_leaf(&mut |fact| {
+            slots.next().into_iter().for_each(|&slot| facts[slot] = fact)
+        });
         let (variables, breaks, continues) = (HashMap::new(), HashMap::new(), HashMap::new());
         self.activations.push(Activation {
+            source,
             function,
-            witnesses,
+            facts,
             caller: at,
             variables,
             breaks,
             continues,
         });
-        let result =
-            self.enter(self.activations.len() - 1, function.parameters, arguments, &function.body);
+        let result = self.enter(self.activations.len() - 1, &function.code, arguments);
         self.activations.pop();
         self.location = at;
         result
@@ -45,9 +47,7 @@ impl Lowering {
 
     pub(super) fn invoke(&mut self, closure: Val, arguments: Vec<Val>) -> Flow<Val> {
         match closure.referent() {
-            Val::Closure { parameters, body, activation } => {
-                self.enter(activation, parameters, arguments, body)
-            }
+            Val::Closure { code, activation } => self.enter(activation, code, arguments),
             Val::Function(callee, at) => self.apply(callee(), arguments, at),
             _ => self.refuse("only closures and `#[func]` functions can be called"),
         }
@@ -56,18 +56,24 @@ impl Lowering {
     fn enter(
         &mut self,
         activation: usize,
-        parameters: &'static [Pattern],
+        code: &'static Callable,
         arguments: Vec<Val>,
-        body: &'static Node,
     ) -> Flow<Val> {
         let outer = std::mem::replace(&mut self.current, activation);
-        let bound = parameters
-            .iter()
-            .zip(arguments)
-            .try_for_each(|(pattern, argument)| self.bind(pattern, argument));
-        let result = bound.and_then(|()| self.value(body));
+        let result = self.run(code, arguments);
         self.current = outer;
         result
+    }
+
+    fn run(&mut self, code: &'static Callable, arguments: Vec<Val>) -> Flow<Val> {
+        let parameters =
+            Vec::from_iter(code.parameters.iter().filter(|(_, slot)| !self.is_absent(*slot)));
+        for ((pattern, slot), argument) in parameters.into_iter().zip(arguments) {
+            self.confirm_type(&argument, *slot)?;
+            self.bind(pattern, argument)?;
+        }
+        let result = self.value(&code.body)?;
+        self.confirm_type(&result, code.result).map(|()| result)
     }
 
     pub(super) fn method(
@@ -75,15 +81,19 @@ impl Lowering {
         slot: SlotId,
         receiver: &'static Node,
         rest: &'static [Node],
-        line: Line,
+        line: LineId,
     ) -> Flow<Val> {
-        let (callee, receiver) = (self.callee(slot)?, self.evaluate(receiver)?.referent());
+        let (callee, receiver) = (self.callee(slot)?(), self.evaluate(receiver)?.referent());
         let receiver = match &callee.0 {
-            Definition::Function(function, _) if !matches!(function.receiver, Receiver::Value) => {
-                self.borrow(receiver, matches!(function.receiver, Receiver::Exclusive))?
+            Definition::Function(source, _) => {
+                match source.function().map(|function| function.receiver) {
+                    Some(Receiver::Shared) => self.borrow(receiver, false)?,
+                    Some(Receiver::Exclusive) => self.borrow(receiver, true)?,
+                    Some(Receiver::Value) | None => self.read(receiver),
+                }
             }
             Definition::Intrinsic(Intrinsic::Length) => receiver,
-            _ => self.read(receiver),
+            Definition::Intrinsic(_) => self.read(receiver),
         };
         let mut arguments = self.values(rest)?;
         arguments.insert(0, receiver);
@@ -93,26 +103,28 @@ impl Lowering {
 
     pub(super) fn equal(
         &mut self,
-        slot: SlotId,
+        callee: SlotId,
         left: &'static Node,
         right: &'static Node,
-        line: Line,
+        line: LineId,
     ) -> Flow<Operand> {
         let operands = [self.value(left)?, self.value(right)?]
             .map(|operand| Val::Reference(Box::new(operand)));
-        let is_equal = self.call(slot, operands.into(), line)?;
+        let is_equal = self.call(Path { callee, identity: None }, operands.into(), line)?;
         self.operand(is_equal)
     }
 
-    pub(super) fn update(
-        &mut self,
-        slot: SlotId,
-        target: &'static Node,
-        value: &'static Node,
-        line: Line,
-    ) -> Flow<Val> {
-        let (value, target, at) = (self.value(value)?, self.evaluate(target)?, self.locate(line));
-        let callee = self.callee(slot)?;
+    pub(super) fn update(&mut self, update: &'static Update) -> Flow<Val> {
+        let (target, value) = match update.order.map(|slot| self.fact(slot)) {
+            Some(Fact::IsPrimitive(false)) => {
+                (self.evaluate(&update.target)?, self.value(&update.value)?)
+            }
+            _ => {
+                let value = self.value(&update.value)?;
+                (self.evaluate(&update.target)?, value)
+            }
+        };
+        let (at, callee) = (self.locate(update.line), self.callee(update.operator)?());
         if matches!(callee.0, Definition::Function(..)) {
             let target = self.borrow(target, true)?;
             return self.apply(callee, vec![target, value], at);
@@ -149,6 +161,9 @@ impl Lowering {
         operands: &[Operand],
         at: Location,
     ) -> Flow<Operand> {
+        if operands.iter().any(|&operand| self.kernel.type_of(operand).scalar().is_none()) {
+            return self.misapplied();
+        }
         Ok(match (intrinsic, operands) {
             (Intrinsic::Binary(op), &[left, right]) => self.checked_binary(op, left, right, at)?,
             (Intrinsic::Equal, &[left, right]) => self.compare(Comparison::Equal, left, right),
@@ -172,6 +187,6 @@ impl Lowering {
     }
 
     pub(super) fn misapplied<T>(&self) -> Flow<T> {
-        self.refuse("a built-in method is applied to something of another kind")
+        self.refuse("a built-in method is reached through `Deref`, which kernel code cannot use: name the field")
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use puna_syntax::{Arm, Id, Node};
+
 use super::value::Val;
 use super::{Activation, Flow, Lowering, Stop};
 use crate::ir::{BinaryOp, Comparison, Computation, Operand, Statement, Target, Variable};
-use crate::twin::syntax::{Arm, Id, Node};
 
 /// Where several paths meet, each with a value.
 #[derive(Clone, Copy)]
@@ -162,7 +163,7 @@ impl Lowering {
     }
 
     pub(super) fn choose(&mut self, subject: &'static Node, arms: &'static [Arm]) -> Flow<Val> {
-        let (subject, mut join) = (self.value(subject)?, self.join());
+        let (subject, mut join) = (self.evaluate(subject)?, self.join());
         let (block, _) = self.nested(|lowering| {
             for (number, arm) in arms.iter().enumerate() {
                 // rustc has shown that some arm matches.

@@ -1,10 +1,15 @@
 //! Expressions.
 
+use puna_syntax::{Literal, Name, Node, SlotId};
+
 use super::value::{Val, extended, part_of};
-use super::{Flow, Location, Lowering, Stop};
-use crate::ir::{Computation, Operand, Place, Root, Scalar, Statement, Step, Type};
-use crate::twin::Fact;
-use crate::twin::syntax::{Literal, Node, SlotId};
+use super::{Flow, Lowering, Stop};
+use crate::ir::{Computation, GlobalUse, Operand, Place, Root, Scalar, Statement, Step, Type};
+use crate::twin::Meaning;
+
+/// How deeply expressions and calls may nest. rustc refuses recursion unless it goes through generics or operators,
+/// and this stops the rest.
+pub(super) const MOST_DEPTH: usize = 4096;
 
 impl Lowering {
     /// The value of `node`, read at once.
@@ -23,170 +28,188 @@ impl Lowering {
     }
 
     /// What `node` stands for, which is a place if it names one.
-    ///
-    /// The nodes that nest deepest come first and keep this frame small: in a debug build the others
-    /// would fill a thread's stack.
     pub(super) fn evaluate(&mut self, node: &'static Node) -> Flow<Val> {
-        match *node {
-            Node::Call(slot, arguments, line) => {
-                self.values(arguments).and_then(|values| self.call(slot, values, line))
-            }
-            Node::Method(slot, receiver, arguments, line) => {
-                self.method(slot, receiver, arguments, line)
-            }
-            Node::Update(slot, target, value, line) => self.update(slot, target, value, line),
-            Node::Let(ref pattern, value) => {
-                let value = value.map_or(Ok(Val::Unset), |value| self.evaluate(value));
-                value.and_then(|value| self.bind(pattern, value)).map(|()| Val::UNIT)
-            }
-            Node::Block(nodes, has_value) => {
-                let last = nodes.iter().try_fold(Val::UNIT, |_, node| self.value(node));
-                last.map(|last| if has_value { last } else { Val::UNIT })
-            }
-            Node::Labelled(id, body) => self.labelled(id, |lowering| lowering.value(body)),
-            Node::If(condition, then, otherwise) => self.data(condition).and_then(|condition| {
-                self.branch(
-                    condition,
-                    |lowering| lowering.value(then),
-                    |lowering| lowering.value(otherwise),
-                )
-            }),
-            Node::Match(subject, arms) => self.choose(subject, arms),
-            Node::Loop(id, body) => {
-                self.labelled(id, |lowering| lowering.forever(|lowering| lowering.pass(id, body)))
-            }
-            Node::For(id, ref pattern, sequence, body) => {
-                self.for_loop(id, pattern, sequence, body)
-            }
-            _ => self.evaluate_simple(node),
+        if self.depth == MOST_DEPTH {
+            let reason = format!(
+                "kernel code cannot contain recursion, or nest more than {MOST_DEPTH} levels deep"
+            );
+            return self.refuse(&reason);
         }
+        self.depth += 1;
+        let val = self.evaluate_node(node);
+        self.depth -= 1;
+        val
     }
 
-    fn evaluate_simple(&mut self, node: &'static Node) -> Flow<Val> {
-        Ok(match *node {
-            Node::Literal(slot, literal) => match self.witnessed_type(slot)? {
+    fn evaluate_node(&mut self, node: &'static Node) -> Flow<Val> {
+        let truth = |value| move |_: &mut Self| Ok(Val::Data(Operand::truth(value)));
+        Ok(match node {
+            &Node::Literal(slot, literal) => match self.witnessed_type(slot)? {
                 Type::Scalar(ty) => Val::Data(typed_literal(literal, ty)),
                 _ => return self.refuse("a literal is not a number"),
             },
-            Node::Message(text, line) => {
-                Val::Message(text, Location { file: self.activation().function.file, line })
-            }
-            Node::Constant(slot) => self.named_constant(slot)?,
-            Node::Variable(id) => match self.activation().variables.get(&id) {
-                Some(val) => val.clone(),
-                None => return self.refuse("a variable is used before it has a value"),
-            },
+            &Node::Position(position) => Val::Data(Operand::Constant(Scalar::USIZE, position)),
+            Node::Message(text, line) => Val::Message(text, self.written_at(*line)),
+            &Node::Constant(slot) => self.named_constant(slot)?,
+            &Node::Variable(name, item) => self.name(name, item)?,
             Node::Tuple(parts) => Val::tuple(self.values(parts)?),
             Node::Array(slot, elements) => {
                 let elements =
                     elements.iter().map(|element| self.data(element)).collect::<Flow<_>>()?;
-                Val::Data(self.aggregate(self.witnessed_type(slot)?, elements))
+                Val::Data(self.aggregate(self.witnessed_type(*slot)?, elements))
             }
-            Node::Repeat(slot, element) => self.repeat(slot, element)?,
-            Node::Struct(slot, fields, rest) => self.record(slot, fields, rest)?,
-            Node::Field(base, name) => {
-                let base = self.evaluate(base)?;
+            Node::Repeat(slot, element) => self.repeat(*slot, element)?,
+            Node::Struct(slot, fields, rest) => self.record(*slot, fields, rest.as_deref())?,
+            Node::Field(base, name, line) => {
+                let (base, _) = (self.evaluate(base)?, self.locate(*line));
                 self.field(base, name)?
             }
             Node::Index(base, index, line) => {
                 let (base, index, at) =
-                    (self.evaluate(base)?.referent(), self.value(index)?, self.locate(line));
+                    (self.evaluate(base)?.referent(), self.value(index)?, self.locate(*line));
                 self.index(base, index, at)?
             }
             Node::Borrow(place, is_exclusive) => {
                 let place = self.evaluate(place)?;
-                self.borrow(place, is_exclusive)?
+                self.borrow(place, *is_exclusive)?
             }
-            Node::Deref(reference) => match self.evaluate(reference)? {
-                Val::Reference(referent) => *referent,
-                _ => return self.refuse("`*` works on references only"),
+            Node::Deref(reference, line) => match (self.evaluate(reference)?, self.locate(*line)) {
+                (Val::Reference(referent), _) => *referent,
+                _ => {
+                    return self
+                        .refuse("`*` works on references only, as kernel code cannot use `Deref`");
+                }
             },
-            Node::Cast(slot, value) => match (self.data(value)?, self.witnessed_type(slot)?) {
+            Node::Cast(slot, value) => match (self.data(value)?, self.witnessed_type(*slot)?) {
                 (value, Type::Scalar(to)) => Val::Data(self.convert(value, to)),
                 (value, _) => Val::Data(value),
             },
-            Node::Closure(parameters, body) => {
-                Val::Closure { parameters, body, activation: self.current }
+            Node::Coerced(slot, value, line) => {
+                let (value, _) = (self.evaluate(value)?, self.locate(*line));
+                self.confirm_type(&value, *slot).map(|()| value)?
             }
-            Node::Function(slot, line) => match *self.fact(slot) {
-                Fact::Callee(callee) => Val::Function(callee, self.locate(line)),
-                _ => return self.refuse("a path is not a function"),
-            },
-            Node::Invoke(closure, arguments) => {
+            Node::Call(path, arguments, line) => {
+                let arguments = self.values(arguments)?;
+                self.call(*path, arguments, *line)?
+            }
+            Node::Method(slot, receiver, arguments, line) => {
+                self.method(*slot, receiver, arguments, *line)?
+            }
+            Node::Closure(code) => Val::Closure { code, activation: self.current },
+            &Node::Function(path, line) => {
+                let at = self.locate(line);
+                Val::Function(self.callee_at(path)?, at)
+            }
+            Node::Invoke(closure, arguments, line) => {
+                self.locate(*line);
                 let (closure, arguments) = (self.value(closure)?, self.values(arguments)?);
                 self.invoke(closure, arguments)?
             }
-            Node::Equal(slot, left, right, line) => Val::Data(self.equal(slot, left, right, line)?),
+            Node::Equal(slot, left, right, line) => {
+                Val::Data(self.equal(*slot, left, right, *line)?)
+            }
             Node::NotEqual(slot, left, right, line) => {
-                let is_equal = self.equal(slot, left, right, line)?;
+                let is_equal = self.equal(*slot, left, right, *line)?;
                 Val::Data(self.compute(Scalar::Bool, Computation::Not(is_equal)))
             }
             Node::Order(comparison, left, right) => {
                 let (left, right) = (self.data(left)?, self.data(right)?);
-                Val::Data(self.compare(comparison, left, right))
+                Val::Data(self.compare(*comparison, left, right))
             }
             Node::And(left, right) => {
                 let left = self.data(left)?;
-                self.branch(
-                    left,
-                    |lowering| lowering.value(right),
-                    |_| Ok(Val::Data(Operand::truth(false))),
-                )?
+                self.branch(left, |lowering| lowering.value(right), truth(false))?
             }
             Node::Or(left, right) => {
                 let left = self.data(left)?;
-                self.branch(
-                    left,
-                    |_| Ok(Val::Data(Operand::truth(true))),
-                    |lowering| lowering.value(right),
-                )?
+                self.branch(left, truth(true), |lowering| lowering.value(right))?
             }
             Node::Assign(target, value) => {
                 let value = self.value(value)?;
-                self.assign(target, value)?;
-                Val::UNIT
+                self.assign(target, value).map(|()| Val::UNIT)?
             }
-            Node::Break(id, value) => {
+            Node::Discard => return self.refuse("`_` is not a value"),
+            Node::Update(update) => self.update(update)?,
+            Node::Let(pattern, value) => {
+                let value = value.as_ref().map_or(Ok(Val::Unset), |value| self.evaluate(value))?;
+                self.bind(pattern, value).map(|()| Val::UNIT)?
+            }
+            Node::Block(nodes, has_value) => {
+                let last = nodes.iter().try_fold(Val::UNIT, |_, node| self.value(node))?;
+                if *has_value { last } else { Val::UNIT }
+            }
+            Node::Labelled(id, body) => self.labelled(*id, |lowering| lowering.value(body))?,
+            Node::If(condition, then, otherwise) => {
+                let condition = self.data(condition)?;
+                self.branch(
+                    condition,
+                    |lowering| lowering.value(then),
+                    |lowering| lowering.value(otherwise),
+                )?
+            }
+            Node::Match(subject, arms) => self.choose(subject, arms)?,
+            &Node::Loop(id, ref body) => {
+                self.labelled(id, |lowering| lowering.forever(|lowering| lowering.pass(id, body)))?
+            }
+            Node::For(id, pattern, sequence, body) => {
+                self.for_loop(*id, pattern, sequence, body)?
+            }
+            Node::Break(label, value) => {
                 let value = self.value(value)?;
-                return self.jump(|activation| &mut activation.breaks, id, value);
+                return self.jump(|activation| &mut activation.breaks, self.resolve(*label), value);
             }
-            Node::Continue(id) => {
-                return self.jump(|activation| &mut activation.continues, id, Val::UNIT);
+            &Node::Continue(label) => {
+                return self.jump(
+                    |activation| &mut activation.continues,
+                    self.resolve(label),
+                    Val::UNIT,
+                );
             }
             Node::Fail(pieces, values, line) => {
                 let values = values.iter().map(|value| self.data(value)).collect::<Flow<_>>()?;
-                let at = self.locate(line);
+                let at = self.locate(*line);
                 let (report, _) = self.report(pieces, values, at);
                 self.block.extend([report, Statement::Abandon]);
                 return Err(Stop::Diverged);
             }
-            _ => return self.refuse("`_` is not a value"),
         })
     }
 
+    /// A variable, unless the slot `item` says that the name is an item's.
+    fn name(&mut self, name: Name, item: Option<SlotId>) -> Flow<Val> {
+        if let Some(slot) = item.filter(|&slot| !matches!(self.meaning(slot), Meaning::Variable)) {
+            return self.named_constant(slot);
+        }
+        let id = self.resolve(name);
+        let variable = self.activation().variables.get(&id).cloned();
+        variable.map_or_else(|| self.refuse("a variable is used before it has a value"), Ok)
+    }
+
     pub(super) fn named_constant(&mut self, slot: SlotId) -> Flow<Val> {
-        match self.fact(slot) {
-            Fact::Value(ty, bytes) => Ok(self.constant(ty.clone(), bytes.clone())),
-            Fact::Global(global) => {
-                let (global, globals) = (global.clone(), &mut self.kernel.globals);
-                match globals
-                    .iter()
-                    .position(|known| std::ptr::addr_eq(known.declaration, global.declaration))
-                {
-                    Some(number)
-                        if globals[number].ty == global.ty
-                            && globals[number].is_atomic == global.is_atomic =>
-                    {
-                        Ok(Val::Global(number))
-                    }
-                    Some(_) => self.refuse("one global is used with two types"),
-                    None => {
-                        globals.push(global);
-                        Ok(Val::Global(globals.len() - 1))
-                    }
-                }
+        match self.meaning(slot) {
+            Meaning::Value(ty, bytes) => Ok(self.constant(ty, bytes)),
+            Meaning::Global(global) => self.use_global(global),
+            Meaning::Variable => self.refuse("a variable stands where only a constant can"),
+            Meaning::Unusable => {
+                self.refuse("an item that is not data has the name of a variable: rename one")
             }
-            _ => self.refuse("a path is not a constant"),
+        }
+    }
+
+    fn use_global(&mut self, global: GlobalUse) -> Flow<Val> {
+        let globals = &mut self.kernel.globals;
+        match globals.iter().position(|known| std::ptr::addr_eq(known.declaration, global.declaration)) {
+            Some(number)
+                if globals[number].ty == global.ty
+                    && globals[number].is_atomic == global.is_atomic =>
+            {
+                Ok(Val::Global(number))
+            }
+            Some(_) => self.refuse("one global is used with two types"),
+            None => {
+                globals.push(global);
+                Ok(Val::Global(globals.len() - 1))
+            }
         }
     }
 
@@ -210,7 +233,7 @@ impl Lowering {
     fn record(
         &mut self,
         slot: SlotId,
-        given: &'static [(&str, Node)],
+        given: &'static [(String, Node)],
         rest: Option<&'static Node>,
     ) -> Flow<Val> {
         let values: Vec<_> =
@@ -226,13 +249,8 @@ impl Lowering {
         }
         let whole = Place { root: Root::Variable(record), path: Vec::new(), ty };
         for ((name, _), value) in given.iter().zip(values) {
-            match fields.iter().position(|(label, _)| label == name) {
-                Some(position) => self.emit(Statement::Store(part_of(&whole, position), value)),
-                None => {
-                    return self
-                        .refuse("a function's name starts with a capital, as only a struct's may");
-                }
-            }
+            let position = self.field_position(fields.iter().map(|(label, _)| label), name)?;
+            self.emit(Statement::Store(part_of(&whole, position), value));
         }
         Ok(Val::Data(Operand::Variable(record)))
     }
@@ -240,12 +258,13 @@ impl Lowering {
     fn assign(&mut self, target: &'static Node, value: Val) -> Flow<()> {
         match *target {
             Node::Discard => Ok(()),
-            Node::Tuple(targets) => targets
+            Node::Tuple(ref targets) => targets
                 .iter()
                 .zip(self.parts(value)?)
                 .try_for_each(|(target, part)| self.assign(target, part)),
-            Node::Variable(id)
-                if matches!(self.activation().variables.get(&id), Some(Val::Unset)) =>
+            Node::Variable(name, _)
+                if let id = self.resolve(name)
+                    && matches!(self.activation().variables.get(&id), Some(Val::Unset)) =>
             {
                 let place = self.mutable(value)?;
                 self.activation().variables.insert(id, place);

@@ -10,20 +10,27 @@ mod expr;
 mod frame;
 mod memory;
 mod pattern;
+mod resolve;
 mod sequence;
 mod value;
 
 use std::collections::HashMap;
 
-use crate::ir::{Block, Kernel, Operand, PortKind, Root, Site, Statement, Type, Variable};
+use puna_syntax::{Function, Id, LineId};
+
+use crate::ir::{Block, Kernel, Label, Operand, PortKind, Root, Site, Statement, Type, Variable};
 use crate::lang::failure::Pieces;
 use crate::param::{Nest, Shape};
-use crate::twin::syntax::{self, Id, Line};
-use crate::twin::{Callee, Definition, Fact, Witness};
+use crate::twin::description::Source;
+use crate::twin::{Callee, Definition, Fact};
 
 use control::Join;
 use frame::Phase;
 use value::Val;
+
+/// The stack that [`lower`] may need. A level takes about 24 KiB in an unoptimised build.
+pub(crate) const STACK_NEED: usize =
+    expr::MOST_DEPTH * if cfg!(unoptimised) { 48 << 10 } else { 12 << 10 };
 
 /// Why lowering left an expression without a value.
 enum Stop {
@@ -37,13 +44,15 @@ type Flow<T> = Result<T, Stop>;
 #[derive(Clone, Copy)]
 struct Location {
     file: &'static str,
-    line: Line,
+    line: u32,
 }
 
 /// One inlined call.
 struct Activation {
-    function: &'static syntax::Function,
-    witnesses: Vec<Witness>,
+    source: &'static Source,
+    function: &'static Function,
+    /// One for each slot.
+    facts: Vec<Fact>,
     caller: Location,
     variables: HashMap<Id, Val>,
     breaks: HashMap<Id, Join>,
@@ -58,6 +67,8 @@ struct Lowering {
     /// The activation whose names are in scope: the last, except inside a closure.
     current: usize,
     targets: usize,
+    /// How many expressions are being evaluated, each inside the last.
+    depth: usize,
     /// The parts of the arrays and tuples that never change, so that constants among them stay constants.
     known_parts: HashMap<Variable, Vec<Operand>>,
     phase: Option<Phase>,
@@ -72,24 +83,26 @@ pub(crate) fn lower(
     rank: usize,
     frame: Option<Vec<usize>>,
 ) -> Result<Kernel, String> {
-    let Definition::Function(function, _) = callee.0 else {
+    let Definition::Function(source, _) = callee.0 else {
         return Err("an intrinsic is not a kernel".into());
     };
+    let function = source.function().ok_or(call::OTHER_VERSION)?;
     let work = if frame.is_some() { Val::Frame } else { Val::Item };
     let kernel = Kernel {
-        name: function.name,
+        name: &function.name,
         rank,
         frame,
         variables: vec![Type::record([])],
         ..Kernel::default()
     };
-    let location = Location { file: function.file, line: 0 };
+    let location = Location { file: source.file, line: 0 };
     let mut lowering = Lowering {
         kernel,
         block: Vec::new(),
         activations: Vec::new(),
         current: 0,
         targets: 0,
+        depth: 0,
         known_parts: HashMap::new(),
         phase: None,
         location,
@@ -123,8 +136,8 @@ impl Lowering {
             }
             Nest::Group(members) => {
                 let dot = if name.is_empty() { "" } else { "." };
-                let open = |(label, shape)| {
-                    let member = self.open(&format!("{name}{dot}{label}"), shape);
+                let open = |(label, shape): (Label, Shape)| {
+                    let member = self.open(&format!("{name}{dot}{}", label.name), shape);
                     (label, member)
                 };
                 Val::Group(members.into_iter().map(open).collect())
@@ -136,30 +149,23 @@ impl Lowering {
         &mut self.activations[self.current]
     }
 
-    fn fact(&self, slot: syntax::SlotId) -> &Fact {
-        &self.activations[self.current].witnesses[slot].0
-    }
-
-    fn witnessed_type(&self, slot: syntax::SlotId) -> Flow<Type> {
-        match self.fact(slot) {
-            Fact::Type(ty) => Ok(ty.clone()),
-            _ => self.refuse("an expression has no type"),
-        }
-    }
-
     /// Where a failure at `line` of the current function is reported.
-    fn locate(&mut self, line: Line) -> Location {
+    fn locate(&mut self, line: LineId) -> Location {
         let Activation { function, caller, .. } = *self.activation();
-        self.location =
-            if function.tracks_caller { caller } else { Location { file: function.file, line } };
+        self.location = if function.tracks_caller { caller } else { self.written_at(line) };
         self.location
+    }
+
+    fn written_at(&self, line: LineId) -> Location {
+        let source = self.activations[self.current].source;
+        Location { file: source.file, line: source.lines[line] }
     }
 
     fn refuse<T>(&self, reason: &str) -> Flow<T> {
         let name = self
             .activations
             .get(self.current)
-            .map_or(self.kernel.name, |activation| activation.function.name);
+            .map_or(self.kernel.name, |activation| &activation.function.name);
         let Location { file, line } = self.location;
         let line = if line == 0 { String::new() } else { format!(":{line}") };
         Err(Stop::Refused(format!("in `{name}`, near {file}{line}, {reason}")))
@@ -194,14 +200,14 @@ impl Lowering {
     /// The statement that fails the launch, and the number of its site.
     fn report(
         &mut self,
-        pieces: &[&str],
+        pieces: &[impl AsRef<str>],
         values: Vec<Operand>,
         at: Location,
     ) -> (Statement, usize) {
         let signed = values
             .iter()
             .map(|&value| self.kernel.type_of(value).scalar().is_some_and(|ty| ty.is_signed()));
-        let pieces = pieces.iter().map(|&piece| piece.to_owned()).collect();
+        let pieces = pieces.iter().map(|piece| piece.as_ref().to_owned()).collect();
         let site = Site { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
         let number = position_or_push(&mut self.kernel.sites, site);
         (Statement::Report(number, values), number)

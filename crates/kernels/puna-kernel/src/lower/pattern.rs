@@ -1,14 +1,21 @@
 //! Patterns: whether one matches, and the variables that it makes.
 
+use puna_syntax::{Limit, Pattern};
+
 use super::expr::typed_literal;
 use super::value::Val;
 use super::{Flow, Lowering};
 use crate::ir::{BinaryOp, Comparison, Operand};
-use crate::twin::syntax::{Limit, Pattern};
+use crate::twin::Meaning;
 
 impl Lowering {
     pub(super) fn bind(&mut self, pattern: &'static Pattern, val: Val) -> Flow<()> {
-        if let Pattern::Bind(id, is_mutable, _) = *pattern {
+        let variable = match *pattern {
+            Pattern::Bind(id, is_mutable, _) => Some((id, is_mutable)),
+            Pattern::BindOrEqual(id, _) => Some((id, false)),
+            _ => None,
+        };
+        if let Some((id, is_mutable)) = variable {
             if let Val::Fixed(place) = &val {
                 self.note_copy(&place.ty);
             }
@@ -24,6 +31,9 @@ impl Lowering {
     pub(super) fn test(&mut self, pattern: &'static Pattern, val: Val) -> Flow<Operand> {
         let (op, tests) = match *pattern {
             Pattern::Equal(limit) => return self.test_limit(Comparison::Equal, val, limit),
+            Pattern::BindOrEqual(_, slot) if !matches!(self.meaning(slot), Meaning::Variable) => {
+                return self.test_limit(Comparison::Equal, val, Limit::Constant(slot));
+            }
             Pattern::Range(start, end, is_closed) => {
                 let below = if is_closed { Comparison::LessOrEqual } else { Comparison::Less };
                 let limits = [
@@ -36,7 +46,7 @@ impl Lowering {
                     limits.into_iter().flatten().map(test).collect::<Flow<Vec<_>>>()?,
                 )
             }
-            Pattern::Either(cases) => (
+            Pattern::Either(ref cases) => (
                 BinaryOp::BitOr,
                 cases.iter().map(|case| self.test(case, val.clone())).collect::<Flow<_>>()?,
             ),
@@ -73,8 +83,8 @@ impl Lowering {
         let is_borrowed = matches!(val, Val::Reference(_));
         let as_given = |part| if is_borrowed { Val::Reference(Box::new(part)) } else { part };
         Ok(match (pattern, val) {
-            (Pattern::Bind(_, _, inner), val) => vec![(*inner, val)],
-            (Pattern::Deref(inner), Val::Reference(referent)) => vec![(*inner, *referent)],
+            (Pattern::Bind(_, _, inner), val) => vec![(&**inner, val)],
+            (Pattern::Deref(inner), Val::Reference(referent)) => vec![(&**inner, *referent)],
             (Pattern::Parts(patterns), Val::Unset) => {
                 patterns.iter().map(|part| (part, Val::Unset)).collect()
             }
@@ -87,7 +97,7 @@ impl Lowering {
                 patterns.iter().zip(parts.into_iter().map(as_given)).collect()
             }
             (Pattern::Fields(fields), val) => {
-                let field = |(name, pattern): &'static (&str, Pattern)| {
+                let field = |(name, pattern): &'static (String, Pattern)| {
                     Ok((pattern, as_given(self.field(val.clone(), name)?)))
                 };
                 fields.iter().map(field).collect::<Flow<_>>()?

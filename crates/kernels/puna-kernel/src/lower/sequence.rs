@@ -1,20 +1,21 @@
 //! `for` loops. Anything but a plain range is counted from zero, and each element computed from its number.
 
+use puna_syntax::{Id, Node, Pattern, Sequence};
+
 use super::value::{Val, extended};
 use super::{Flow, Lowering};
 use crate::ir::{BinaryOp, Comparison, Operand, Scalar, Statement, Step, Type};
 use crate::lang::failure::ZERO_STEP;
-use crate::twin::syntax::{Id, Node, Pattern, Sequence};
 
 /// A sequence whose operands have been evaluated.
 struct Prepared {
     has_elements: Operand,
     /// The number of the last element. A length would overflow for a full range.
     last: Operand,
-    source: Source,
+    origin: Origin,
 }
 
-enum Source {
+enum Origin {
     From(Operand),
     Elements(Val),
     Reversed(Box<Prepared>),
@@ -66,10 +67,10 @@ impl Lowering {
     }
 
     fn prepare(&mut self, sequence: &'static Sequence) -> Flow<Prepared> {
-        let wrap = |inner: Prepared, source: fn(Box<Prepared>) -> Source| Prepared {
+        let wrap = |inner: Prepared, origin: fn(Box<Prepared>) -> Origin| Prepared {
             has_elements: inner.has_elements,
             last: inner.last,
-            source: source(Box::new(inner)),
+            origin: origin(Box::new(inner)),
         };
         Ok(match sequence {
             Sequence::Range(start, end, is_closed) => {
@@ -83,7 +84,7 @@ impl Lowering {
                     (self.convert(start, Scalar::U64), self.convert(end, Scalar::U64));
                 let distance = self.binary(BinaryOp::Sub, wide_end, wide_start);
                 let last = self.binary(BinaryOp::Sub, distance, number(u64::from(!is_closed)));
-                Prepared { has_elements, last, source: Source::From(start) }
+                Prepared { has_elements, last, origin: Origin::From(start) }
             }
             Sequence::Elements(array) => {
                 let array = self.value(array)?;
@@ -94,11 +95,11 @@ impl Lowering {
                 Prepared {
                     has_elements: Operand::truth(length > 0),
                     last,
-                    source: Source::Elements(array),
+                    origin: Origin::Elements(array),
                 }
             }
-            Sequence::Reversed(inner) => wrap(self.prepare(inner)?, Source::Reversed),
-            Sequence::Numbered(inner) => wrap(self.prepare(inner)?, Source::Numbered),
+            Sequence::Reversed(inner) => wrap(self.prepare(inner)?, Origin::Reversed),
+            Sequence::Numbered(inner) => wrap(self.prepare(inner)?, Origin::Numbered),
             Sequence::Stepped(inner, step, line) => {
                 let (inner, step, at) =
                     (self.prepare(inner)?, self.data(step)?, self.locate(*line));
@@ -109,19 +110,19 @@ impl Lowering {
                 Prepared {
                     has_elements: inner.has_elements,
                     last,
-                    source: Source::Stepped(Box::new(inner), step),
+                    origin: Origin::Stepped(Box::new(inner), step),
                 }
             }
         })
     }
 
     fn element(&mut self, sequence: &Prepared, position: Operand) -> Flow<Val> {
-        match &sequence.source {
-            Source::From(start) => {
+        match &sequence.origin {
+            Origin::From(start) => {
                 let offset = self.convert(position, self.scalar_type(*start)?);
                 Ok(Val::Data(self.binary(BinaryOp::Add, *start, offset)))
             }
-            Source::Elements(array) => {
+            Origin::Elements(array) => {
                 let element =
                     self.project(array.clone().referent(), |lowering, place| match &place.ty {
                         Type::Array(element, _) => {
@@ -135,15 +136,15 @@ impl Lowering {
                     element
                 })
             }
-            Source::Reversed(inner) => {
+            Origin::Reversed(inner) => {
                 let position = self.binary(BinaryOp::Sub, inner.last, position);
                 self.element(inner, position)
             }
-            Source::Numbered(inner) => {
+            Origin::Numbered(inner) => {
                 let number = Val::Data(self.convert(position, Scalar::USIZE));
                 Ok(Val::tuple(vec![number, self.element(inner, position)?]))
             }
-            Source::Stepped(inner, step) => {
+            Origin::Stepped(inner, step) => {
                 let position = self.binary(BinaryOp::Mul, position, *step);
                 self.element(inner, position)
             }

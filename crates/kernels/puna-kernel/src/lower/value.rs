@@ -1,5 +1,7 @@
 //! What expressions evaluate to while a kernel is lowered.
 
+use puna_syntax::Callable;
+
 use super::{Flow, Location, Lowering, position_or_push};
 use crate::ir::{
     BinaryOp, Comparison, Computation, Label, Operand, Place, Root, Scalar, Statement, Step, Type,
@@ -7,7 +9,6 @@ use crate::ir::{
 use crate::lang::failure::DIVISION_BY_ZERO;
 use crate::lang::value::Bytes;
 use crate::twin::Callee;
-use crate::twin::syntax::{Node, Pattern};
 
 #[derive(Clone)]
 pub(super) enum Val {
@@ -35,8 +36,7 @@ pub(super) enum Val {
     Cell(Place),
     Message(&'static str, Location),
     Closure {
-        parameters: &'static [Pattern],
-        body: &'static Node,
+        code: &'static Callable,
         activation: usize,
     },
     Function(fn() -> Callee, Location),
@@ -58,7 +58,7 @@ impl Val {
             parts
                 .into_iter()
                 .enumerate()
-                .map(|(position, part)| (position.to_string().into(), part))
+                .map(|(position, part)| (Label::position(position), part))
                 .collect(),
         )
     }
@@ -85,7 +85,7 @@ impl Val {
             Self::Data(_) | Self::Fixed(_) | Self::Place(_) => true,
             Self::Group(members) => members
                 .iter()
-                .all(|(label, member)| label.parse::<u8>().is_ok() && member.is_data()),
+                .all(|(label, member)| label.name.parse::<u8>().is_ok() && member.is_data()),
             _ => false,
         }
     }
@@ -189,19 +189,16 @@ impl Lowering {
     }
 
     pub(super) fn field(&mut self, val: Val, name: &str) -> Flow<Val> {
-        let missing = || format!("`{name}` is not a field of the struct itself");
         match val.referent() {
-            Val::Group(members) => match members.into_iter().find(|(label, _)| label == name) {
-                Some((_, member)) => Ok(member),
-                None => self.refuse(&missing()),
-            },
-            data => self.project(data, |lowering, place| match &place.ty {
-                Type::Record(fields)
-                    if let Some(found) = fields.iter().position(|(label, _)| label == name) =>
-                {
-                    Ok(part_of(place, found))
-                }
-                _ => lowering.refuse(&missing()),
+            Val::Group(mut members) => {
+                let position = self.field_position(members.iter().map(|(label, _)| label), name)?;
+                Ok(members.swap_remove(position).1)
+            }
+            data => self.project(data, |lowering, place| {
+                let fields = if let Type::Record(fields) = &place.ty { &**fields } else { &[] };
+                let position =
+                    lowering.field_position(fields.iter().map(|(label, _)| label), name)?;
+                Ok(part_of(place, position))
             }),
         }
     }

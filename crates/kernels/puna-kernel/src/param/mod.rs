@@ -136,9 +136,9 @@ impl Shape {
 
     /// Names the members of a list.
     #[must_use]
-    pub fn named(mut self, names: &[&'static str]) -> Self {
+    pub fn labelled(mut self, labels: impl IntoIterator<Item = Label>) -> Self {
         if let Nest::Group(members) = &mut self.0 {
-            members.iter_mut().zip(names).for_each(|(member, &name)| member.0 = name.into());
+            members.iter_mut().zip(labels).for_each(|(member, label)| member.0 = label);
         }
         self
     }

@@ -1,40 +1,29 @@
-//! Calls of functions, methods and closures.
+//! Calls of functions and methods.
+//!
+//! The witness calls a function's twin, which it finds under another name or in another namespace. Plain Rust could
+//! resolve the call to an unmarked function instead. So a path is also resolved as it is written, and the two are
+//! compared. A method call cannot be, and the CPU form therefore calls an alias that resolves as the twin does.
 
 use proc_macro2::TokenStream;
+use puna_syntax::{Node, Path};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{
-    Expr, ExprCall, ExprClosure, ExprMethodCall, ExprPath, Ident, PathArguments, ReturnType, Token,
-};
+use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, Ident, PathArguments};
 
-use super::{Code, Form, Walker, line, unsupported};
+use super::closure::Arguments;
+use super::{Code, Form, Walker, name, unsupported};
 use crate::names;
 
 /// The methods whose last argument is a closure, so that a path there names a function.
 const TAKE_FUNCTIONS: [&str; 7] =
     ["exclusive_scan", "fill_with", "for_each", "map", "once", "reduce", "scan"];
 
-/// The arguments of one call.
-#[derive(Default)]
-struct Arguments {
-    rust: Vec<TokenStream>,
-    syntax: Vec<TokenStream>,
-    /// In the witness, the tokens that stand for closures are declared before the call, and the closures' bodies
-    /// follow it, when their parameter types are known.
-    before: TokenStream,
-    after: TokenStream,
-}
-
-impl Arguments {
-    fn around(&self, call: TokenStream) -> TokenStream {
-        let (Self { before, after, .. }, result) = (self, names::hidden("result", 0));
-        if before.is_empty() {
-            call
-        } else {
-            quote!(({ #before let #result = #call; #after #result }))
-        }
-    }
+/// The function that a path leads kernel code to.
+pub struct Callee {
+    /// The function in the CPU form, and its twin in the witness.
+    pub rust: TokenStream,
+    /// Whether the path as it is written has to lead to the same function.
+    pub is_compared: bool,
 }
 
 impl Walker {
@@ -56,65 +45,102 @@ impl Walker {
         if call.args.is_empty() && (name == "size_of" || name == "align_of") {
             return Ok(self.constant_expr(call));
         }
-        let (span, line) = (call.paren_token.span.join(), line(name.span()));
-        let arguments = self.arguments(&call.args, false, false)?;
-        let Arguments { rust: values, syntax: nodes, .. } = &arguments;
+        let (span, line) = (call.paren_token.span.join(), self.lines.id(name.span()));
+        let Arguments { rust: values, syntax: nodes, closures } =
+            self.arguments(&call.args, false, false)?;
 
-        let (rust, syntax) =
-            if path.path.get_ident().is_some_and(|name| self.variable(name).is_some()) {
-                let Code { rust: closure, syntax } = self.expr(&call.func)?;
-                let rust = match self.form {
-                    Form::Cpu => quote_spanned!(span=> #closure(#(#values),*)),
-                    Form::Witness => quote_spanned!(span=> #closure.call((#(#values,)*))),
-                };
-                (rust, quote!(Invoke(&#syntax, &[#(#nodes),*])))
-            } else if names::is_capitalised(name) {
-                let labels = (0..nodes.len()).map(|position| position.to_string());
-                let (rust, slot) = self.typed(quote_spanned!(span=> #path(#(#values),*)));
-                (rust, quote!(Struct(#slot, &[#((#labels, #nodes)),*], None)))
-            } else {
-                let callee = self.callee(path);
-                let (rust, slot) = self.called(quote_spanned!(span=> #callee(#(#values),*)));
-                (rust, quote!(Call(#slot, &[#(#nodes),*], #line)))
-            };
-        Ok(Code { rust: arguments.around(rust), syntax: quote!(__puna::Node::#syntax) })
+        // Only a parameter brings a closure into a variable. Any other variable of this name is a template's.
+        let variable = self.named_variable(&call.func).filter(|_| self.has_closure_parameters);
+        let (rust, syntax) = if let Some((name, found)) = name::bare(&call.func).zip(variable) {
+            let Code { rust: closure, syntax } = self.variable(name, found, true);
+            (
+                quote_spanned!(span=> #closure(#(#values),*)),
+                Node::Invoke(syntax.into(), nodes, line),
+            )
+        } else if names::is_capitalised(name) {
+            let (mut rust, slot) = self.typed(quote_spanned!(span=> #path(#(#values),*)));
+            if self.form == Form::Witness {
+                // rustc takes the pattern only if the path is a constructor, and not a function.
+                let value = names::hidden("value", 0);
+                rust = quote!((match #rust { #value @ #path(..) => #value }));
+            }
+            let fields =
+                nodes.into_iter().enumerate().map(|(position, node)| (position.to_string(), node));
+            (rust, Node::Struct(slot, fields.collect(), None))
+        } else {
+            let Callee { rust: mut function, is_compared } = self.callee(path);
+            let mut identity = None;
+            if is_compared {
+                let ((slot, id), twin) = (self.slot(), names::hidden("twin", 0));
+                let plain = names::hidden("plain", 0);
+                let unknowns: Vec<_> =
+                    (0..nodes.len()).map(|number| names::hidden("unknown", number)).collect();
+                // Calling both with the same arguments gives them the same generics.
+                let tie = quote_spanned!(span=> #twin(#(#unknowns),*).0, #plain(#(#unknowns),*));
+                function = quote_spanned!(span=> ({
+                    let (#twin, #plain) = (#function, #path);
+                    #(let #unknowns = __puna::never();)*
+                    __puna::identify(#slot, #twin, #plain, #tie);
+                    #twin
+                }));
+                identity = Some(id);
+            }
+            let (rust, callee) =
+                self.observe("call", quote_spanned!(span=> #function(#(#values),*)));
+            (rust, Node::Call(Path { callee, identity }, nodes, line))
+        };
+        Ok(Code { rust: closures.around(rust), syntax })
     }
 
-    fn callee(&self, path: &ExprPath) -> TokenStream {
-        let owner = path.path.segments.iter().rev().nth(1).map(|owner| &owner.ident);
-        let is_associated = path.qself.is_some()
-            || owner
-                .is_some_and(|owner| names::is_capitalised(owner) || names::is_primitive(owner));
-        if let (Form::Witness, Some(owner), Some(last)) =
-            (self.form, owner, path.path.segments.last())
-            && names::is_standard(owner, &last.ident)
-        {
-            let name = &last.ident;
-            return quote_spanned!(name.span()=> __puna::standard::#name::twin);
-        }
+    pub(super) fn callee(&self, path: &ExprPath) -> Callee {
         let mut path = path.clone();
-        let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
+        let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.clone());
+        let is_of_primitive = owner.as_ref().is_some_and(names::is_primitive);
+        let is_associated = path.qself.is_some()
+            || is_of_primitive
+            || owner.as_ref().is_some_and(names::is_capitalised);
+        let is_witness = self.form == Form::Witness;
+        let Some(last) = path.path.segments.last_mut() else {
+            return Callee { rust: TokenStream::new(), is_compared: false };
+        };
         if is_associated {
+            // Kernel code means to differ from `std` in these, and the path as it is written may be ambiguous.
+            let is_compared = is_witness && !is_of_primitive && !names::is_replaced(&last.ident);
             last.ident = self.method_name(&last.ident);
-        } else if self.form == Form::Witness {
-            let (span, generics) =
-                (last.ident.span(), std::mem::replace(&mut last.arguments, PathArguments::None));
-            // The `use` hides the placeholder only if the function has a twin beside it.
-            return quote_spanned!(span=> ({
-                type __Callee = __puna::Unmarked;
-                {
-                    use #path as __Callee;
-                    __puna::marked::<__Callee>();
-                    __Callee::twin #generics
-                }
-            }));
+            return Callee { rust: path.into_token_stream(), is_compared };
         }
-        path.into_token_stream()
+        if !is_witness {
+            return Callee { rust: path.into_token_stream(), is_compared: false };
+        }
+        let (name, span) = (last.ident.clone(), last.ident.span());
+        let mut generics = std::mem::replace(&mut last.arguments, PathArguments::None);
+        let mut otherwise = quote_spanned!(span=> unmarked);
+        if owner.as_ref().is_some_and(|module| names::is_standard(module, &name)) {
+            // The twin's generics are not `std`'s, and follow from them.
+            (otherwise, generics) = (quote_spanned!(span=> standard::#name), PathArguments::None);
+        }
+        let rust = if owner.is_none() && names::is_primitive(&name) {
+            // An import of this name would be ambiguous with the type.
+            quote_spanned!(span=> #path::Function::twin__marked_with_puna_func #generics)
+        } else {
+            // The inner import hides the outer one only if the function has a module beside it.
+            quote_spanned!(span=> ({
+                use __puna::#otherwise as __callee;
+                {
+                    use #path as __callee;
+                    __puna::marked::<__callee::Function>();
+                    __callee::Function::twin__marked_with_puna_func #generics
+                }
+            }))
+        };
+        Callee { rust, is_compared: true }
     }
 
     fn method_name(&self, name: &Ident) -> Ident {
         match self.form {
-            Form::Cpu => names::routed(name).unwrap_or_else(|| name.clone()),
+            // The aliases of `std`'s methods belong to traits, which a `const fn` cannot call.
+            Form::Cpu if self.is_const && !names::is_replaced(name) => name.clone(),
+            Form::Cpu => names::alias(name),
             Form::Witness => names::twin(name),
         }
     }
@@ -132,100 +158,26 @@ impl Walker {
         if self.form == Form::Cpu
             && let Some(rust) = self.lending_phase(&receiver, call)?
         {
-            return Ok(Code { rust, syntax: TokenStream::new() });
+            return Ok(Code { rust, syntax: Node::UNIT });
         }
         let takes_function = TAKE_FUNCTIONS.iter().any(|name| call.method == name);
         let is_phase = takes_function
             && self
                 .named_variable(&call.receiver)
-                .is_some_and(|found| self.variables[found].is_frame);
-        let arguments = self.arguments(&call.args, takes_function, is_phase)?;
-        let Arguments { rust: values, syntax: nodes, .. } = &arguments;
+                .is_some_and(|found| self.scopes.bindings[found].is_frame);
+        let Arguments { rust: values, syntax: nodes, closures } =
+            self.arguments(&call.args, takes_function, is_phase)?;
         let (dot, method, generics) =
             (call.dot_token, self.method_name(&call.method), &call.turbofish);
-        let (span, line) = (call.paren_token.span.join(), line(call.method.span()));
-        let (rust, slot) =
-            self.called(quote_spanned!(span=> #receiver #dot #method #generics (#(#values),*)));
-        let syntax = quote!(__puna::Node::Method(#slot, &#receiver_node, &[#(#nodes),*], #line));
-        Ok(Code { rust: arguments.around(rust), syntax })
-    }
-
-    fn arguments(
-        &mut self,
-        list: &Punctuated<Expr, Token![,]>,
-        takes_function: bool,
-        is_phase: bool,
-    ) -> syn::Result<Arguments> {
-        let mut arguments = Arguments::default();
-        for (position, argument) in list.iter().enumerate() {
-            let Code { rust, syntax } = match argument {
-                Expr::Closure(closure) if is_phase => {
-                    let outer = std::mem::replace(&mut self.outside_phase, self.variables.len());
-                    let code = self.closure(closure, &mut arguments)?;
-                    self.outside_phase = outer;
-                    code
-                }
-                Expr::Closure(closure) => self.closure(closure, &mut arguments)?,
-                Expr::Path(path)
-                    if takes_function && position + 1 == list.len() && self.is_function(path) =>
-                {
-                    let (callee, line) = (self.callee(path), line(path.span()));
-                    let (rust, slot) = self.observe("function", "callee", callee);
-                    Code { rust, syntax: quote!(__puna::Node::Function(#slot, #line)) }
-                }
-                _ => self.expr(argument)?,
-            };
-            arguments.rust.push(rust);
-            arguments.syntax.push(syntax);
-        }
-        Ok(arguments)
-    }
-
-    fn is_function(&self, path: &ExprPath) -> bool {
-        path.path.get_ident().is_none_or(|name| self.variable(name).is_none())
-            && path.path.segments.last().is_some_and(|last| !names::is_capitalised(&last.ident))
-    }
-
-    /// The syntax of a closure's parameters, and its body.
-    pub(super) fn closure_parts(
-        &mut self,
-        closure: &ExprClosure,
-    ) -> syn::Result<(Vec<TokenStream>, Code)> {
-        if let Some(keyword) = closure.capture {
-            return Err(unsupported(keyword, "`move`", "remove it"));
-        }
-        self.scoped(|walker| {
-            let parameters = closure
-                .inputs
-                .iter()
-                .map(|input| walker.pattern(input))
-                .collect::<syn::Result<_>>()?;
-            Ok((parameters, walker.body(|walker| walker.expr(&closure.body))?))
-        })
-    }
-
-    fn closure(&mut self, closure: &ExprClosure, arguments: &mut Arguments) -> syn::Result<Code> {
-        let (parameters, Code { rust: body, syntax }) = self.closure_parts(closure)?;
-        let syntax = quote!(__puna::Node::Closure(&[#(#parameters),*], &#syntax));
-        let ExprClosure { inputs_begin, inputs, inputs_end, output, .. } = closure;
-        if self.form == Form::Cpu {
-            let rust = quote!(#[inline(always)] #inputs_begin #inputs #inputs_end #output #body);
-            return Ok(Code { rust, syntax });
-        }
-        // Under a hidden name, rustc would show its errors at the attribute.
-        let span = closure.body.span();
-        let token = Ident::new(&format!("__closure{}", self.fresh_id()), span);
-        let (inputs, positions) = (inputs.iter(), (0..inputs.len()).map(syn::Index::from));
-        let result = match output {
-            ReturnType::Default => quote_spanned!(span=> _),
-            ReturnType::Type(_, ty) => ty.to_token_stream(),
-        };
-        arguments
-            .before
-            .extend(quote_spanned!(span=> let #token = __puna::Lambda::<_, #result>::new();));
-        arguments.after.extend(
-            quote!({ #(let #inputs = #token.arguments().#positions;)* #token.returns(#body); }),
+        let (span, line) = (call.paren_token.span.join(), self.lines.id(call.method.span()));
+        let observer = if self.is_concrete { "call_unless_hidden" } else { "call" };
+        let (rust, slot) = self.observe(
+            observer,
+            quote_spanned!(span=> #receiver #dot #method #generics (#(#values),*)),
         );
-        Ok(Code { rust: token.into_token_stream(), syntax })
+        Ok(Code {
+            rust: closures.around(rust),
+            syntax: Node::Method(slot, receiver_node.into(), nodes, line),
+        })
     }
 }

@@ -1,156 +1,170 @@
 //! Branches, loops and jumps.
 
 use proc_macro2::TokenStream;
+use puna_syntax::{Arm, Name, Node, Sequence};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprForLoop, ExprMatch, Lifetime, Pat, RangeLimits};
+use syn::{Expr, ExprForLoop, ExprIf, ExprMatch, ExprMethodCall, Lifetime, Pat, RangeLimits};
 
-use super::{Code, Form, TargetKind, Walker, body_label, line, unsupported};
+use super::expr::parenthesised;
+use super::scope::Namespace;
+use super::{Code, Form, TargetKind, Walker, body_label, unsupported};
 
 impl Walker {
     pub(super) fn control(&mut self, expr: &Expr) -> syn::Result<Code> {
-        let (rust, syntax) = match expr {
+        let (what, advice) = match expr {
             Expr::Block(syn::ExprBlock { label: None, block, .. }) => return self.block(block),
             Expr::Block(syn::ExprBlock { label, block, .. }) => {
                 let (id, Code { rust, syntax }) =
                     self.with_target(TargetKind::Block, label.as_ref(), |walker| {
                         walker.block(block)
                     })?;
-                (quote!(#label #rust), quote!(Labelled(#id, &#syntax)))
+                return Ok(Code {
+                    rust: quote!(#label #rust),
+                    syntax: Node::Labelled(id, syntax.into()),
+                });
             }
             Expr::Unsafe(syn::ExprUnsafe { unsafe_token, block, .. }) => {
                 let Code { rust, syntax } = self.block(block)?;
                 return Ok(Code { rust: quote!(#unsafe_token #rust), syntax });
             }
-            Expr::If(branch) => {
-                let Code { rust: condition, syntax: condition_node } = self.expr(&branch.cond)?;
-                let Code { rust: then, syntax: then_node } = self.block(&branch.then_branch)?;
-                let (otherwise, otherwise_node) = match &branch.else_branch {
-                    Some((token, expr)) => self
-                        .expr(expr)
-                        .map(|Code { rust, syntax }| (quote!(#token #rust), syntax))?,
-                    None => (TokenStream::new(), unit()),
-                };
-                let keyword = branch.if_token;
-                (
-                    quote!(#keyword #condition #then #otherwise),
-                    quote!(If(&#condition_node, &#then_node, &#otherwise_node)),
-                )
-            }
-            Expr::Match(choice) => self.choice(choice)?,
+            Expr::If(branch) => return self.branch(branch),
+            Expr::Match(choice) => return self.choice(choice),
             Expr::Loop(syn::ExprLoop { attrs, label, loop_token, body, .. }) => {
                 let (id, Code { rust, syntax }) =
                     self.with_target(TargetKind::Loop, label.as_ref(), |walker| {
                         walker.block(body)
                     })?;
-                (quote!(#(#attrs)* #label #loop_token #rust), quote!(Loop(#id, &#syntax)))
+                let rust = quote!(#(#attrs)* #label #loop_token #rust);
+                return Ok(Code { rust, syntax: Node::Loop(id, syntax.into()) });
             }
-            Expr::While(syn::ExprWhile { attrs, label, while_token, cond, body, .. }) => {
-                let (id, (condition, body)) =
-                    self.with_target(TargetKind::Loop, label.as_ref(), |walker| {
-                        Ok((walker.expr(cond)?, walker.block(body)?))
-                    })?;
-                let (Code { rust: condition, syntax: condition_node }, Code { rust, syntax }) =
-                    (condition, body);
-                let unit = unit();
-                let step = quote!(__puna::Node::If(&#condition_node, &#syntax, &__puna::Node::Break(#id, &#unit)));
-                (quote!(#(#attrs)* #label #while_token #condition #rust), quote!(Loop(#id, &#step)))
-            }
-            Expr::ForLoop(each) => self.for_loop(each)?,
+            Expr::While(repeated) => return self.while_loop(repeated),
+            Expr::ForLoop(each) => return self.for_loop(each),
             Expr::Continue(jump) => {
-                let id = self.jump_target(expr, jump.label.as_ref())?;
-                (expr.to_token_stream(), quote!(Continue(#id)))
+                let target = self.jump_target(expr, jump.label.as_ref())?;
+                return Ok(Code { rust: expr.to_token_stream(), syntax: Node::Continue(target) });
             }
             Expr::Break(syn::ExprBreak { break_token, label, expr: value, .. }) => {
-                let id = self.jump_target(expr, label.as_ref())?;
+                let target = self.jump_target(expr, label.as_ref())?;
                 let Code { rust, syntax } = self.carried(value.as_deref())?;
-                (quote!(#break_token #label #rust), quote!(Break(#id, &#syntax)))
+                let rust = quote!(#break_token #label #rust);
+                return Ok(Code { rust, syntax: Node::Break(target, syntax.into()) });
             }
-            Expr::Return(syn::ExprReturn { return_token, expr: value, .. }) => {
-                let body = self.targets.iter().rfind(|target| target.kind == TargetKind::Body);
-                let id = body.map_or(0, |target| target.id);
-                let (Code { rust, syntax }, label) =
-                    (self.carried(value.as_deref())?, body_label(id));
-                let rust = match self.form {
-                    Form::Cpu => quote!(#return_token #rust),
-                    Form::Witness => quote_spanned!(return_token.span=> break #label #rust),
-                };
-                (rust, quote!(Break(#id, &#syntax)))
-            }
-            Expr::Closure(_) => {
-                return Err(unsupported(
-                    expr,
-                    "a closure here",
-                    "write it in the call that takes it",
-                ));
-            }
-            Expr::Let(_) => {
-                return Err(unsupported(
-                    expr,
-                    "`if let` or `while let`",
-                    "use `match` on integers",
-                ));
-            }
-            Expr::Range(_) => {
-                return Err(unsupported(expr, "a range outside `for`", "use its two ends"));
-            }
-            Expr::Try(_) => {
-                return Err(unsupported(expr, "`?`", "fail the launch with `abort!` or `assert!`"));
-            }
-            _ => {
-                return Err(unsupported(expr, "this kind of expression", "compute it on the host"));
+            Expr::Return(leaving) => return self.return_from_body(leaving),
+            Expr::Closure(_) => ("a closure here", "write it in the call that takes it"),
+            Expr::Let(_) => ("`if let` or `while let`", "use `match` on integers"),
+            Expr::Range(_) => ("a range outside `for`", "use its two ends"),
+            Expr::Try(_) => ("`?`", "fail the launch with `abort!` or `assert!`"),
+            _ => ("this kind of expression", "compute it on the host"),
+        };
+        Err(unsupported(expr, what, advice))
+    }
+
+    /// Walks a chain of `else if` in a loop, since generated code has chains that would fill the stack.
+    fn branch(&mut self, first: &ExprIf) -> syn::Result<Code> {
+        let (mut rust, mut arms, mut branch) = (TokenStream::new(), Vec::new(), first);
+        let last = loop {
+            let (condition, then) = (self.expr(&branch.cond)?, self.block(&branch.then_branch)?);
+            rust.extend([branch.if_token.to_token_stream(), condition.rust, then.rust]);
+            arms.push((condition.syntax, then.syntax));
+            let Some((keyword, otherwise)) = &branch.else_branch else { break Node::UNIT };
+            keyword.to_tokens(&mut rust);
+            if let Expr::If(next) = &**otherwise {
+                branch = next;
+            } else {
+                let otherwise = self.expr(otherwise)?;
+                rust.extend([otherwise.rust]);
+                break otherwise.syntax;
             }
         };
-        Ok(Code { rust, syntax: quote!(__puna::Node::#syntax) })
+        let nest = |otherwise: Node, (condition, then): (Node, Node)| {
+            Node::If(condition.into(), then.into(), otherwise.into())
+        };
+        Ok(Code { rust, syntax: arms.into_iter().rev().fold(last, nest) })
+    }
+
+    fn while_loop(&mut self, repeated: &syn::ExprWhile) -> syn::Result<Code> {
+        let syn::ExprWhile { attrs, label, while_token, cond, body, .. } = repeated;
+        let (id, (Code { rust: condition, syntax: condition_node }, Code { rust, syntax })) = self
+            .with_target(TargetKind::Loop, label.as_ref(), |walker| {
+                Ok((walker.expr(cond)?, walker.block(body)?))
+            })?;
+        let leave = Node::Break(Name::Only(id), Node::UNIT.into());
+        let pass = Node::If(condition_node.into(), syntax.into(), leave.into());
+        Ok(Code {
+            rust: quote!(#(#attrs)* #label #while_token #condition #rust),
+            syntax: Node::Loop(id, pass.into()),
+        })
+    }
+
+    fn return_from_body(&mut self, leaving: &syn::ExprReturn) -> syn::Result<Code> {
+        let body = self.targets.iter().rfind(|target| target.kind == TargetKind::Body);
+        let (id, keyword) = (body.map_or(0, |target| target.id), leaving.return_token);
+        let (Code { rust, syntax }, label) =
+            (self.carried(leaving.expr.as_deref())?, body_label(id));
+        let rust = match self.form {
+            Form::Cpu => quote!(#keyword #rust),
+            Form::Witness => quote_spanned!(keyword.span=> break #label #rust),
+        };
+        Ok(Code { rust, syntax: Node::Break(Name::Only(id), syntax.into()) })
     }
 
     /// The value of a `break` or a `return`.
     fn carried(&mut self, value: Option<&Expr>) -> syn::Result<Code> {
         let Some(value) = value else {
-            return Ok(Code { rust: TokenStream::new(), syntax: unit() });
+            return Ok(Code { rust: TokenStream::new(), syntax: Node::UNIT });
         };
         let Code { rust, syntax } = self.expr(value)?;
-        Ok(Code { rust: self.data(rust), syntax })
+        Ok(Code { rust: self.in_witness("data", rust), syntax })
     }
 
-    fn jump_target(&self, jump: &Expr, label: Option<&Lifetime>) -> syn::Result<u32> {
-        let mut reachable =
-            self.targets.iter().rev().take_while(|target| target.kind != TargetKind::Body);
-        let found = reachable.find(|target| match label {
-            Some(label) => target.label.as_ref() == Some(label),
-            None => target.kind == TargetKind::Loop,
-        });
+    fn jump_target(&mut self, jump: &Expr, label: Option<&Lifetime>) -> syn::Result<Name> {
+        let body = self.targets.iter().rposition(|target| target.kind == TargetKind::Body);
+        let reachable = &self.targets[body.unwrap_or(0)..];
+        let found = match label {
+            Some(Lifetime { ident: name, .. }) => {
+                let innermost = self.scopes.candidates(Namespace::Label, name).last();
+                let is_reachable = innermost.is_some_and(|&found| found >= reachable[0].depth);
+                self.scopes.resolve(Namespace::Label, name, false).filter(|_| is_reachable)
+            }
+            None => (reachable.iter().rfind(|target| target.kind == TargetKind::Loop))
+                .map(|target| Name::Only(target.id)),
+        };
         let message = "there is no such loop here; `return` ends an item or its phase";
-        found.map(|target| target.id).ok_or_else(|| syn::Error::new_spanned(jump, message))
+        found.ok_or_else(|| syn::Error::new_spanned(jump, message))
     }
 
-    fn choice(&mut self, choice: &ExprMatch) -> syn::Result<(TokenStream, TokenStream)> {
+    fn choice(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         let Code { rust: subject, syntax: subject_node } = self.expr(&choice.expr)?;
         let (mut arms, mut nodes) = (Vec::new(), Vec::new());
         for arm in &choice.arms {
-            self.scoped(|walker| {
-                let (pattern, guard) = match &arm.pat {
-                    Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
-                    pattern => (pattern, None),
-                };
-                let mut constants = TokenStream::new();
-                let pattern_node = walker.refutable_pattern(pattern, &mut constants)?;
-                let (guard, guard_node) = match guard {
-                    Some(guard) => walker.expr(guard).map(|Code { rust, syntax }| (quote!(if #rust), quote!(Some(#syntax))))?,
-                    None => (TokenStream::new(), quote!(None)),
-                };
-                let Code { rust, syntax } = walker.expr(&arm.body)?;
-                let body = if constants.is_empty() { rust } else { quote!({ #constants #rust }) };
-                arms.push(quote!(#pattern #guard => #body,));
-                nodes.push(quote!(__puna::Arm { pattern: #pattern_node, guard: #guard_node, body: #syntax }));
-                Ok(())
-            })?;
+            let Code { rust, syntax } = self.scoped(|walker| walker.arm(arm))?;
+            arms.push(rust);
+            nodes.push(syntax);
         }
         let keyword = choice.match_token;
         let rust = quote_spanned!(choice.brace_token.span.join()=> #keyword #subject { #(#arms)* });
-        Ok((rust, quote!(Match(&#subject_node, &[#(#nodes),*]))))
+        Ok(Code { rust, syntax: Node::Match(subject_node.into(), nodes) })
     }
 
-    fn for_loop(&mut self, each: &ExprForLoop) -> syn::Result<(TokenStream, TokenStream)> {
+    fn arm(&mut self, arm: &syn::Arm) -> syn::Result<Code<Arm>> {
+        let (pattern, guard) = match &arm.pat {
+            Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+            pattern => (pattern, None),
+        };
+        let mut questions = TokenStream::new();
+        let pattern_node = self.refutable_pattern(pattern, &mut questions)?;
+        let guard = guard.map(|guard| self.expr(guard)).transpose()?;
+        let (guard, guard_node) =
+            guard.map(|Code { rust, syntax }| (quote!(if #rust), syntax)).unzip();
+        let Code { rust, syntax } = self.expr(&arm.body)?;
+        let body = if questions.is_empty() { rust } else { quote!({ #questions #rust }) };
+        Ok(Code {
+            rust: quote!(#pattern #guard => #body,),
+            syntax: Arm { pattern: pattern_node, guard: guard_node, body: syntax },
+        })
+    }
+
+    fn for_loop(&mut self, each: &ExprForLoop) -> syn::Result<Code> {
         let ExprForLoop { attrs, label, for_token, pat, in_token, expr, body, .. } = each;
         let Code { rust: source, syntax: source_node } = self.sequence(expr)?;
         self.scoped(|walker| {
@@ -158,65 +172,76 @@ impl Walker {
             let (id, Code { rust, syntax }) =
                 walker
                     .with_target(TargetKind::Loop, label.as_ref(), |walker| walker.block(body))?;
-            Ok((
-                quote!(#(#attrs)* #label #for_token #pat #in_token #source #rust),
-                quote!(For(#id, #pattern, &#source_node, &#syntax)),
-            ))
+            Ok(Code {
+                rust: quote!(#(#attrs)* #label #for_token #pat #in_token #source #rust),
+                syntax: Node::For(id, pattern, source_node.into(), syntax.into()),
+            })
         })
     }
 
     /// What a `for` runs over: a range or an array, under some adaptors.
-    fn sequence(&mut self, expr: &Expr) -> syn::Result<Code> {
-        let (rust, syntax) = match expr {
-            Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | Expr::Group(syn::ExprGroup { expr: inner, .. }) => {
-                let Code { rust, syntax } = self.sequence(inner)?;
-                return Ok(Code { rust: quote!((#rust)), syntax });
+    fn sequence(&mut self, expr: &Expr) -> syn::Result<Code<Sequence>> {
+        match expr {
+            Expr::Paren(inner) => {
+                Ok(parenthesised(self.sequence(&inner.expr)?, inner.paren_token.span.join()))
+            }
+            Expr::Group(inner) => {
+                Ok(parenthesised(self.sequence(&inner.expr)?, inner.group_token.span))
             }
             Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) => {
                 let Code { rust: start, syntax: start_node } = self.expr(start)?;
                 let Code { rust: end, syntax: end_node } = self.expr(end)?;
                 let is_closed = matches!(limits, RangeLimits::Closed(_));
-                (quote!(#start #limits #end), quote!(Range(#start_node, #end_node, #is_closed)))
+                Ok(Code {
+                    rust: quote!(#start #limits #end),
+                    syntax: Sequence::Range(start_node, end_node, is_closed),
+                })
             }
-            Expr::Range(_) => return Err(unsupported(expr, "a range with no end", "use `loop`")),
-            Expr::MethodCall(call) if is_adaptor(call) => {
-                let (method, span) = (&call.method, call.method.span());
-                let name = method.to_string();
-                let Code { rust, syntax } = if name.starts_with("iter") {
-                    self.expr(&call.receiver)?
-                } else {
-                    self.sequence(&call.receiver)?
-                };
-                let (steps, step_nodes) = self.list(&call.args)?;
-                let line = line(span);
-                let syntax = match name.as_str() {
-                    "iter" => quote!(Elements(__puna::Node::Borrow(&#syntax, false))),
-                    "iter_mut" => quote!(Elements(__puna::Node::Borrow(&#syntax, true))),
-                    "into_iter" => return Ok(Code { rust: quote!(#rust.#method()), syntax }),
-                    "rev" => quote!(Reversed(&#syntax)),
-                    "enumerate" => quote!(Numbered(&#syntax)),
-                    _ => quote!(Stepped(&#syntax, #(#step_nodes)*, #line)),
-                };
-                (quote_spanned!(span=> #rust.#method(#(__puna::step(#steps))*)), syntax)
-            }
-            _ => {
-                let Code { rust, syntax } = self.expr(expr)?;
-                (rust, quote!(Elements(#syntax)))
-            }
+            Expr::Range(_) => Err(unsupported(expr, "a range with no end", "use `loop`")),
+            Expr::MethodCall(call) if is_iterator(expr) => self.adaptor(call),
+            _ => self
+                .expr(expr)
+                .map(|Code { rust, syntax }| Code { rust, syntax: Sequence::Elements(syntax) }),
+        }
+    }
+
+    fn adaptor(&mut self, call: &ExprMethodCall) -> syn::Result<Code<Sequence>> {
+        let (method, span) = (&call.method, call.method.span());
+        let name = method.to_string();
+        if let "iter" | "iter_mut" = name.as_str() {
+            let Code { rust, syntax } = self.expr(&call.receiver)?;
+            // A trait of the user's could give an array another method of this name.
+            let own = syn::Ident::new(&format!("__puna_{name}"), span);
+            let rust = match self.form {
+                Form::Cpu => quote_spanned!(span=> #rust.#own()),
+                Form::Witness => quote_spanned!(span=> __puna::elements(#rust.#method())),
+            };
+            let syntax = Sequence::Elements(Node::Borrow(syntax.into(), name == "iter_mut"));
+            return Ok(Code { rust, syntax });
+        }
+        let Code { rust, syntax } = self.sequence(&call.receiver)?;
+        let (steps, mut step_nodes) = self.list(&call.args)?;
+        let syntax = match (name.as_str(), step_nodes.pop()) {
+            (_, Some(step)) => Sequence::Stepped(syntax.into(), step, self.lines.id(span)),
+            ("rev", _) => Sequence::Reversed(syntax.into()),
+            ("enumerate", _) => Sequence::Numbered(syntax.into()),
+            _ => syntax,
         };
-        Ok(Code { rust, syntax: quote!(__puna::Sequence::#syntax) })
+        Ok(Code { rust: quote_spanned!(span=> #rust.#method(#(__puna::step(#steps))*)), syntax })
     }
 }
 
-fn is_adaptor(call: &syn::ExprMethodCall) -> bool {
-    match call.method.to_string().as_str() {
-        "iter" | "iter_mut" | "into_iter" | "rev" | "enumerate" => call.args.is_empty(),
-        "step_by" => call.args.len() == 1,
+/// Whether it is written as one of `std`'s iterators. On anything else, a method named `rev` is the user's own.
+fn is_iterator(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(inner) => is_iterator(&inner.expr),
+        Expr::Group(inner) => is_iterator(&inner.expr),
+        Expr::Range(_) => true,
+        Expr::MethodCall(call) => match (call.method.to_string().as_str(), call.args.len()) {
+            ("iter" | "iter_mut" | "into_iter", 0) => true,
+            ("rev" | "enumerate", 0) | ("step_by", 1) => is_iterator(&call.receiver),
+            _ => false,
+        },
         _ => false,
     }
-}
-
-fn unit() -> TokenStream {
-    quote!(__puna::Node::Tuple(&[]))
 }

@@ -1,13 +1,14 @@
 //! The macros that kernel code may call: those that fail the launch, `matches!` and `cfg!`.
 
 use proc_macro2::TokenStream;
+use puna_syntax::Node;
 use quote::{quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprLit, Lit, Macro, Pat, Token, parse_quote_spanned};
 
-use super::{Code, Form, Walker, line, unsupported};
+use super::{Code, Form, Walker, unsupported};
 
 /// How many values a device can report with a failure.
 const MAX_VALUES: usize = 2;
@@ -65,7 +66,7 @@ impl Walker {
             self.fail(call, message, &format!("assertion failed: {text}"))?;
         Ok(Code {
             rust: quote!(if #condition {} else { #rust }),
-            syntax: quote!(__puna::Node::If(&#condition_node, &__puna::Node::Tuple(&[]), &#syntax)),
+            syntax: Node::If(condition_node.into(), Node::UNIT.into(), syntax.into()),
         })
     }
 
@@ -76,17 +77,14 @@ impl Walker {
             Some((format, values)) => message(format, values)?,
         };
         let (values, nodes) = self.list(&values)?;
-        let (line, path) = (line(span), &call.path);
+        let (line, path) = (self.lines.id(span), &call.path);
         // Naming the user's `abort` keeps its import in use.
         let import =
             (self.form == Form::Cpu && path.is_ident("abort")).then(|| quote!(#path!(@imported);));
         let values: TokenStream =
             values.iter().map(|value| quote_spanned!(span=> __puna::reported(#value),)).collect();
         let abort = quote_spanned!(span=> __puna::abort(&[#(#pieces),*], [#values]));
-        Ok(Code {
-            rust: quote!({ #import #abort }),
-            syntax: quote!(__puna::Node::Fail(&[#(#pieces),*], &[#(#nodes),*], #line)),
-        })
+        Ok(Code { rust: quote!({ #import #abort }), syntax: Node::Fail(pieces, nodes, line) })
     }
 }
 

@@ -4,47 +4,51 @@
 //! stand for, so errors and run-time locations point at the user's line, and rustc merges the error that both
 //! forms cause.
 
+mod assignment;
+mod block;
 mod call;
+mod closure;
 mod control;
 mod expr;
 mod failure;
+mod lines;
+mod name;
 mod pattern;
 mod phase;
+mod scope;
+mod slots;
 
 use proc_macro2::{Span, TokenStream};
+use puna_syntax::{Callable, Id, Node, Pattern, SlotId};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Block, FnArg, Ident, Item, Lifetime, ReceiverKind, Signature, Stmt, Type};
+use syn::{Block, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
+use crate::function::{closure_signature, result_type};
 use crate::names;
+use block::Items;
+use lines::Lines;
+use scope::{Namespace, Scopes};
+use slots::{OpenSlot, Run, Slots};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+enum Form {
     /// What runs on the CPU.
     Cpu,
-    /// Dead code from which rustc infers the types that the syntax tree leaves open.
+    /// Dead code from which rustc infers what the syntax tree leaves open.
     Witness,
 }
 
-pub struct Code {
-    pub rust: TokenStream,
-    pub syntax: TokenStream,
-}
-
-struct Variable {
-    name: Ident,
-    id: u32,
-    is_mutable: bool,
-    is_exclusive_reference: bool,
-    is_frame: bool,
-    /// What stands for it inside the phase to which it is lent.
-    lent_as: Option<TokenStream>,
+struct Code<S = Node> {
+    rust: TokenStream,
+    syntax: S,
 }
 
 /// Somewhere that `break`, `continue` or `return` can lead.
 struct Target {
-    id: u32,
+    id: Id,
     kind: TargetKind,
-    label: Option<Lifetime>,
+    /// How many bindings were in scope outside it.
+    depth: usize,
 }
 
 #[derive(PartialEq)]
@@ -54,62 +58,116 @@ enum TargetKind {
     Block,
 }
 
-pub struct Walker {
+/// A function's witness, and what goes beside it.
+pub struct Witness {
+    /// Statements that fill the slot `root`. They read the type of parameter `n` from `__parameter{n}`.
+    pub rust: TokenStream,
+    pub root: Ident,
+    pub code: Callable,
+    pub slots: Vec<SlotId>,
+    /// Constant arrays of the line numbers, and of the names that rustc resolves.
+    pub lines: TokenStream,
+    pub names: TokenStream,
+}
+
+pub fn cpu_form(signature: &Signature, block: &Block) -> syn::Result<TokenStream> {
+    Ok(Walker::new(Form::Cpu, signature, false).function(signature, block)?.rust)
+}
+
+/// `is_concrete` says that no type parameter is in scope, so that rustc knows the `impl` behind every call.
+pub fn witness(signature: &Signature, block: &Block, is_concrete: bool) -> syn::Result<Witness> {
+    let mut walker = Walker::new(Form::Witness, signature, is_concrete);
+    let Code { rust, syntax: code } = walker.function(signature, block)?;
+    let Run { rust, mut open } = walker.slots.close(Run { rust, open: walker.open });
+    let OpenSlot { name: root, leaves: slots } = open.pop().expect("the result has a slot");
+    Ok(Witness {
+        rust,
+        root,
+        code,
+        slots,
+        lines: walker.lines.numbers(),
+        names: walker.scopes.answers(),
+    })
+}
+
+struct Walker {
     form: Form,
-    variables: Vec<Variable>,
+    is_concrete: bool,
+    is_const: bool,
+    has_closure_parameters: bool,
+    scopes: Scopes,
+    /// The enclosing blocks that declare or import items, outermost first.
+    items: Vec<Items>,
     targets: Vec<Target>,
-    next_id: u32,
-    /// Inside a phase, how many variables belong to the code around it.
+    next_id: Id,
+    /// Inside a phase, how many bindings belong to the code around it.
     outside_phase: usize,
-    /// For each slot, the call that turns it into a witness.
-    pub records: Vec<TokenStream>,
+    slots: Slots,
+    /// The slots of the statement that is being walked.
+    open: Vec<OpenSlot>,
+    lines: Lines,
 }
 
 impl Walker {
-    pub fn new(form: Form) -> Self {
+    fn new(form: Form, signature: &Signature, is_concrete: bool) -> Self {
+        let is_closure = |input: &FnArg| matches!(input, FnArg::Typed(typed) if closure_signature(&typed.ty).is_some());
         Self {
             form,
-            variables: Vec::new(),
+            is_concrete,
+            is_const: signature.constness.is_some(),
+            has_closure_parameters: signature.inputs.iter().any(is_closure),
+            scopes: Scopes::default(),
+            items: Vec::new(),
             targets: Vec::new(),
             next_id: 0,
             outside_phase: 0,
-            records: Vec::new(),
+            slots: Slots::default(),
+            open: Vec::new(),
+            lines: Lines::default(),
         }
     }
 
-    /// The syntax of the parameters, and the body.
-    pub fn function(
-        &mut self,
-        signature: &Signature,
-        block: &Block,
-    ) -> syn::Result<(Vec<TokenStream>, Code)> {
-        refuse_conditions(block)?;
-        let mut parameters = Vec::new();
-        for input in &signature.inputs {
-            parameters.push(match input {
-                FnArg::Receiver(receiver) => {
-                    let is_exclusive = match &receiver.kind {
-                        ReceiverKind::Value => false,
-                        ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
-                        _ => {
-                            return Err(unsupported(
-                                receiver,
-                                "a typed `self`",
-                                "write `self` or `&self`",
-                            ));
-                        }
-                    };
-                    let is_mutable = receiver.mutability.is_some();
-                    let id =
-                        self.declare(&Ident::from(receiver.self_token), is_mutable, is_exclusive);
-                    quote!(__puna::Pattern::Bind(#id, #is_mutable, &__puna::Pattern::Any))
+    fn function(&mut self, signature: &Signature, block: &Block) -> syn::Result<Code<Callable>> {
+        block::refuse_conditions(block)?;
+        let (mut bindings, mut parameters) = (TokenStream::new(), Vec::new());
+        for (number, input) in signature.inputs.iter().enumerate() {
+            let (attributes, Code { rust: pattern, syntax }) = match input {
+                FnArg::Receiver(receiver) => (&receiver.attrs, self.receiver(receiver)?),
+                FnArg::Typed(typed) => {
+                    let syntax = self.typed_pattern(&typed.pat, &typed.ty)?;
+                    (&typed.attrs, Code { rust: typed.pat.to_token_stream(), syntax })
                 }
-                FnArg::Typed(parameter) => {
-                    self.typed_pattern(&parameter.pat, Some(&parameter.ty))?
-                }
+            };
+            let ((slot, id), parameter) = (self.slot(), names::hidden("parameter", number));
+            let conditions = crate::attributes::conditions(attributes);
+            bindings.extend(quote! {
+                __puna::declared(#slot, #parameter.value());
+                #conditions let #pattern = #parameter.value();
             });
+            parameters.push((syntax, id));
         }
-        Ok((parameters, self.body(|walker| walker.block(block))?))
+        let Code { mut rust, syntax: body } = self.body(|walker| walker.block(block))?;
+        let (slot, result) = self.slot();
+        if self.form == Form::Witness {
+            let (ty, value) = (result_type(&signature.output), names::hidden("result", 0));
+            rust = quote!(#bindings let #value: #ty = #rust; __puna::declared(#slot, #value););
+        }
+        Ok(Code { rust, syntax: Callable { parameters, result, body } })
+    }
+
+    fn receiver(&mut self, receiver: &syn::Receiver) -> syn::Result<Code<Pattern>> {
+        let is_exclusive = match &receiver.kind {
+            ReceiverKind::Value => false,
+            ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
+            _ => return Err(unsupported(receiver, "a typed `self`", "write `self` or `&self`")),
+        };
+        let (name, id) = (Ident::from(receiver.self_token), self.fresh_id());
+        let binding = self.scopes.declare(Namespace::Variable, &name, id);
+        binding.is_mutable = receiver.mutability.is_some();
+        binding.is_exclusive_reference = is_exclusive;
+        let syntax = Pattern::Bind(id, binding.is_mutable, Box::new(Pattern::Any));
+        let (mutability, name) = (receiver.mutability, name::in_witness(&name));
+        Ok(Code { rust: quote!(#mutability #name), syntax })
     }
 
     /// The body of a function or a closure, which `return` leaves.
@@ -117,7 +175,7 @@ impl Walker {
         let (id, Code { rust, syntax }) = self.with_target(TargetKind::Body, None, inner)?;
         let label = body_label(id);
         let rust = if self.form == Form::Cpu { rust } else { quote!(#label: { #rust }) };
-        Ok(Code { rust, syntax: quote!(__puna::Node::Labelled(#id, &#syntax)) })
+        Ok(Code { rust, syntax: Node::Labelled(id, syntax.into()) })
     }
 
     fn with_target<T>(
@@ -125,157 +183,77 @@ impl Walker {
         kind: TargetKind,
         label: Option<&syn::Label>,
         inner: impl FnOnce(&mut Self) -> syn::Result<T>,
-    ) -> syn::Result<(u32, T)> {
+    ) -> syn::Result<(Id, T)> {
         let id = self.fresh_id();
-        self.targets.push(Target { id, kind, label: label.map(|label| label.name.clone()) });
-        let result = inner(self)?;
+        self.targets.push(Target { id, kind, depth: self.scopes.bindings.len() });
+        let result = self.scoped(|walker| {
+            if let Some(label) = label {
+                walker.scopes.declare(Namespace::Label, &label.name.ident, id);
+            }
+            inner(walker)
+        })?;
         self.targets.pop();
         Ok((id, result))
     }
 
     fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> syn::Result<T>) -> syn::Result<T> {
-        let depth = self.variables.len();
+        let depth = self.scopes.enter();
         let result = inner(self);
-        self.variables.truncate(depth);
+        self.scopes.leave(depth);
         result
     }
 
-    fn fresh_id(&mut self) -> u32 {
+    fn fresh_id(&mut self) -> Id {
         self.next_id += 1;
         self.next_id
     }
 
-    fn declare(&mut self, name: &Ident, is_mutable: bool, is_exclusive_reference: bool) -> u32 {
-        let id = self.fresh_id();
-        self.variables.push(Variable {
-            name: name.clone(),
-            id,
-            is_mutable,
-            is_exclusive_reference,
-            is_frame: false,
-            lent_as: None,
-        });
-        id
-    }
-
-    fn variable(&self, name: &Ident) -> Option<usize> {
-        self.variables.iter().rposition(|variable| variable.name == *name)
-    }
-
-    /// Passes `rust` through the function `observer`, which gives a new slot its type. Returns the slot's number.
-    fn observe(&mut self, observer: &str, record: &str, rust: TokenStream) -> (TokenStream, usize) {
-        let slot = self.records.len();
-        if self.form == Form::Cpu {
-            return (rust, slot);
+    /// A new slot of the current statement. The witness must give it a type.
+    fn slot(&mut self) -> (Ident, SlotId) {
+        let (slot, id) = self.slots.leaf();
+        let name = slot.name.clone();
+        if self.form == Form::Witness {
+            self.open.push(slot);
         }
-        let (name, (first, _)) = (names::hidden("slot", slot), ends(&rust));
-        let (observer, record) = (Ident::new(observer, first), Ident::new(record, first));
-        self.records.push(spanning(
-            &rust,
-            quote_spanned!(first=> __puna::Witness::#record),
-            quote!(#name),
-        ));
-        (spanning(&rust, quote_spanned!(first=> __puna::#observer), quote!(#name, #rust)), slot)
+        (name, id)
     }
 
-    fn typed(&mut self, rust: TokenStream) -> (TokenStream, usize) {
-        self.observe("see", "ty", rust)
+    /// In the witness, passes `rust` through the function `observer`, which gives a new slot its type.
+    fn observe(&mut self, observer: &str, rust: TokenStream) -> (TokenStream, SlotId) {
+        let (slot, id) = self.slot();
+        match self.form {
+            Form::Cpu => (rust, id),
+            Form::Witness => (wrapped(observer, Some(&slot), rust), id),
+        }
     }
 
-    fn called(&mut self, rust: TokenStream) -> (TokenStream, usize) {
-        self.observe("call", "callee", rust)
+    /// Has a slot learn the type of `rust`, which must be plain data.
+    fn typed(&mut self, rust: TokenStream) -> (TokenStream, SlotId) {
+        let rust = self.in_witness("typed", rust);
+        self.observe("call", rust)
     }
 
     /// An expression that rustc evaluates, so that every device gets the same bits.
-    fn constant(&mut self, expr: &impl ToTokens) -> (TokenStream, usize) {
+    fn constant(&mut self, expr: &impl ToTokens) -> (TokenStream, SlotId) {
         let rust = expr.to_token_stream();
         if self.form == Form::Cpu {
             return (rust, 0);
         }
-        let (first, _) = ends(&rust);
-        self.observe("constant", "constant", quote_spanned!(first=> || #rust))
+        let ((first, _), reader) = (ends(&rust), names::hidden("reader", 0));
+        let closure = quote_spanned!(first=> |#reader| #reader.read(&(#rust)));
+        self.observe("call", wrapped("constant", None, closure))
     }
 
-    /// In the witness, demands that `rust` is plain data.
-    fn data(&self, rust: TokenStream) -> TokenStream {
-        let (first, _) = ends(&rust);
+    /// In the witness, passes `rust` through `check`, whose bounds say what kernel code can do with it.
+    fn in_witness(&self, check: &str, rust: TokenStream) -> TokenStream {
         match self.form {
             Form::Cpu => rust,
-            Form::Witness => spanning(&rust, quote_spanned!(first=> __puna::data), rust.clone()),
+            Form::Witness => wrapped(check, None, rust),
         }
-    }
-
-    fn block(&mut self, block: &Block) -> syn::Result<Code> {
-        self.scoped(|walker| {
-            let (mut rust, mut syntax, mut has_value) = (TokenStream::new(), Vec::new(), false);
-            for statement in &block.stmts {
-                let (code, semicolon) = match statement {
-                    Stmt::Local(local) => (walker.local(local)?, Some(local.semi_token)),
-                    Stmt::Expr(expr, semicolon) => (walker.expr(expr)?, *semicolon),
-                    Stmt::Macro(call) => (walker.failure(&call.mac)?, call.semi_token),
-                    Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {
-                        item.to_tokens(&mut rust);
-                        continue;
-                    }
-                    Stmt::Item(item) => {
-                        return Err(unsupported(
-                            item,
-                            "a nested item",
-                            "move it out of the function",
-                        ));
-                    }
-                };
-                rust.extend([code.rust, semicolon.to_token_stream()]);
-                syntax.push(code.syntax);
-                has_value = semicolon.is_none();
-            }
-            Ok(Code {
-                rust: quote_spanned!(block.brace_token.span.join()=> { #rust }),
-                syntax: quote!(__puna::Node::Block(&[#(#syntax),*], #has_value)),
-            })
-        })
-    }
-
-    fn local(&mut self, local: &syn::Local) -> syn::Result<Code> {
-        let (mut value, mut syntax, mut borrows) = (None, quote!(None), false);
-        if let Some(init) = &local.init {
-            if let Some((token, _)) = &init.diverge {
-                return Err(unsupported(token, "`let ... else`", "use `if` or `match`"));
-            }
-            let Code { mut rust, syntax: node } = self.expr(&init.expr)?;
-            if matches!(*init.expr, syn::Expr::If(_) | syn::Expr::Match(_) | syn::Expr::Loop(_)) {
-                rust = self.data(rust);
-            }
-            borrows =
-                matches!(&*init.expr, syn::Expr::Reference(borrow) if borrow.mutability.is_some());
-            let equals = init.eq_token;
-            (value, syntax) = (Some(quote!(#equals #rust)), quote!(Some(&#node)));
-        }
-        let pattern = self.pattern(&local.pat)?;
-        if let (syn::Pat::Ident(_), Some(variable)) = (&local.pat, self.variables.last_mut()) {
-            variable.is_exclusive_reference = borrows;
-        }
-        let syn::Local { attrs, let_token, pat, .. } = local;
-        Ok(Code {
-            rust: quote!(#(#attrs)* #let_token #pat #value),
-            syntax: quote!(__puna::Node::Let(#pattern, #syntax)),
-        })
-    }
-
-    fn typed_pattern(&mut self, pattern: &syn::Pat, ty: Option<&Type>) -> syn::Result<TokenStream> {
-        let syntax = self.pattern(pattern)?;
-        if let (syn::Pat::Ident(_), Some(ty)) = (pattern, ty)
-            && let Some(variable) = self.variables.last_mut()
-        {
-            variable.is_exclusive_reference =
-                matches!(ty, Type::Reference(reference) if reference.mutability.is_some());
-            variable.is_frame = crate::kernel::is_frame(ty);
-        }
-        Ok(syntax)
     }
 }
 
-fn body_label(id: u32) -> Lifetime {
+fn body_label(id: Id) -> Lifetime {
     Lifetime::new(&format!("'__body{id}"), Span::mixed_site())
 }
 
@@ -286,31 +264,14 @@ fn ends(tokens: &TokenStream) -> (Span, Span) {
     (first, spans.last().unwrap_or(first))
 }
 
-/// A call of `function`, whose path has the span of `original`'s start, that ends where `original` does.
-fn spanning(original: &TokenStream, function: TokenStream, arguments: TokenStream) -> TokenStream {
-    let (_, last) = ends(original);
-    quote_spanned!(last=> #function(#arguments))
-}
-
-fn line(span: Span) -> TokenStream {
-    quote_spanned!(span=> ::core::line!())
+/// A call of a support function on `rust`, which starts and ends where `rust` does.
+fn wrapped(function: &str, slot: Option<&Ident>, rust: TokenStream) -> TokenStream {
+    let ((first, last), slot) = (ends(&rust), slot.into_iter());
+    let function = Ident::new(function, first);
+    let path = quote_spanned!(first=> __puna::#function);
+    quote_spanned!(last=> #path(#(#slot,)* #rust))
 }
 
 fn unsupported(tokens: impl ToTokens, what: &str, advice: &str) -> syn::Error {
     syn::Error::new_spanned(tokens, format!("kernel code cannot contain {what}: {advice}"))
-}
-
-/// The syntax tree cannot follow a `#[cfg]`, so the two forms would differ.
-fn refuse_conditions(block: &Block) -> syn::Result<()> {
-    struct Find(Option<syn::Error>);
-    impl syn::visit::Visit<'_> for Find {
-        fn visit_attribute(&mut self, attribute: &syn::Attribute) {
-            if attribute.path().is_ident("cfg") {
-                self.0 = Some(unsupported(attribute, "`#[cfg]`", "use `if cfg!(..)`"));
-            }
-        }
-    }
-    let mut find = Find(None);
-    syn::visit::Visit::visit_block(&mut find, block);
-    find.0.map_or(Ok(()), Err)
 }

@@ -8,19 +8,29 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure, ExprMethodCall, Ident, Pat};
 
+use super::assignment::operands;
+use super::name::bare as name;
+use super::scope::Binding;
 use super::{Code, Walker};
-use crate::names;
+
+/// The name of a variable's loan. It has the hygiene of `name`, so where a template and its caller have a variable
+/// each of this spelling, the one that was not lent is not found. It is worded for that error.
+fn loan(name: &Ident) -> Ident {
+    format_ident!("{}__names_two_variables_in_this_phase", name, span = name.span())
+}
+
+/// What stands for a variable inside the phase to which it is lent.
+pub fn on_loan(name: &Ident, variable: &Binding) -> TokenStream {
+    let (loan, stars) =
+        (loan(name), if variable.is_exclusive_reference { quote!(*) } else { quote!(**) });
+    quote_spanned!(name.span()=> (#stars #loan))
+}
 
 impl Walker {
-    /// The variable that `expr` is, if it is one.
-    pub(super) fn named_variable(&self, expr: &Expr) -> Option<usize> {
-        self.variable(name(expr)?)
-    }
-
     /// Words two mistakes in a phase, which rustc would refuse too, in terms of what the macros generate.
     pub(super) fn check_use_in_phase(&self, expr: &Expr, is_written: bool) -> syn::Result<()> {
         let outer = self.named_variable(expr).filter(|&found| found < self.outside_phase);
-        let message = match outer.map(|found| &self.variables[found]) {
+        let message = match outer.map(|found| &self.scopes.bindings[found]) {
             Some(variable) if variable.is_frame => {
                 "a phase cannot use its frame: put what it needs in a variable first, and start the next phase after it"
             }
@@ -49,8 +59,8 @@ impl Walker {
         for name in
             written_names(closure).into_iter().filter(|&name| Some(name) != root(&call.receiver))
         {
-            let Some(found) = self.variable(name) else { continue };
-            let variable = &self.variables[found];
+            let Some(found) = self.scopes.variable(name) else { continue };
+            let variable = &self.scopes.bindings[found];
             if (variable.is_mutable || variable.is_exclusive_reference)
                 && lent.iter().all(|(seen, _)| *seen != found)
             {
@@ -61,20 +71,14 @@ impl Walker {
             return Ok(None);
         }
 
-        let (mut loans, mut aliases) = (Vec::new(), Vec::new());
-        for &(found, name) in &lent {
-            let (variable, alias) = (&mut self.variables[found], names::hidden("lent", found));
-            let stars = if variable.is_exclusive_reference { quote!(*) } else { quote!(**) };
-            variable.lent_as = Some(quote_spanned!(name.span()=> (#stars #alias)));
-            loans.push(quote_spanned!(name.span()=> #name.__puna_lend()));
-            aliases.push(alias);
-        }
+        let loans = lent.iter().map(|(_, name)| quote_spanned!(name.span()=> #name.__puna_lend()));
+        let aliases = lent.iter().map(|(_, name)| loan(name));
+        lent.iter().for_each(|&(found, _)| self.scopes.bindings[found].is_lent = true);
         let (_, Code { rust: body, .. }) = self.closure_parts(closure)?;
-        for &(found, _) in &lent {
-            self.variables[found].lent_as = None;
-        }
+        lent.iter().for_each(|&(found, _)| self.scopes.bindings[found].is_lent = false);
         let (method, item) = (format_ident!("{}_lending", call.method), closure.inputs.iter());
-        let closure = quote!(#[inline(always)] |#(#item,)* (#(#aliases,)*)| #body);
+        let closure =
+            quote!(#[inline(always)] |#(#item,)* #[allow(non_snake_case)] (#(#aliases,)*)| #body);
         Ok(Some(
             quote_spanned!(call.paren_token.span.join()=> #frame.#method((#(#loans,)*), #closure)),
         ))
@@ -140,21 +144,7 @@ impl<'e> Visit<'e> for Uses<'e> {
     }
 }
 
-fn name(expr: &Expr) -> Option<&Ident> {
-    match expr {
-        Expr::Path(path) => path.path.get_ident(),
-        Expr::Group(group) => name(&group.expr),
-        _ => None,
-    }
-}
-
 /// The variable in which a place lies.
 fn root(place: &Expr) -> Option<&Ident> {
-    match place {
-        Expr::Field(field) => root(&field.base),
-        Expr::Index(index) => root(&index.expr),
-        Expr::Paren(inner) => root(&inner.expr),
-        Expr::Unary(unary) if matches!(unary.op, syn::UnOp::Deref(_)) => root(&unary.expr),
-        _ => name(place),
-    }
+    name(operands(place).0)
 }

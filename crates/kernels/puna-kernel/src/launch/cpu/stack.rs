@@ -43,7 +43,12 @@ pub(in crate::launch) fn need_of_parameters(ports: usize, bytes: usize) -> usize
 /// Runs `work` on a stack with room for `need` bytes. The error is `OutOfMemory`, and then `work` has not run.
 #[inline(always)]
 pub(in crate::launch) fn with_room<R>(need: usize, mut work: impl FnMut() -> R) -> Result<R> {
-    if need <= MOST_IN_PLACE { Ok(work()) } else { spare::run(need, &mut work) }
+    if need <= MOST_IN_PLACE { Ok(work()) } else { spare::run(need, true, &mut work) }
+}
+
+/// Like [`with_room`], for work that is too rare for the thread to keep the stack.
+pub(in crate::launch) fn once_with_room<R>(need: usize, mut work: impl FnMut() -> R) -> Result<R> {
+    spare::run(need, false, &mut work)
 }
 
 #[cfg(any(target_arch = "x86_64", all(target_arch = "aarch64", unix)))]
@@ -62,16 +67,18 @@ mod spare {
         static KEPT: Cell<Option<(DefaultStack, usize)>> = const { Cell::new(None) };
     }
 
-    pub(super) fn run<R>(need: usize, work: &mut dyn FnMut() -> R) -> Result<R> {
-        let kept = KEPT.try_with(Cell::take).ok().flatten();
+    pub(super) fn run<R>(need: usize, keeps: bool, work: &mut dyn FnMut() -> R) -> Result<R> {
+        let kept = KEPT.try_with(|kept| keeps.then(|| kept.take())?).ok().flatten();
         let (mut stack, size) = match kept.filter(|(_, size)| size - MARGIN >= need) {
             Some(kept) => kept,
             None => map(need)?,
         };
         // Unwinding cannot pass from one stack to another.
         let outcome = corosensei::on_stack(&mut stack, || catch_unwind(AssertUnwindSafe(work)));
-        // A thread that is ending has nowhere to keep it.
-        _ = KEPT.try_with(|kept| kept.set(Some((stack, size))));
+        if keeps {
+            // A thread that is ending has nowhere to keep it.
+            _ = KEPT.try_with(|kept| kept.set(Some((stack, size))));
+        }
         Ok(outcome.unwrap_or_else(|payload| resume_unwind(payload)))
     }
 
@@ -90,7 +97,11 @@ mod spare {
 /// Stacks cannot be switched on this target, so the thread's own has to do.
 #[cfg(not(any(target_arch = "x86_64", all(target_arch = "aarch64", unix))))]
 mod spare {
-    pub(super) fn run<R>(_need: usize, work: &mut dyn FnMut() -> R) -> puna_core::Result<R> {
+    pub(super) fn run<R>(
+        _need: usize,
+        _keeps: bool,
+        work: &mut dyn FnMut() -> R,
+    ) -> puna_core::Result<R> {
         Ok(work())
     }
 }

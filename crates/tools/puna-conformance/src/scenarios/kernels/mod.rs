@@ -12,5 +12,7 @@ mod items;
 mod language;
 mod large;
 mod limits;
+mod names;
 mod numbers;
 mod parameters;
+mod unmarked;

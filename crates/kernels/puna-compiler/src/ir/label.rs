@@ -1,0 +1,45 @@
+//! The names of fields. They serve lowering, and never reach emitted code.
+
+use std::borrow::Cow;
+
+/// A field of a struct, a member of a tuple, or a parameter.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Label {
+    pub(crate) name: Cow<'static, str>,
+    /// The `type_name` of the struct that has the field. Otherwise it is empty.
+    pub(crate) owner: &'static str,
+    /// The module within which the field is visible, or empty if it is visible everywhere.
+    scope: String,
+}
+
+impl Label {
+    /// A field of `T`, which is declared in `module` as `pub(in visibility)`. For `pub` that path is empty.
+    pub fn field<T>(name: &'static str, module: &'static str, visibility: &str) -> Self {
+        let mut scope: Vec<_> = module.split("::").collect();
+        for step in visibility.split("::") {
+            match step {
+                "" => scope.clear(),
+                "self" => {}
+                "crate" => scope.truncate(1),
+                "super" => drop(scope.pop()),
+                inner => scope.push(inner),
+            }
+        }
+        Self { name: name.into(), owner: std::any::type_name::<T>(), scope: scope.join("::") }
+    }
+
+    pub(crate) fn position(position: usize) -> Self {
+        Self { name: position.to_string().into(), ..Self::default() }
+    }
+
+    pub(crate) fn is_visible_in(&self, module: &str) -> bool {
+        let rest = module.strip_prefix(&self.scope);
+        self.scope.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+    }
+}
+
+impl From<&'static str> for Label {
+    fn from(name: &'static str) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+}

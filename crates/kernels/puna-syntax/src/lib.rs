@@ -1,0 +1,204 @@
+//! The syntax tree of a kernel function, which `puna-macros` writes and `puna-compiler` reads. It is outside
+//! puna's compatibility promise.
+//!
+//! The tree has no types, and does not say what a name means, because a macro cannot know either. Wherever rustc
+//! has to be asked, it holds a number under which the answer is found: a [`SlotId`], a [`LineId`] or a
+//! [`Name::Asked`]. It travels as a byte string, which costs rustc nothing to check however long the function is.
+
+#![doc(hidden)]
+#![allow(missing_docs, reason = "most variants are named after the Rust that they stand for")]
+
+use serde::{Deserialize, Serialize};
+
+/// A question about a type, a callee or a constant. Each instantiation of a function has its own answers.
+pub type SlotId = usize;
+/// A position in the function's list of line numbers.
+pub type LineId = usize;
+/// A variable or a jump target, unique within its function.
+pub type Id = u32;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Function {
+    pub name: String,
+    /// Whether failures are reported at the caller's line.
+    pub tracks_caller: bool,
+    pub receiver: Receiver,
+    pub code: Callable,
+    /// Every slot, in the order in which the answers arrive.
+    pub slots: Vec<SlotId>,
+}
+
+impl Function {
+    pub fn to_bytes(&self) -> postcard::Result<Vec<u8>> {
+        postcard::to_allocvec(self)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> postcard::Result<Self> {
+        postcard::from_bytes(bytes)
+    }
+}
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Receiver {
+    Value,
+    Shared,
+    Exclusive,
+}
+
+/// What a function and a closure have in common.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Callable {
+    /// Each with the slot that names its type.
+    pub parameters: Vec<(Pattern, SlotId)>,
+    /// The slot that names the type of the result.
+    pub result: SlotId,
+    pub body: Node,
+}
+
+/// The variable or the label that a name refers to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Name {
+    /// Only one in scope has this spelling.
+    Only(Id),
+    /// Several have. This is a position in the list of those that rustc chose.
+    Asked(usize),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Node {
+    Literal(SlotId, Literal),
+    /// A literal `usize`.
+    Position(u64),
+    Message(String, LineId),
+    Constant(SlotId),
+    /// With a slot if an item may have the same name. The slot says which of the two is meant.
+    Variable(Name, Option<SlotId>),
+    Tuple(Vec<Node>),
+    Array(SlotId, Vec<Node>),
+    Repeat(SlotId, Box<Node>),
+    /// The fields that are given, and the value that supplies the others.
+    Struct(SlotId, Vec<(String, Node)>, Option<Box<Node>>),
+    Field(Box<Node>, String, LineId),
+    Index(Box<Node>, Box<Node>, LineId),
+    /// With whether it is `&mut`.
+    Borrow(Box<Node>, bool),
+    Deref(Box<Node>, LineId),
+    Cast(SlotId, Box<Node>),
+    /// A value that rustc has coerced to the type which the slot names.
+    Coerced(SlotId, Box<Node>, LineId),
+    Call(Path, Vec<Node>, LineId),
+    /// The receiver, and the other arguments.
+    Method(SlotId, Box<Node>, Vec<Node>, LineId),
+    Closure(Box<Callable>),
+    /// A function that is passed in place of a closure.
+    Function(Path, LineId),
+    /// A call of a closure.
+    Invoke(Box<Node>, Vec<Node>, LineId),
+    Equal(SlotId, Box<Node>, Box<Node>, LineId),
+    NotEqual(SlotId, Box<Node>, Box<Node>, LineId),
+    Order(Comparison, Box<Node>, Box<Node>),
+    And(Box<Node>, Box<Node>),
+    Or(Box<Node>, Box<Node>),
+    Assign(Box<Node>, Box<Node>),
+    /// `_` on the left of an assignment.
+    Discard,
+    Update(Box<Update>),
+    Let(Pattern, Option<Box<Node>>),
+    /// With whether the last node is the block's value.
+    Block(Vec<Node>, bool),
+    Labelled(Id, Box<Node>),
+    If(Box<Node>, Box<Node>, Box<Node>),
+    Match(Box<Node>, Vec<Arm>),
+    Loop(Id, Box<Node>),
+    For(Id, Pattern, Box<Sequence>, Box<Node>),
+    Break(Name, Box<Node>),
+    Continue(Name),
+    /// The text around the values, and the values.
+    Fail(Vec<String>, Vec<Node>, LineId),
+}
+
+impl Node {
+    pub const UNIT: Self = Self::Tuple(Vec::new());
+}
+
+/// A function or an operator.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Path {
+    /// The slot of the marked function that kernel code calls.
+    pub callee: SlotId,
+    /// The slot that says whether plain Rust would call the same one, if it could be another.
+    pub identity: Option<SlotId>,
+}
+
+/// `+=` or one of its kin.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Update {
+    pub operator: SlotId,
+    pub target: Node,
+    pub value: Node,
+    /// Rust evaluates the value first between primitives, and otherwise the target. Where that can matter, this
+    /// slot says which it is.
+    pub order: Option<SlotId>,
+    pub line: LineId,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Literal {
+    /// In two's complement. Also `bool`.
+    Integer(u64),
+    /// The bits as an `f32` and as an `f64`, each rounded once.
+    Float(u32, u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub pattern: Pattern,
+    pub guard: Option<Node>,
+    pub body: Node,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Pattern {
+    Any,
+    /// `..` among parts.
+    Rest,
+    /// With whether it is `mut`, and what follows `@`.
+    Bind(Id, bool, Box<Pattern>),
+    /// A bare name in a `match`. The slot says whether it is a constant or a new variable.
+    BindOrEqual(Id, SlotId),
+    Deref(Box<Pattern>),
+    Parts(Vec<Pattern>),
+    Fields(Vec<(String, Pattern)>),
+    Either(Vec<Pattern>),
+    Equal(Limit),
+    /// With whether the end is included.
+    Range(Option<Limit>, Option<Limit>, bool),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Limit {
+    Literal(Literal),
+    Constant(SlotId),
+}
+
+/// What a `for` runs over.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Sequence {
+    /// With whether the end is included.
+    Range(Node, Node, bool),
+    Elements(Node),
+    Reversed(Box<Sequence>),
+    Numbered(Box<Sequence>),
+    Stepped(Box<Sequence>, Node, LineId),
+}
