@@ -3,8 +3,11 @@
 //! `puna-kernel` is its only user, and nothing here is covered by the compatibility promise.
 
 #![doc(hidden)]
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod emit;
+pub mod input;
 pub mod ir;
+pub mod lower;
+pub mod messages;
 pub mod passes;

@@ -29,7 +29,6 @@ use puna_compiler::ir;
 mod lang;
 pub mod language;
 mod launch;
-mod lower;
 mod math;
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod param;

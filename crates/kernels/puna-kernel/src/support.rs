@@ -1,8 +1,9 @@
 //! What generated code relies on. None of it is covered by the compatibility promise.
 
 pub use bytemuck::{Pod, Zeroable};
+pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
-pub use crate::ir::{Label, Type};
+pub use crate::ir::{Bytes, Label, Type};
 pub use crate::lang::array::elements;
 pub use crate::lang::failure::{abort, message, reported, step};
 pub use crate::lang::global::Named;
@@ -13,11 +14,10 @@ pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op,
 pub use crate::lang::order::order;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
-pub use crate::lang::value::{Bytes, Value, largest};
+pub use crate::lang::value::{Value, largest};
 pub use crate::launch::{Binder, Call, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
-pub use crate::twin::description::{Absent, Callee, Fact, Source};
 pub use crate::twin::name::{
     Hidden, Marked, Probe, constant, function, identify, identify_passed, marked, probe, unmarked,
 };

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 /// A field of a struct, a member of a tuple, or a parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Label {
-    pub(crate) name: Cow<'static, str>,
+    pub name: Cow<'static, str>,
     /// The `type_name` of the struct that has the field. Otherwise it is empty.
     pub(crate) owner: &'static str,
     /// The module within which the field is visible, or empty if it is visible everywhere.

@@ -3,19 +3,10 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, Location};
 
+use puna_compiler::messages::{Pieces, ZERO_STEP, check_number};
 use puna_core::hal::AbortSite;
 
 use super::integer::Integer;
-
-/// The text around the values of a message.
-pub(crate) type Pieces = &'static [&'static str];
-
-pub(crate) const OUT_OF_BOUNDS: Pieces = &["index ", " is out of bounds for length ", ""];
-pub(crate) const TILE_OUT_OF_BOUNDS: Pieces = &["a tile at ", " reaches past length ", ""];
-pub(crate) const BEYOND_RADIUS: Pieces = &["offset ", " is beyond the window's radius of ", ""];
-pub(crate) const APPEND_OVERFLOW: Pieces = &["appended more than the ", " elements that fit"];
-pub(crate) const DIVISION_BY_ZERO: Pieces = &["division by zero"];
-pub(crate) const ZERO_STEP: Pieces = &["the step of a loop is zero"];
 
 /// Fails the launch from inside a kernel, and ends the item that calls it.
 ///
@@ -126,15 +117,8 @@ pub(crate) fn catch<T>(items: impl FnOnce() -> T) -> Result<T, Box<Failure>> {
 #[derive(Clone, Copy, Debug)]
 pub struct Message(pub(crate) u32);
 
-/// Names a message by a number other than zero, so that failed checks reduce with a vector `max`.
 pub const fn message(text: &str, file: &str, line: u32) -> Message {
-    const fn mix(mut hash: u32, mut bytes: &[u8]) -> u32 {
-        while let [byte, rest @ ..] = bytes {
-            (hash, bytes) = ((hash ^ *byte as u32).wrapping_mul(0x0100_0193), rest);
-        }
-        hash
-    }
-    Message(mix(mix(mix(0x811c_9dc5, text.as_bytes()), file.as_bytes()), &line.to_le_bytes()) | 1)
+    Message(check_number(text, file, line))
 }
 
 #[inline(always)]

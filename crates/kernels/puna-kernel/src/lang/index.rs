@@ -3,7 +3,9 @@
 use std::ops::{Index, IndexMut};
 use std::panic::Location;
 
-use super::failure::{OUT_OF_BOUNDS, abort_at, reported};
+use puna_compiler::messages::OUT_OF_BOUNDS;
+
+use super::failure::{abort_at, reported};
 use super::item::Item;
 use crate::sealed::Sealed;
 

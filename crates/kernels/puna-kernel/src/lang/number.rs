@@ -4,7 +4,9 @@ use std::convert::identity;
 use std::fmt::{Debug, Display};
 use std::ops::{Add, Div, Mul, Rem, Sub};
 
-use super::failure::{DIVISION_BY_ZERO, abort};
+use puna_compiler::messages::DIVISION_BY_ZERO;
+
+use super::failure::abort;
 use super::value::{Element, Value};
 use crate::func;
 use crate::ir::{Math, Scalar};

@@ -9,7 +9,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 use super::integer::Integer;
 use super::number::{Number, Plain};
 use crate::ir::BinaryOp;
-use crate::twin::{Callee, Definition, Fact, Intrinsic, Slot, Witness, call, diverge, never};
+use crate::twin::{Callee, Fact, Intrinsic, Slot, Witness, call, diverge, never};
 
 /// What an operator does to numbers.
 pub trait Operation {
@@ -25,7 +25,7 @@ macro_rules! markers {
 
         $(impl Operation for op::$name {
             fn describe() -> Callee {
-                Callee(Definition::Intrinsic($intrinsic))
+                Callee::intrinsic($intrinsic)
             }
         })*
     };

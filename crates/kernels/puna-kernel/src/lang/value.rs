@@ -4,9 +4,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use smallvec::SmallVec;
 
-use crate::ir::{Scalar, Type};
+use crate::ir::{Bytes, Scalar, Type};
 
 /// A type that a kernel can keep in a variable, name as a constant or take by value.
 ///
@@ -59,26 +58,11 @@ pub(crate) const fn zeroed<T: Value>() -> T {
 }
 
 /// A value as a device's compiler lays it out.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Bytes(SmallVec<[u8; 64]>);
-
-impl Bytes {
-    #[inline]
-    pub(crate) fn of(value: &impl Value) -> Self {
-        let mut bytes = Self::default();
-        value.encode(&mut bytes);
-        bytes
-    }
-
-    #[inline]
-    pub fn align(&mut self, alignment: usize) {
-        self.0.resize(self.0.len().next_multiple_of(alignment), 0);
-    }
-
-    #[inline]
-    pub(crate) fn as_slice(&self) -> &[u8] {
-        &self.0
-    }
+#[inline]
+pub(crate) fn encoded(value: &impl Value) -> Bytes {
+    let mut bytes = Bytes::default();
+    value.encode(&mut bytes);
+    bytes
 }
 
 /// The alignment of a record whose fields have these.
@@ -105,7 +89,7 @@ macro_rules! scalars {
             #[inline]
             fn encode(&self, bytes: &mut Bytes) {
                 bytes.align(Self::ALIGN);
-                bytes.0.extend_from_slice(bytemuck::bytes_of(self));
+                bytes.push(bytemuck::bytes_of(self));
             }
         }
     )*};

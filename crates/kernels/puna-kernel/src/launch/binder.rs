@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::program::{GlobalInstance, Program};
 use crate::ir::PortKind;
-use crate::lang::value::{Bytes, Value};
+use crate::lang::value::{Value, encoded};
 use crate::param::atomic::AtomicView;
 use crate::param::{Memory, Region, Strided};
 
@@ -138,7 +138,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     #[inline]
     pub(crate) fn value<T: Value>(&mut self, value: &T) {
         if let Some(native) = &mut self.native {
-            let bytes = Bytes::of(value);
+            let bytes = encoded(value);
             if !bytes.as_slice().is_empty() {
                 native.args.push_value(bytes.as_slice());
             }

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::OnceLock;
 
+use puna_compiler::lower::{MOST_DEPTH, lower};
 use puna_core::hal::{AbortSite, Engine};
 use puna_core::internal::Binding;
 use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result, View};
@@ -16,7 +17,6 @@ use crate::ir::analysis::Summary;
 use crate::lang::failure;
 use crate::lang::global::GlobalTable;
 use crate::lang::item::Work;
-use crate::lower::{self, lower};
 use crate::param::{Parameter, Shape};
 use crate::twin::Callee;
 
@@ -26,6 +26,10 @@ const MOST_FRAME_ITEMS: usize = 4096;
 const MOST_PER_ITEM_BYTES: usize = 256 << 10;
 /// The most bytes of one variable, of which a debug build keeps several copies on the stack.
 const MOST_VALUE_BYTES: usize = 64 << 10;
+
+/// The stack that lowering may need. A level takes about 24 KiB in an unoptimised build.
+const LOWERING_STACK: usize =
+    MOST_DEPTH * if cfg!(debug_assertions) || cfg!(unoptimised) { 48 << 10 } else { 12 << 10 };
 
 /// The instantiations of one function, as a list that only grows.
 #[derive(Debug, Default)]
@@ -71,7 +75,7 @@ impl Programs {
         make: fn() -> Result<Program, String>,
     ) -> Result<&'static Instantiation> {
         let instantiate = || Box::new(Instantiation { id, program: make(), next: Self::new() });
-        stack::once_with_room(lower::STACK_NEED, || &**self.0.get_or_init(instantiate))
+        stack::once_with_room(LOWERING_STACK, || &**self.0.get_or_init(instantiate))
     }
 }
 

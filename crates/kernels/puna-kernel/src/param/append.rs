@@ -4,13 +4,14 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::panic::Location;
 
+use puna_compiler::messages::APPEND_OVERFLOW;
 use puna_core::ViewMut;
 
 use super::atomic::AtomicCell;
 use super::{Argument, Cursor, Memory, Parameter, Region, Shape};
 use crate::func;
 use crate::ir::PortKind;
-use crate::lang::failure::{APPEND_OVERFLOW, abort_at, reported};
+use crate::lang::failure::{abort_at, reported};
 use crate::lang::index::Caller;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
@@ -143,7 +144,7 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
     type Open<'k> = Append<'k, T>;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Append, 1)
+        super::port::<T>(PortKind::Append, 1)
     }
 
     #[inline(always)]

@@ -108,7 +108,7 @@ unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
     type Open<'k> = Bins<'k, T>;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Bins, 1)
+        super::port::<T>(PortKind::Bins, 1)
     }
 
     #[inline(always)]

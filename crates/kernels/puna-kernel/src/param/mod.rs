@@ -12,6 +12,8 @@ pub(crate) mod reduce;
 pub(crate) mod table;
 pub(crate) mod window;
 
+pub use puna_compiler::input::Shape;
+
 use crate::ir::{Label, Port, PortKind};
 use crate::lang::index::{Caller, checked};
 use crate::lang::value::Value;
@@ -119,29 +121,9 @@ pub struct Cursor<'a> {
     pub(crate) is_interior: bool,
 }
 
-/// The ports of a parameter, nested as its structs are.
-#[derive(Debug)]
-pub struct Shape(pub(crate) Nest);
-
-#[derive(Debug)]
-pub(crate) enum Nest {
-    Port(Port),
-    Group(Vec<(Label, Shape)>),
-}
-
-impl Shape {
-    fn port<T: Value>(kind: PortKind, rank: usize) -> Self {
-        Self(Nest::Port(Port { name: String::new(), kind, element: T::describe(), rank }))
-    }
-
-    /// Names the members of a list.
-    #[must_use]
-    pub fn labelled(mut self, labels: impl IntoIterator<Item = Label>) -> Self {
-        if let Nest::Group(members) = &mut self.0 {
-            members.iter_mut().zip(labels).for_each(|(member, label)| member.0 = label);
-        }
-        self
-    }
+/// The shape of a parameter that is one port.
+fn port<T: Value>(kind: PortKind, rank: usize) -> Shape {
+    Shape::Port(Port { name: String::new(), kind, element: T::describe(), rank })
 }
 
 /// A pointer into a launch's memory.
@@ -224,7 +206,7 @@ unsafe impl<T: Value> Parameter for T {
     type Open<'k> = T;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Value, 0)
+        port::<T>(PortKind::Value, 0)
     }
 
     #[inline(always)]
@@ -258,7 +240,7 @@ unsafe impl Parameter for Nil {
     type Open<'k> = Nil;
 
     fn shape() -> Shape {
-        Shape(Nest::Group(Vec::new()))
+        Shape::Group(Vec::new())
     }
 
     #[inline(always)]
@@ -288,10 +270,10 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     fn shape() -> Shape {
         let mut members = vec![(Label::default(), H::shape())];
         match T::shape() {
-            Shape(Nest::Group(tail)) => members.extend(tail),
+            Shape::Group(tail) => members.extend(tail),
             tail => members.push((Label::default(), tail)),
         }
-        Shape(Nest::Group(members))
+        Shape::Group(members)
     }
 
     #[inline(always)]

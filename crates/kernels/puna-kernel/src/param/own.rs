@@ -116,7 +116,7 @@ unsafe impl<T: Element, const D: usize> Parameter for In<'static, T, D> {
     type Open<'k> = In<'k, T, D>;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::In, D)
+        super::port::<T>(PortKind::In, D)
     }
 
     #[inline(always)]
@@ -144,7 +144,7 @@ unsafe impl<T: Element, const D: usize> Parameter for Out<'static, T, D> {
     type Open<'k> = Out<'k, T, D>;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Out, D)
+        super::port::<T>(PortKind::Out, D)
     }
 
     #[inline(always)]
@@ -184,7 +184,7 @@ unsafe impl<T: Element, const D: usize> Parameter for FrameOut<'static, T, D> {
     type Open<'k> = FrameOut<'k, T, D>;
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::FrameOut, D)
+        super::port::<T>(PortKind::FrameOut, D)
     }
 
     #[inline(always)]

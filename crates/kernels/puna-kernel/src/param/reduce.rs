@@ -92,7 +92,7 @@ unsafe impl<T: AtomicNumber> Parameter for Sum<'static, T> {
     const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Reduction(AtomicOp::Add), 1)
+        super::port::<T>(PortKind::Reduction(AtomicOp::Add), 1)
     }
 
     #[inline(always)]
@@ -165,7 +165,7 @@ macro_rules! extreme {
             const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
 
             fn shape() -> Shape {
-                Shape::port::<T>(PortKind::Reduction(AtomicOp::$name), 1)
+                super::port::<T>(PortKind::Reduction(AtomicOp::$name), 1)
             }
 
             #[inline(always)]

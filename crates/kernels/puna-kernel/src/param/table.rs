@@ -4,12 +4,13 @@ use std::marker::PhantomData;
 use std::ops::Index;
 use std::panic::Location;
 
+use puna_compiler::messages::TILE_OUT_OF_BOUNDS;
 use puna_core::{View, ViewMut};
 
 use super::{Cursor, Memory, Parameter, Region, Shape, Strided, takes_view};
 use crate::func;
 use crate::ir::PortKind;
-use crate::lang::failure::{TILE_OUT_OF_BOUNDS, abort, reported};
+use crate::lang::failure::{abort, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
 use crate::lang::value::Element;
@@ -225,7 +226,7 @@ macro_rules! region_parameter {
             type Open<'k> = $name<'k, T, D>;
 
             fn shape() -> Shape {
-                Shape::port::<T>(PortKind::$name, D)
+                super::port::<T>(PortKind::$name, D)
             }
 
             #[inline(always)]

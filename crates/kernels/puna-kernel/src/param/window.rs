@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
+use puna_compiler::messages::BEYOND_RADIUS;
 use puna_core::View;
 
 use super::{Argument, Cursor, Needs, Parameter, Region, Shape};
 use crate::func;
 use crate::ir::{PortKind, border_rule as rule};
-use crate::lang::failure::{BEYOND_RADIUS, abort, reported};
+use crate::lang::failure::{abort, reported};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
@@ -128,7 +129,7 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
     };
 
     fn shape() -> Shape {
-        Shape::port::<T>(PortKind::Window { radius: R }, D)
+        super::port::<T>(PortKind::Window { radius: R }, D)
     }
 
     #[inline(always)]

@@ -5,17 +5,14 @@
 //! is a [`Witness`] of one [`Fact`]. The twin's return type holds a closure that has no size, so it can be made from
 //! its type and called. That yields a [`Callee`]: the syntax tree, and the facts.
 
-pub(crate) mod description;
-mod intrinsic;
 pub(crate) mod name;
 pub(crate) mod slot;
 
 use std::marker::PhantomData;
 
-pub(crate) use description::{Callee, Definition, Fact, Meaning};
-pub(crate) use intrinsic::Intrinsic;
 pub(crate) use name::Constant;
 use name::NotHidden;
+pub(crate) use puna_compiler::input::{Callee, Fact, Intrinsic, Meaning};
 use slot::{Data, Declared};
 pub(crate) use slot::{Slot, Witness, builtin};
 

@@ -2,10 +2,9 @@
 
 use std::marker::{PhantomData, PhantomPinned};
 
-use super::description::{Fact, Meaning};
-use super::never;
 use super::slot::{Identity, Look, Probed, Slot, Witness, evaluate};
-use crate::lang::value::{Bytes, Value};
+use super::{Fact, Meaning, never};
+use crate::lang::value::{Value, encoded};
 
 /// What kernel code can name by a path.
 #[diagnostic::on_unimplemented(
@@ -19,7 +18,7 @@ pub trait Constant {
 #[diagnostic::do_not_recommend]
 impl<T: Value> Constant for T {
     fn meaning(&self) -> Meaning {
-        Meaning::Value(T::describe(), Bytes::of(self))
+        Meaning::Value(T::describe(), encoded(self))
     }
 }
 

@@ -3,8 +3,7 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
-use super::description::{Callee, Definition, Fact, Meaning};
-use super::{Intrinsic, never};
+use super::{Callee, Fact, Intrinsic, Meaning, never};
 use crate::lang::value::Value;
 
 /// A type that stands for what rustc found out about a slot.
@@ -93,7 +92,7 @@ witnesses! {
     /// The slot's callee is the intrinsic that this closure returns.
     Builtin<F: Select> = Fact::Callee(|| {
         // SAFETY: `#[intrinsic]` passes a closure that captures nothing.
-        Callee(Definition::Intrinsic(unsafe { conjure::<F>()() }))
+        Callee::intrinsic(unsafe { conjure::<F>()() })
     });
 }
 

@@ -3,12 +3,12 @@
 use puna_syntax::Callable;
 
 use super::{Flow, Location, Lowering, position_or_push};
+use crate::input::Callee;
 use crate::ir::{
-    BinaryOp, Comparison, Computation, Label, Operand, Place, Root, Scalar, Statement, Step, Type,
+    BinaryOp, Bytes, Comparison, Computation, Label, Operand, Place, Root, Scalar, Statement, Step,
+    Type,
 };
-use crate::lang::failure::DIVISION_BY_ZERO;
-use crate::lang::value::Bytes;
-use crate::twin::Callee;
+use crate::messages::DIVISION_BY_ZERO;
 
 #[derive(Clone)]
 pub(super) enum Val {

@@ -5,7 +5,7 @@ use puna_syntax::{Id, Node, Pattern, Sequence};
 use super::value::{Val, extended};
 use super::{Flow, Lowering};
 use crate::ir::{BinaryOp, Comparison, Operand, Scalar, Statement, Step, Type};
-use crate::lang::failure::ZERO_STEP;
+use crate::messages::ZERO_STEP;
 
 /// A sequence whose operands have been evaluated.
 struct Prepared {

@@ -5,8 +5,8 @@ use puna_syntax::{Limit, Pattern};
 use super::expr::typed_literal;
 use super::value::Val;
 use super::{Flow, Lowering};
+use crate::input::Meaning;
 use crate::ir::{BinaryOp, Comparison, Operand};
-use crate::twin::Meaning;
 
 impl Lowering {
     pub(super) fn bind(&mut self, pattern: &'static Pattern, val: Val) -> Flow<()> {

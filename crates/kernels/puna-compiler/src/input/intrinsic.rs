@@ -4,7 +4,7 @@ use crate::ir::{AtomicOp, BinaryOp, Coordinate, Math, Scalar, Type};
 
 /// A callee that lowering knows how to turn into IR. A method's receiver is its first argument.
 #[derive(Clone, Debug)]
-pub(crate) enum Intrinsic {
+pub enum Intrinsic {
     Binary(BinaryOp),
     Negate,
     Not,

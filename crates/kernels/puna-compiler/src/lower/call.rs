@@ -6,8 +6,8 @@ use puna_syntax::{Callable, LineId, Node, Path, Receiver, SlotId, Update};
 
 use super::value::Val;
 use super::{Activation, Flow, Location, Lowering};
+use crate::input::{Callee, Definition, Fact, Intrinsic};
 use crate::ir::{Comparison, Computation, Math, Operand, Scalar, Type};
-use crate::twin::{Callee, Definition, Fact, Intrinsic};
 
 pub(super) const OTHER_VERSION: &str =
     "a function was translated by another version of puna's macros";

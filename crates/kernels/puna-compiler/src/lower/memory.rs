@@ -2,12 +2,12 @@
 
 use super::value::{Val, extended};
 use super::{Flow, Location, Lowering, Stop};
+use crate::input::Intrinsic;
 use crate::ir::{
     AtomicOp, BinaryOp, Comparison, Computation, Math, Operand, Place, PortKind, Root, Safety,
     Scalar, Statement, Step, Type,
 };
-use crate::lang::failure::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
-use crate::twin::Intrinsic;
+use crate::messages::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
 impl Lowering {
     pub(super) fn index(&mut self, base: Val, index: Val, at: Location) -> Flow<Val> {

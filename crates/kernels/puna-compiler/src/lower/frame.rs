@@ -2,12 +2,12 @@
 
 use super::value::Val;
 use super::{Flow, Location, Lowering};
+use crate::input::Intrinsic;
 use crate::ir::{
     BinaryOp, Block, Computation, Operand, Participants, Place, Root, Scalar, Scan, ScanKind,
     Statement, Storage, Type, Variable,
 };
-use crate::lang::failure::message;
-use crate::twin::Intrinsic;
+use crate::messages::check_number;
 
 /// What the phase that is being lowered has touched. The types rule out a race already, and a device
 /// relies on this second look.
@@ -178,7 +178,7 @@ impl Lowering {
             (Intrinsic::Check, [_, condition, Val::Message(text, at)]) => {
                 let condition = self.operand(condition.clone())?;
                 let (report, site) = self.report(&[text], Vec::new(), *at);
-                self.kernel.checks.push((message(text, at.file, at.line).0, site));
+                self.kernel.checks.push((check_number(text, at.file, at.line), site));
                 self.emit(Statement::If(condition, Vec::new(), vec![report]));
                 Ok(Val::UNIT)
             }

@@ -5,9 +5,8 @@ use puna_syntax::{Id, Name, Path, SlotId};
 
 use super::value::Val;
 use super::{Flow, Lowering};
+use crate::input::{Absent, Callee, Fact, Meaning};
 use crate::ir::{Label, Type};
-use crate::twin::description::Absent;
-use crate::twin::{Callee, Fact, Meaning};
 
 /// What the macros add to the name of a function to name its twin.
 const TWIN_SUFFIX: &str = "__marked_with_puna_func";

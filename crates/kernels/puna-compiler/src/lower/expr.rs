@@ -4,12 +4,12 @@ use puna_syntax::{Literal, Name, Node, SlotId};
 
 use super::value::{Val, extended, part_of};
 use super::{Flow, Lowering, Stop};
+use crate::input::Meaning;
 use crate::ir::{Computation, GlobalUse, Operand, Place, Root, Scalar, Statement, Step, Type};
-use crate::twin::Meaning;
 
 /// How deeply expressions and calls may nest. rustc refuses recursion unless it goes through generics or operators,
 /// and this stops the rest.
-pub(super) const MOST_DEPTH: usize = 4096;
+pub const MOST_DEPTH: usize = 4096;
 
 impl Lowering {
     /// The value of `node`, read at once.
@@ -198,7 +198,10 @@ impl Lowering {
 
     fn use_global(&mut self, global: GlobalUse) -> Flow<Val> {
         let globals = &mut self.kernel.globals;
-        match globals.iter().position(|known| std::ptr::addr_eq(known.declaration, global.declaration)) {
+        match globals
+            .iter()
+            .position(|known| std::ptr::addr_eq(known.declaration, global.declaration))
+        {
             Some(number)
                 if globals[number].ty == global.ty
                     && globals[number].is_atomic == global.is_atomic =>

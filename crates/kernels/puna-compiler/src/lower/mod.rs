@@ -18,19 +18,14 @@ use std::collections::HashMap;
 
 use puna_syntax::{Function, Id, LineId};
 
+use crate::input::{Callee, Definition, Fact, Shape, Source};
 use crate::ir::{Block, Kernel, Label, Operand, PortKind, Root, Site, Statement, Type, Variable};
-use crate::lang::failure::Pieces;
-use crate::param::{Nest, Shape};
-use crate::twin::description::Source;
-use crate::twin::{Callee, Definition, Fact};
+use crate::messages::Pieces;
 
 use control::Join;
+pub use expr::MOST_DEPTH;
 use frame::Phase;
 use value::Val;
-
-/// The stack that [`lower`] may need. A level takes about 24 KiB in an unoptimised build.
-pub(crate) const STACK_NEED: usize =
-    expr::MOST_DEPTH * if cfg!(unoptimised) { 48 << 10 } else { 12 << 10 };
 
 /// Why lowering left an expression without a value.
 enum Stop {
@@ -77,7 +72,7 @@ struct Lowering {
 }
 
 /// The IR of a kernel, or why there is none.
-pub(crate) fn lower(
+pub fn lower(
     callee: Callee,
     shape: Shape,
     rank: usize,
@@ -123,8 +118,8 @@ pub(crate) fn lower(
 impl Lowering {
     /// Adds a parameter's ports to the kernel.
     fn open(&mut self, name: &str, shape: Shape) -> Val {
-        match shape.0 {
-            Nest::Port(mut port) => {
+        match shape {
+            Shape::Port(mut port) => {
                 let (number, kind, ty) = (self.kernel.ports.len(), port.kind, port.element.clone());
                 port.name = name.to_owned();
                 self.kernel.ports.push(port);
@@ -134,7 +129,7 @@ impl Lowering {
                     Val::Port(number)
                 }
             }
-            Nest::Group(members) => {
+            Shape::Group(members) => {
                 let dot = if name.is_empty() { "" } else { "." };
                 let open = |(label, shape): (Label, Shape)| {
                     let member = self.open(&format!("{name}{dot}{}", label.name), shape);

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use puna_syntax::Function;
 
 use super::Intrinsic;
-use crate::ir::{GlobalUse, Type};
-use crate::lang::value::Bytes;
+use crate::ir::{Bytes, GlobalUse, Type};
 
 /// What all the instantiations of one function share.
 #[derive(Debug)]
@@ -49,9 +48,14 @@ pub(crate) enum Definition {
 }
 
 impl Callee {
+    pub fn intrinsic(intrinsic: Intrinsic) -> Self {
+        Self(Definition::Intrinsic(intrinsic))
+    }
+
     /// # Safety
     ///
     /// The source and the facts describe one function that rustc has checked.
+    #[expect(unsafe_code, reason = "launches trust what is lowered from a function")]
     pub unsafe fn function(source: &'static Source, facts: Fact) -> Self {
         Self(Definition::Function(source, facts))
     }

@@ -1,0 +1,10 @@
+//! What the compiler is given: a kernel's function, and the shape of its parameters.
+
+mod function;
+mod intrinsic;
+mod shape;
+
+pub(crate) use function::Definition;
+pub use function::{Absent, Callee, Fact, Meaning, Source};
+pub use intrinsic::Intrinsic;
+pub use shape::Shape;
