@@ -50,8 +50,8 @@ fn open(name: &str, capability: c_int) -> Result<Compiler> {
         let (mut major, mut minor) = (0, 0);
         version.call(&mut major, &mut minor)?;
         if path.is_absolute() {
-            // NVRTC opens this by its bare name, which only matches here if it is already loaded.
-            // If it is missing, the compiler's log says so.
+            // NVRTC opens its builtins by their bare name, which the loader cannot find in this folder
+            // unless they are loaded already. If they are missing, the compiler's log says so.
             drop(Library::open(
                 &[path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"))],
                 &[],

@@ -42,7 +42,7 @@ pub(crate) static FLAGS: Flags = Flags {
 
 pub(crate) fn binder() -> Result<Binder> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
-        // One import makes the linker keep the library.
+        // The linker drops a library from which nothing is imported, so this imports one function.
         #[cfg(not(feature = "lazy-drivers"))]
         std::hint::black_box(sys::cuInit as *const ());
         // SAFETY: the library of that name is NVIDIA's driver.

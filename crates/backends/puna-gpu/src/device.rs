@@ -30,7 +30,8 @@ pub fn discover(api: Api, vendor: Result<impl Vendor + 'static>) -> Discovery {
 fn register_all(api: Api, vendor: &'static dyn Vendor) -> Result<Vec<Device>> {
     // SAFETY: the place is valid.
     let count = output(|count| unsafe { vendor.calls().device_count.call(count) })?;
-    // Indices must be the driver's, so one device that fails leaves none.
+    // If one device cannot be described, none is registered: skipping it would make puna's indices differ
+    // from the driver's.
     let described = (0..count.max(0) as usize).map(|index| describe(vendor, index));
     let described: Vec<_> = described.collect::<Result<_>>()?;
     let register = |(index, (properties, max_pitch)): (usize, (puna_core::Properties, usize))| {
@@ -78,7 +79,8 @@ pub(crate) struct Current {
 impl Drop for Current {
     #[inline]
     fn drop(&mut self) {
-        // The work in between has taken effect, so its own outcome is the one to return.
+        // The calls made while the device was current have taken effect, so this failure must not replace
+        // their result.
         if let Err(error) = self.vendor.leave(self.previous) {
             tracing::error!(%error, "cannot restore the thread's current device");
         }
@@ -97,7 +99,7 @@ impl Gpu {
         Ok(Current { vendor: self.vendor, previous, stays_on_its_thread: PhantomData })
     }
 
-    /// Tries twice, because whoever releases something has no later chance.
+    /// Like `enter`, but tries twice: a handle that is not released now is leaked.
     pub(crate) fn enter_to_clean_up(&self) -> Result<Current> {
         self.enter().or_else(|_| self.enter())
     }
@@ -133,7 +135,8 @@ impl Gpu {
                     .map(Address::on_host),
             }
         };
-        // Only the size can be invalid, by being too large, and the system refuses only pages.
+        // Both statuses mean a shortage here. The only argument that can be invalid is a size that is too
+        // large, and all that the operating system can refuse is pages.
         let shortage = |error, code| reclassify(error, code, ErrorKind::OutOfMemory);
         address.map_err(|error| [INVALID_VALUE, OPERATING_SYSTEM].into_iter().fold(error, shortage))
     }

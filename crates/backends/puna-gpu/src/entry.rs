@@ -2,8 +2,8 @@
 //!
 //! The binding crates declare statuses as Rust enums, for which a newer driver's codes would be
 //! undefined behaviour. So puna looks each function up by its name in the bindings, checks the
-//! signature against theirs while compiling, and calls it with an integer for a result. That
-//! claims no symbol, and leaves the program's own calls alone.
+//! signature against theirs while compiling, and calls it with an integer for a result. puna
+//! therefore defines none of the vendors' symbols, and the program's own calls are unaffected.
 
 use std::ffi::c_int;
 use std::fmt;
@@ -69,7 +69,7 @@ macro_rules! signatures {
                 }
             }
 
-            /// Like `call`, for a status that is an answer.
+            /// Like `call`, but returns the status, for a query where one such as "not ready" is no error.
             ///
             /// # Safety
             ///
@@ -101,7 +101,7 @@ signatures! {
 pub struct Binder {
     /// Where the functions are.
     pub library: Library,
-    /// Words their failures.
+    /// Turns their failures into errors.
     pub explain: Explain,
 }
 

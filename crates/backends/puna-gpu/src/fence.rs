@@ -58,9 +58,10 @@ impl Drop for Event {
 
 pub(crate) struct GpuFence {
     event: Event,
-    /// Core has a thread waiting for nearly every fence. Where that locks the event, other streams
-    /// wait for this one, recorded just before, or their submitters would block until it passed.
-    twin: Option<Event>,
+    /// A second event at the same point, for other streams to wait for. HIP locks an event while a thread
+    /// waits for it, and one of core's threads waits for nearly every fence. With only `event`, telling a
+    /// stream to wait would block the submitter until the fence had passed.
+    for_streams: Option<Event>,
     has_passed: AtomicBool,
     abort: Option<Arc<Record>>,
 }
@@ -78,8 +79,9 @@ impl GpuFence {
         let _current = gpu.enter()?;
         // SAFETY: the caller vouches for the stream, and its device is current.
         let record = |timed: bool| unsafe { Event::record(gpu, stream, timed) };
-        let twin = gpu.vendor.flags().waiting_locks_event.then(|| record(false)).transpose()?;
-        Ok(Self { event: record(timed)?, twin, has_passed: AtomicBool::new(false), abort })
+        let for_streams =
+            gpu.vendor.flags().waiting_locks_event.then(|| record(false)).transpose()?;
+        Ok(Self { event: record(timed)?, for_streams, has_passed: AtomicBool::new(false), abort })
     }
 
     pub(crate) fn of(fence: &dyn Fence) -> Result<&Self> {
@@ -88,7 +90,7 @@ impl GpuFence {
     }
 
     pub(crate) fn event_for_streams(&self) -> Handle {
-        self.twin.as_ref().unwrap_or(&self.event).handle
+        self.for_streams.as_ref().unwrap_or(&self.event).handle
     }
 }
 
@@ -126,7 +128,7 @@ impl Fence for GpuFence {
 
 impl Drop for GpuFence {
     fn drop(&mut self) {
-        for event in self.twin.iter_mut().chain([&mut self.event]) {
+        for event in self.for_streams.iter_mut().chain([&mut self.event]) {
             event.is_reusable = *self.has_passed.get_mut();
         }
     }

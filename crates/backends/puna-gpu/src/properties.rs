@@ -38,7 +38,7 @@ pub(crate) fn describe(vendor: &dyn Vendor, index: usize) -> Result<(Properties,
     for (blocks, threads) in
         properties.max_grid_extents.iter_mut().zip(properties.max_block_extents)
     {
-        // With this many blocks, even the largest stay within the limit on threads.
+        // HIP limits the threads of a whole grid. Capping the blocks keeps even the largest within that.
         *blocks = (vendor.max_threads_per_dimension() / threads.max(1) as u64).min(*blocks as u64)
             as usize;
     }

@@ -47,7 +47,7 @@ pub fn driver_error(
     Error::driver(kind(code), call, name, code, description)
 }
 
-/// Gives the error another kind if its status is `code`, which means more in some calls.
+/// Gives the error another kind if its status is `code`, for a call in which that has a narrower meaning.
 pub(crate) fn reclassify(error: Error, code: c_int, kind: ErrorKind) -> Error {
     match error.driver_status() {
         Some(status) if status.code == code => {

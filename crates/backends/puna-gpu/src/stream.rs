@@ -228,7 +228,8 @@ unsafe impl Stream for GpuStream {
 
 impl Drop for GpuStream {
     fn drop(&mut self) {
-        // The record goes to another stream next. Core drops drained streams, so this is quick.
+        // Another stream will reuse the abort record, so no kernel here may still write it. Core drops only
+        // drained streams, so this wait is short.
         if self.abort.is_some() {
             drop(self.synchronize());
         }

@@ -42,7 +42,7 @@ pub struct Calls {
     pub event_create: Entry<(*mut Handle, c_uint)>,
     pub event_destroy: Entry<(Handle,)>,
     pub event_record: Entry<(Handle, Handle)>,
-    /// `None` where a thread that waits for the event would make this block.
+    /// `None` where the query would block while another thread waits for the event.
     pub event_query: Option<Entry<(Handle,)>>,
     pub event_synchronize: Entry<(Handle,)>,
     pub event_elapsed: Entry<(*mut f32, Handle, Handle)>,
@@ -195,7 +195,7 @@ pub fn between_devices(copy: &BoxCopy) -> Option<[usize; 2]> {
     Some([to?, from?]).filter(|[to, from]| to != from)
 }
 
-/// One end of a copy, in the unified address space. Another API's handle means nothing there.
+/// One end of a copy, in the unified address space. For heap memory that is the host's pointer.
 pub fn pointer(end: &Place) -> Handle {
     match end.location {
         MemoryLocation::Device => end.address.device_pointer(),

@@ -38,7 +38,7 @@ pub(crate) fn compiler(architecture: &str) -> Result<Compiler> {
         let target = format!("--gpu-architecture={architecture}");
         // Division, square roots and subnormals follow IEEE 754 by default; only contraction does not.
         let options = [&target, "-std=c++17", "-O3", "-ffp-contract=off"];
-        // hiprtc's own version number never changes, so the runtime's names it.
+        // hiprtc's own version number never changes, so the runtime's version identifies the compiler.
         Compiler::new(calls, format!("hiprtc of HIP {version}"), "kernel.hip", &options)
     }
 }

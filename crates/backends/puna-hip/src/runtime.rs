@@ -30,7 +30,7 @@ pub(crate) struct Hip {
 }
 
 impl Hip {
-    /// The runtime starts itself at the first call. `hipInit` would only blur the reason for a failure.
+    /// The runtime starts itself at the first call. Calling `hipInit` would only give a vaguer error.
     pub(crate) fn load() -> Result<Self> {
         let runtime = tables::binder()?;
         // SAFETY: each entry's arguments are those that `hip_runtime_api.h` gives the function, in the order named.

@@ -52,7 +52,7 @@ pub(crate) fn rocm_folders() -> Vec<PathBuf> {
 
 pub(crate) fn binder() -> Result<Binder> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
-        // One import makes the linker keep the library.
+        // The linker drops a library from which nothing is imported, so this imports one function.
         #[cfg(not(feature = "lazy-drivers"))]
         std::hint::black_box(sys::hipGetDeviceCount as *const ());
         if let Some(linked) = Library::linked("hipGetDeviceCount") {

@@ -24,7 +24,7 @@ struct Mapping {
     is_locked: bool,
 }
 
-/// Locks do not nest, so pinned memory shares its pages with nothing.
+/// Pinned memory gets pages of its own, since unlocking a page would unlock it for all that share it.
 fn has_own_pages(bytes: usize, pinned: bool) -> bool {
     pinned || bytes >= LEAST_MAPPED_BYTES
 }

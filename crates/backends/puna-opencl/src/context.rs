@@ -44,7 +44,7 @@ impl Context {
         let service = CommandQueue::new(handle, device, &features, StreamOptions::default())
             // SAFETY: nothing else has the context.
             .inspect_err(|_| release(|| unsafe { contexts::release_context(handle.0) }))?;
-        // Some drivers start their threads only now.
+        // Some drivers register exit handlers only now, with their threads, and puna's must run before those.
         guard_exit();
         let (allocated, spare_abort_storage) = Default::default();
         Ok(Self { handle, device, features, service, allocated, spare_abort_storage })
@@ -52,7 +52,7 @@ impl Context {
 
     pub(crate) fn allocate_on_device(&self, bytes: usize) -> Result<Address> {
         self.check_size(bytes)?;
-        // Drivers accept more than there is, and then page or fail in some later kernel.
+        // puna keeps its own count, since drivers grant more than there is, and then page or fail in a kernel.
         let claim = |held: usize| {
             held.checked_add(bytes).filter(|&total| total <= self.features.memory_bytes)
         };
@@ -66,7 +66,7 @@ impl Context {
         made.inspect_err(|_| _ = self.allocated.fetch_sub(bytes, Ordering::Relaxed))
     }
 
-    /// Drivers find the memory for a buffer only when a command uses it.
+    /// Writes one byte, so that a shortage shows now: drivers allocate a buffer only when a command uses it.
     fn touch(&self, buffer: &OwnedBuffer) -> Result<()> {
         let (queue, zero) = (self.service.0.0, [0u8]);
         // SAFETY: the buffer has at least one byte, and the pattern is copied during the call.

@@ -37,7 +37,7 @@ unsafe impl Sync for Handle {}
 static TAKES_TURNS: AtomicBool = AtomicBool::new(false);
 static TURN: Mutex<()> = Mutex::new(());
 
-/// Makes all later calls one at a time.
+/// Makes all later OpenCL calls take one lock, for a driver that is not thread-safe.
 pub(crate) fn take_turns() {
     TAKES_TURNS.store(true, Ordering::Relaxed);
 }

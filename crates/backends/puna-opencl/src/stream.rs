@@ -147,7 +147,7 @@ impl Fence for Marker {
     }
 }
 
-/// Core hands back only what this back end made.
+/// Downcasts a fence or a function. Core passes only those that this back end made.
 #[inline]
 fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
     (object.downcast_ref())

@@ -64,7 +64,7 @@ pub(crate) fn copy_if<T: Element>(
         return queue.fill(kept, 0);
     }
     let (mut counts, mut ends) = (queue.alloc(tiles)?, queue.alloc(tiles)?);
-    // A predicate that aborts leaves its tile's count unwritten.
+    // A predicate that aborts leaves its tile's count unwritten, and a garbage count could make `ends` wrap.
     queue.fill(&mut counts, 0)?;
     queue.launch(input.len(), reduce_tiles(input, &mut counts, Counting(keep), Plus))?;
     scan::inclusive(queue, counts.view(), ends.view_mut(), Plus)?;

@@ -42,10 +42,10 @@ fn exclusive_scan_tiles<T: Element, O: Operator<T>>(
     frame.for_each(|i| out[i] = values[i]);
 }
 
-/// Elements for each turn of a tile's loop. A constant count is unrolled, which leaves only the combining to wait for.
+/// Elements for each turn of a tile's loop. A constant count is unrolled, which removes the loop's own tests.
 const RUN: usize = 16;
 
-/// Inclusive unless `initial` has its flag set.
+/// `initial` is `(true, first value)` for an exclusive scan, and `(false, anything)` for an inclusive one.
 #[kernel(crate = puna_kernel)]
 fn scan_tile_by_item<T: Element, O: Operator<T>>(
     i: Item,

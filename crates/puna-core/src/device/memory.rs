@@ -153,7 +153,8 @@ impl Device {
         // SAFETY: the range lies within fresh memory, initialised if the host can reach it, which
         // lives until `memory` is dropped.
         let record = unsafe { Record::new(Some(self.clone()), location, address, layout.size()) };
-        // A loop that allocates and drops must not outrun the thread that frees.
+        // The CPU's memory is freed by the thread that drops it. Otherwise a loop that allocates and drops
+        // could outrun the background thread, and fill the RAM.
         let block = if self.runs_on_host() { Block::with_quick_owner } else { Block::with_owner };
         Ok(block(record, Box::new(memory)))
     }

@@ -121,7 +121,8 @@ impl Queue {
         let symbols: Vec<_> = module.symbols.lock().values().cloned().collect();
         let mut bindings = call.bindings;
         bindings.push(Binding::read(module.unnamed.view()));
-        // Launches are ordered with copies of the variables, and left free to overlap each other.
+        // Any launch may use any of the module's variables. Marking them as atomic orders it with copies of
+        // them, and still lets launches overlap each other.
         for symbol in &symbols {
             let implicit = Binding::atomic(symbol.view());
             match bindings.iter_mut().find(|given| given.interleaves(&implicit)) {

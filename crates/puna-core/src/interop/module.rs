@@ -30,7 +30,8 @@ pub struct Module(pub(super) Arc<Loaded>);
 pub(super) struct Loaded {
     pub(super) device: Device,
     code: Arc<dyn hal::Module>,
-    /// Stands for the variables that nobody has looked up yet. Every launch reads it.
+    /// A placeholder that every launch is marked as reading. A variable that is looked up later takes on its
+    /// marks, and so is ordered after the launches that may have used it.
     pub(super) unnamed: SharedBuffer<u8>,
     pub(super) symbols: Mutex<BTreeMap<String, Arc<SharedBuffer<u8>>>>,
 }

@@ -26,7 +26,8 @@ pub struct Record {
     location: MemoryLocation,
     address: Address,
     bytes: usize,
-    /// The bytes of its buffer's elements. An overwrite of this many replaces everything.
+    /// The bytes of its buffer's elements, without padding. An overwrite of this many replaces them all,
+    /// and so clears a failure.
     payload: usize,
     /// Whether several mutable views of it can exist, which the borrow checker then cannot see.
     is_aliasable: bool,
@@ -112,7 +113,8 @@ impl Record {
         self.marks.get_mut()
     }
 
-    /// Records are locked in this order. Addresses differ between the runs of a model.
+    /// Records are locked in this order: by address, or under loom by a serial number, since each run of a
+    /// model must take the same order and addresses vary.
     #[inline]
     pub(crate) fn lock_rank(&self) -> impl Ord + use<> {
         #[cfg(loom)]
@@ -318,8 +320,8 @@ impl Block {
         matches!(&self.record.origin, Origin::Heap(owner) if owner.is::<PodVec<T>>())
     }
 
-    /// The vector that `from_vec` was given, cut to `len`, if no work uses it. A block with no
-    /// bytes says nothing of how many elements its vector has.
+    /// The vector that `from_vec` was given, cut to `len`, if no work uses it. Elements of no size
+    /// are refused, since the buffer may have been given more of them than the vector has.
     pub(crate) fn into_vec<T: crate::Pod>(self, len: usize) -> Result<Vec<T>, Self> {
         if size_of::<T>() == 0 {
             return Err(self);

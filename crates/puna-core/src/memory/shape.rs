@@ -52,7 +52,7 @@ impl<const D: usize> Shape<D> {
 
     #[inline]
     pub(crate) fn len(&self) -> usize {
-        // Only an empty shape's product can overflow, on its way to zero.
+        // The product overflows only if a later extent is zero, and wrapping still gives zero then.
         self.extents.iter().fold(1, |count, &extent| count.wrapping_mul(extent))
     }
 
@@ -114,7 +114,7 @@ impl<const D: usize> Shape<D> {
         Ok((before, after, after.offset_of(starts)))
     }
 
-    /// Where a part with this shape starts. An empty one may start past the end, so it is put first.
+    /// Where a part with this shape starts. An empty one could start past the end, so it gets offset zero.
     fn offset_of(&self, starts: [usize; D]) -> usize {
         if self.len() == 0 { 0 } else { (0..D).map(|axis| starts[axis] * self.strides[axis]).sum() }
     }

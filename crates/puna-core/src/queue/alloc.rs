@@ -158,7 +158,8 @@ impl Recycler for PoolReturn {
         let free = move || {
             self.0.timeline().submit_command(Label::here("free"), &[], command);
         };
-        // Making the queue wait for another would tie together work that the user kept apart.
+        // If another queue still uses the memory, the free is queued only once that has ended. Having this
+        // queue wait for it would hold up later work that has nothing to do with the other queue.
         if is_in_order { free() } else { marks.when_passed(|| reaper::defer(free)) }
     }
 }

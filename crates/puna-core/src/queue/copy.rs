@@ -28,8 +28,10 @@ impl Queue {
         if from.byte_span().is_empty() {
             return Ok(());
         }
-        match (self.stranger(from.record(), to.record()), self.stranger(to.record(), from.record()))
-        {
+        match (
+            self.foreign_owner(from.record(), to.record()),
+            self.foreign_owner(to.record(), from.record()),
+        ) {
             (None, None) => self.copy_here(from, to),
             (Some(owner), _) if is_host_addressable(to.record()) => {
                 self.delegate(owner, |helper| helper.copy_here(from, to))
@@ -164,9 +166,10 @@ impl Queue {
         }
     }
 
-    /// The device that alone can copy the memory, if this queue's cannot. Memory from a peer's pool
-    /// is in reach only of the driver's call for a copy between two devices.
-    fn stranger<'r>(&self, record: &'r Record, other_end: &Record) -> Option<&'r Device> {
+    /// The owner of `record`, if this queue's device cannot do that end of the copy. It can reach a
+    /// peer's memory only when `other_end` is its own device memory, because memory from the peer's
+    /// pool needs the driver's call for a copy between two devices.
+    fn foreign_owner<'r>(&self, record: &'r Record, other_end: &Record) -> Option<&'r Device> {
         let is_here =
             |end: &Record| !is_host_addressable(end) && end.device() == Some(self.device());
         let is_ours = is_host_addressable(record)

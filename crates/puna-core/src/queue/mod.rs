@@ -82,7 +82,7 @@ struct Shared {
     room_below: AtomicU64,
     staging: Mutex<Staging>,
     allocators: Allocators,
-    /// This queue's own ends of the allocators, made on first use.
+    /// This queue's private front of each allocator, made on first use.
     fronts: [OnceLock<Arc<dyn Allocator>>; MemoryLocation::COUNT],
 }
 
@@ -218,7 +218,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Tasks are exempt: the work that would make room may be waiting for them.
+    /// Blocks while the queue is full. Tasks are exempt: the work that would make room may be waiting for them.
     #[track_caller]
     fn wait_for_room(&self) -> Result<()> {
         let Shared { timeline, depth, room_below, .. } = &*self.0;

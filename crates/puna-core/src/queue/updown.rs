@@ -66,11 +66,12 @@ impl Queue {
             return Ok(());
         }
         let piece_bytes = self.0.staging.lock().piece_bytes();
-        // Other threads could see a global between two pieces.
+        // A global is written in one piece, since another thread's kernel could run between two.
         if size_of_val(data) <= piece_bytes || to.record().is_aliasable() {
             return self.write_piece(data, to);
         }
-        // No piece covers the whole, so none would clear a failure that the whole replaces.
+        // Only an overwrite of a whole buffer clears its failure, and no piece is one. So an empty operation
+        // declares that overwrite first.
         let (label, whole) = (Label::here("write"), [Binding::overwrite(to.view_mut())]);
         self.submit(|timeline, _| {
             timeline.submit_work(label, &whole, Dependencies::new(), Work::Nothing)

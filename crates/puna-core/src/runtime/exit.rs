@@ -1,4 +1,13 @@
 //! Keeps puna's threads out of drivers that the exiting process is tearing down.
+//!
+//! # The race: a call into a driver that has gone
+//!
+//! 1. One of puna's threads sees that the process is not exiting.
+//! 2. The exit handler sets `EXITING`, sees no thread inside a driver, and returns. The driver unloads.
+//! 3. The thread counts itself in `INSIDE`, and calls the driver.
+//!
+//! So a thread counts itself first and looks second, and the handler sets its flag first and counts
+//! second. Either the thread sees the flag and stops, or the handler sees the thread and waits.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -63,8 +72,9 @@ pub fn guard_exit() {
     _ = LAST_WORD.try_with(|_| ());
 }
 
-/// Registers the handler once more as its thread ends. The thread that calls `exit` ends before any
-/// handler runs, so this comes after what drivers have registered from their own threads.
+/// Registers the handler once more as its thread ends. `exit` runs the calling thread's destructors
+/// before any handler. So this registration is later than any that drivers have made from their own
+/// threads, and puna's handler runs before theirs.
 struct LastWord;
 
 impl Drop for LastWord {
@@ -74,7 +84,7 @@ impl Drop for LastWord {
 }
 
 fn register_handler() {
-    // Neither checker has a driver, or anything left to look at when the process exits.
+    // Under loom and Miri there is no driver to leave.
     if cfg!(not(any(loom, miri))) {
         // SAFETY: the handler is a plain function that stays valid, and does not unwind.
         unsafe { libc::atexit(leave_drivers) };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use loom::sync::atomic::fence;
 use loom::sync::{Condvar, Mutex};
 
-/// A thread for each job, which allows every order that the pool does.
+/// Starts a thread for each job, so a model covers every order in which the real threads could run them.
 pub(crate) mod threads {
     /// In words: loom's default is too small for an unoptimised build.
     const STACK: usize = 1 << 15;

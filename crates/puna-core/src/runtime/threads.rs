@@ -7,6 +7,14 @@
 //! The system may refuse a thread. So two start with the first queue, where a refusal can be an error,
 //! and stay for good, asleep when there is nothing to do. One takes jobs as any other does. The other
 //! takes none, so that it is always free to ask again for a thread that was refused.
+//!
+//! # The race: a job behind one that blocks
+//!
+//! 1. Job A is queued, and calls for a thread.
+//! 2. Job B is queued. A thread has been called already, so it calls none.
+//! 3. That thread takes A, which blocks until B has run.
+//!
+//! So a thread that takes a job first calls for another, if any jobs remain.
 
 use std::cell::Cell;
 use std::collections::VecDeque;

@@ -1,4 +1,19 @@
 //! Finding out how operations ended, and moving the completed count.
+//!
+//! An operation on a stream is *issued* once the driver has it, *ended* once a fence behind it has passed,
+//! and *settled* once its failure, if any, is recorded and the completed count covers it.
+//!
+//! # The race: a failure that arrives too late
+//!
+//! Queue P's kernel writes a buffer and aborts. Queue Q's stream waits for it, and copies the buffer.
+//!
+//! 1. Both streams run to their ends, since an abort does not stop a stream.
+//! 2. Q's fence is settled first. P has not recorded the abort yet, so Q finds no failure.
+//! 3. The user's wait on Q returns `Ok`, with a copy of garbage.
+//!
+//! So Q notes each wait that it gives its stream. Before it moves its count, it blocks until P has
+//! settled that operation too, and takes on its failure. P in turn records an abort before it moves its
+//! own count.
 
 use std::sync::Arc;
 
@@ -56,7 +71,7 @@ impl Timeline {
         let outcome = fence.map_or(Ok(None), |fence| fence.wait());
         drop((call, span));
         let abort = outcome.unwrap_or_else(|error| {
-            // The lock keeps the completed count still.
+            // Under this lock no other thread can move the completed count between the test and its use.
             if let Some(_ledger) = self.lock_ledger().filter(|_| !self.has_passed(number)) {
                 self.give_up_on_stream(self.last_completed() + 1, error);
             }
@@ -79,7 +94,8 @@ impl Timeline {
 
         self.completed.notify();
 
-        // Unloading a kernel may wait for the whole device, so the waiters went first.
+        // Dropping a note may unload a kernel, which can wait for the whole device. So it comes after
+        // waking the waiters.
         let _call = driver_call();
         drop(notes);
     }

@@ -1,4 +1,35 @@
 //! Taking held operations out of the lane, in order.
+//!
+//! # The states of a lane
+//!
+//! | State | Means | Left when |
+//! |---|---|---|
+//! | clear | nothing is held, and nobody is draining | an operation is submitted |
+//! | drainable | operations are held, and nothing is known to stop the first | a thread starts draining |
+//! | draining | one thread has taken operations out, and runs them with the lane unlocked | it ends its batch, or meets an obstacle |
+//! | blocked | the first operation waits for a mark, whose progress will call back | that call comes |
+//!
+//! Apart from these, a lane is *served* while one of puna's threads is bound to look at it again.
+//! Whoever leaves a lane drainable and not served calls for such a thread, before it unlocks.
+//!
+//! # The race: an operation that nobody runs
+//!
+//! 1. A waiter takes operation 1 out of the lane, and runs it.
+//! 2. Another thread submits operation 2. The lane is draining, so it calls for nobody.
+//! 3. The waiter has the result that it wanted, and returns. Operation 2 is held for ever.
+//!
+//! So every drainer, whoever it is, ends by locking the lane and calling
+//! [`call_server`](Timeline::call_server). A server likewise clears `is_served` under the same lock
+//! under which it found nothing to drain.
+//!
+//! # The race: a lane that stays blocked
+//!
+//! 1. A drainer finds that a dependency has not passed, and asks to be called when it does.
+//! 2. It passes at once. The call clears `blocked`, which is not set yet.
+//! 3. The drainer sets `blocked`, and no second call comes.
+//!
+//! So the drainer sets `blocked` first, and asks afterwards. Asking about a mark that has passed makes
+//! the call on the spot.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,7 +68,7 @@ enum Obstacle {
 }
 
 impl Timeline {
-    /// Has one of puna's threads drain the lane, unless that is taken care of.
+    /// Has one of puna's threads drain the lane, if it is drainable and none is on its way.
     #[inline]
     pub(super) fn call_server(self: &Arc<Self>, mut lane: MutexGuard<'_, Lane>) {
         if !lane.is_served && lane.can_drain() {
@@ -48,7 +79,8 @@ impl Timeline {
         }
     }
 
-    /// Runs an operation that has nothing ahead of it, with the lane unlocked but taken.
+    /// Runs an operation that has nothing ahead of it, without holding it first. The lane is unlocked
+    /// meanwhile but counts as draining, so later operations queue up behind.
     #[inline]
     pub(super) fn bypass(self: &Arc<Self>, mut lane: MutexGuard<'_, Lane>, run: impl FnOnce()) {
         lane.is_draining = true;
@@ -172,7 +204,7 @@ impl Timeline {
             Work::Nothing | Work::Stamp(_) => true,
             Work::Job(_) => who != Drainer::Submitter,
             Work::Command(command) => who != Drainer::Submitter || !command.may_block(),
-            // A thread can answer for one task at a time.
+            // A thread records one running task, for deadlock checks, so it starts no second inside it.
             Work::Foreign(_) if self.native.is_some() => !task_context::in_task(),
             Work::Foreign(_) | Work::Task(_) => who == Drainer::Server,
         }
@@ -250,7 +282,8 @@ impl Timeline {
         self.fail_if(number, label, contain(ErrorKind::KernelAborted, label.name, || job(workers)));
     }
 
-    /// Runs `code`, or on a failed timeline only drops it, which is the user's code too.
+    /// Runs `code`. On a failed timeline it only drops it, as carefully, since its destructors are the
+    /// user's code too.
     pub(super) fn run_user_code(
         &self,
         number: u64,

@@ -36,8 +36,8 @@
 //!
 //! # Failing
 //!
-//! A timeline fails from one number on. Later operations still wait for their dependencies, since
-//! their marks stand for those, and then do nothing.
+//! A timeline fails from one number on. Later operations still wait for their dependencies, and
+//! then do nothing. They must wait because their marks have replaced the ones that they depend on.
 //!
 //! A stream runs ahead of that news, which matters to a *guarded* kernel: one that could hang on
 //! arbitrary values. It finds its own stream's failures in device memory. For those of other streams
@@ -45,10 +45,13 @@
 //!
 //! # Locks
 //!
-//! The order is lane, then allocations; and apart from those, ledger, then stream. No thread holds
-//! locks of two timelines. Wakers, tasks, destructors and trace subscribers run under none.
+//! There are two orders, which never mix: lane, then allocations; and ledger, then stream. No
+//! thread holds locks of two timelines. Wakers, tasks, destructors and trace subscribers run under
+//! none.
 //!
-//! `cargo xtask loom` checks these protocols over the interleavings of small programs.
+//! Each of `submit.rs`, `drain.rs`, `progress.rs`, `stream.rs`, `complete.rs` and `wait.rs` opens with
+//! the race that its protocol prevents. `cargo xtask loom` checks these protocols over
+//! the interleavings of small programs.
 
 mod complete;
 mod drain;

@@ -1,4 +1,18 @@
 //! A counter that only grows, and those who wait for it.
+//!
+//! # The race: a lost wake-up
+//!
+//! `reached` is the counter, and `wanted` the lowest target of any waiter. A publisher takes the lock
+//! of the waiters only if `wanted` says that one is due. Suppose that a waiter looked before it
+//! registered:
+//!
+//! 1. The waiter loads `reached`, and finds 4 where it wants 5.
+//! 2. The publisher stores 5, loads `wanted`, finds nobody, and leaves.
+//! 3. The waiter stores `wanted`, and sleeps for ever.
+//!
+//! So each side stores first and loads second, and all four accesses are sequentially consistent. One of
+//! the stores comes first, and the other side's load sees it: either the waiter does not sleep, or the
+//! publisher takes the lock, which the waiter holds until it is registered.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicUsize;
@@ -32,8 +46,7 @@ struct Waiters {
     serial: u64,
 }
 
-/// A waiter stores `wanted` and then loads `reached`; a publisher stores `reached` and then loads
-/// `wanted`. All four are sequentially consistent, so at least one sees the other.
+/// How far a timeline has got, in issuing or in completing.
 pub(super) struct Progress {
     reached: AtomicU64,
     /// No waiter has a lower target.
@@ -73,12 +86,13 @@ impl Progress {
         let later = waiters.by_target.split_off(&(self.get() + 1, 0));
         let next = later.first_key_value().map_or(NOBODY, |(key, _)| key.0);
         let due = std::mem::replace(&mut waiters.by_target, later);
-        // Counted first, so that whoever finds nothing due finds these under way.
+        // Counted before `wanted` moves on, so that `finish_due_calls` finds these calls either due or
+        // under way.
         let calling = due.values().any(|due| matches!(due, Waiter::Call(_))).then(Calling::begin);
         self.wanted.store(next, Ordering::SeqCst);
         drop(waiters);
 
-        // Wakers are the user's code, which must not hold up freeing memory.
+        // Wakers are the user's code and may be slow, so they run after the calls that free memory.
         let mut wakers = SmallVec::<[Waker; 4]>::new();
         for waiter in due.into_values() {
             match waiter {
@@ -117,8 +131,8 @@ impl Progress {
         }
     }
 
-    /// Blocks until `target` is reached, and says whether it is. Given `patience`, it may give up
-    /// sooner, and does by then.
+    /// Blocks until `target` is reached, and says whether it is. Given `patience`, it returns within
+    /// that time, and may return early with the target not reached.
     pub(super) fn block_until(&self, target: u64, patience: Option<Duration>) -> bool {
         let is_reached = || self.get() >= target;
         if is_reached() || spin_until(SPIN, 2, is_reached) {
@@ -138,6 +152,7 @@ impl Progress {
     }
 }
 
+/// Counts in [`CALLING`] while it lives.
 struct Calling;
 
 impl Calling {
@@ -157,7 +172,7 @@ impl Drop for Calling {
 /// its memory, before the thread that completed it has made the call that frees that memory.
 #[cfg(not(loom))]
 pub(crate) fn finish_due_calls() {
-    /// Calls are short. This only ends the wait of a thread that is inside one itself.
+    /// Calls are short, so this runs out only for a thread that is inside one, and would wait for itself.
     const PATIENCE: Duration = Duration::from_secs(1);
     for device in crate::Device::registered() {
         device.timelines().iter().for_each(|timeline| timeline.completed.notify());

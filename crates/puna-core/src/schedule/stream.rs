@@ -1,4 +1,16 @@
 //! Issuing to a driver's stream, and placing fences in it.
+//!
+//! A fence costs a driver call, so most operations get none. One is placed when somebody wants to hear of
+//! an operation: at once if that is issued, and otherwise as a *wish*, which the issuing thread grants.
+//!
+//! # The race: a wish that is never granted
+//!
+//! 1. A future wants operation 5, and sees that only 4 is issued.
+//! 2. Another thread issues 5, finds no wish, and places no fence.
+//! 3. The future records its wish. Nothing more is issued, so 5 is never seen to pass.
+//!
+//! So the issued count moves, and wishes are made and read, only under the ledger's lock. Steps 1 and 3
+//! are then one step, which comes wholly before or after step 2.
 
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
@@ -31,6 +43,7 @@ pub(super) struct Native {
     last_import: AtomicU64,
 }
 
+/// What has been issued to a stream, and is not settled yet.
 #[derive(Default)]
 pub(super) struct Ledger {
     /// The fences that have not been settled, oldest first.
@@ -117,7 +130,8 @@ impl Timeline {
         let span = self.issuing(number, label);
         let (mut note, mut traced) = (None, None);
         if !self.has_failed(number) || command.survives_failure() {
-            // With a fence behind all earlier work, nobody needs the stream while this blocks.
+            // A call that blocks keeps the stream locked. Fencing the earlier work first lets its waiters
+            // finish without the stream.
             if let Some(mut ledger) = command.may_block().then(|| self.lock_ledger()).flatten() {
                 self.place_fence(&mut ledger);
             }
@@ -148,7 +162,7 @@ impl Timeline {
         wants_fence: bool,
         work: &mut Work,
     ) {
-        // It covers dropping the work too, which may release a kernel or a fence.
+        // Dropping the work may release a kernel or a fence, so that counts as a driver call too.
         let _call = driver_call();
         let mut traced = None;
         match std::mem::replace(work, Work::Nothing) {
@@ -181,7 +195,8 @@ impl Timeline {
         label: Label,
         foreign: impl FnOnce(usize) -> Result<()>,
     ) {
-        // The code may take long, or wait for somebody who waits for earlier work.
+        // The user's code may take long, or block on a thread that waits for earlier work. So grant the
+        // wishes for fences first.
         self.fence_if_wanted();
         let handle = self.native_handle();
         self.run_user_code(number, label, || {
@@ -288,7 +303,8 @@ impl Timeline {
         if let Some(mut ledger) = native.ledger.try_lock() {
             self.checkpoint(&mut ledger, number);
         } else if native.wanted_meanwhile.fetch_max(number, Ordering::AcqRel) == 0 {
-            // The holder may be inside a driver call that blocks. One thread waits for all who ask.
+            // The lock's holder may be inside a driver call that blocks. One of puna's threads waits for
+            // the lock instead, on behalf of all who ask meanwhile.
             let timeline = self.clone();
             threads::spawn(move || timeline.grant_wishes());
         }

@@ -1,4 +1,17 @@
 //! Giving an operation its number and its dependencies.
+//!
+//! # The race: two queues that wait for each other
+//!
+//! An operation is *admitted* once it has its number, and has swapped the marks of all its allocations
+//! for its own. Suppose that it swapped them one at a time, and that queues P and Q each write
+//! buffers `a` and `b`:
+//!
+//! 1. P marks `a`. Nobody has used it, so P depends on nothing.
+//! 2. Q marks `b`, and then `a`, where it finds P's mark. Q depends on P.
+//! 3. P marks `b`, where it finds Q's mark. P depends on Q, and neither ever runs.
+//!
+//! So [`admit`](Timeline::admit) keeps each allocation locked until it has marked the last, and all
+//! threads take the locks in one order. Step 2 then waits for step 3, and only Q depends on P.
 
 use std::borrow::BorrowMut;
 use std::sync::Arc;
@@ -17,9 +30,11 @@ use crate::runtime::sync::{MutexGuard, Ordering};
 /// Whether the submitter is about to wait for the operation.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pace {
+    /// The queue is blocking.
     Waits,
+    /// It goes on while the operation runs.
     RunsAhead,
-    /// It runs ahead, but the operation costs less than handing it over.
+    /// It does not wait, but running the operation itself is cheaper than waking another thread for it.
     Brief,
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Timeline {
     /// The first operation that failed.
     failed_from: AtomicU64,
     failure: Mutex<Option<Error>>,
-    /// Another queue takes on this one's failure, and answers for it.
+    /// It does a copy or fill for another device's queue, which takes on its failure and reports it.
     is_helper: AtomicBool,
     /// The driver's stream, unless the device is a CPU.
     pub(super) native: Option<Native>,
@@ -145,7 +145,7 @@ impl Timeline {
             failure.replace(error)
         };
         drop(failure);
-        // An error may own the user's, whose destructor must not run under the caller's locks.
+        // It may hold an error of the user's, whose destructor must not run under the caller's locks.
         if let Some(displaced) = displaced {
             reaper::defer(|| drop(displaced));
         }
@@ -189,7 +189,8 @@ impl Timeline {
 }
 
 impl Drop for Timeline {
-    /// The last mark goes under any lock, and an error may own the user's.
+    /// The last mark may be dropped under any lock, and the failure may hold an error of the user's,
+    /// whose destructor must run under none.
     fn drop(&mut self) {
         if let Some(failure) = self.failure.get_mut().take() {
             reaper::defer(|| drop(failure));

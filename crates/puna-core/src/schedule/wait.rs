@@ -1,4 +1,15 @@
 //! Waiting for a mark: by blocking, by being called, or as a future.
+//!
+//! # The race: a deadlock that shows only later
+//!
+//! A task on queue P waits for an operation on queue Q, which depends on work behind that task.
+//!
+//! 1. The task asks whether Q's lane is blocked on P. Nobody has drained Q's lane that far, so it is not.
+//! 2. The task sleeps.
+//! 3. A drainer reaches the dependency, and marks Q's lane as blocked on P. Neither can go on.
+//!
+//! So a task sleeps for only [`DEADLOCK_CHECK_INTERVAL`] at a time, and asks again. After step 3 it gets
+//! `WouldDeadlock`.
 
 use std::pin::Pin;
 use std::sync::Arc;

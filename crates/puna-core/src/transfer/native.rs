@@ -88,8 +88,9 @@ unsafe fn copy(stream: &mut dyn Stream, plan: &Plan, from: &End, to: &End) -> Re
     Ok(())
 }
 
-/// Drivers fill only contiguous memory, with short patterns. Anything else is a seed that copies
-/// double until it covers the box, which needs no compiler and a logarithmic number of calls.
+/// Drivers fill only contiguous memory, with short patterns. For anything else this writes one
+/// element, and then copies what is filled so far to double it, until the box is covered. That needs no
+/// compiler, and a logarithmic number of calls.
 pub(crate) struct FillCommand {
     pub(crate) plan: Plan,
     pub(crate) to: End,

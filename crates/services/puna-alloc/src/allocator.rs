@@ -128,7 +128,7 @@ impl fmt::Debug for DeviceAllocator {
     }
 }
 
-/// A front for as long as it can be allocated from. Its live blocks keep the front itself.
+/// Keeps a front open for allocation, and closes it when dropped. The front itself lives on with its blocks.
 struct QueueFront(Arc<Front>);
 
 impl Allocator for QueueFront {

@@ -2,6 +2,19 @@
 //!
 //! A hit takes only the front's own lock and touches nothing that another queue does, so it costs
 //! the same however many threads allocate and however many blocks are live or busy.
+//!
+//! # The race: a block that is reused too soon
+//!
+//! A dropped block is *clean* once all its marks have passed, and *pending* until then.
+//!
+//! 1. Queue P allocates a block. Queue Q is given a kernel that reads it.
+//! 2. The user drops the block before that kernel has run.
+//! 3. P allocates again, gets the same bytes, and fills them. Q's kernel reads the new contents.
+//!
+//! So a block comes back with its marks. It goes on P's shelf only if it is clean, or pending on P
+//! alone, whose later work comes after anyway. Here it is pending on Q, so it goes to the heap, which
+//! offers it only to Q until it is clean. Whoever gets it gets its marks too, so handing it to a third
+//! queue is ordered as well.
 
 use std::sync::Arc;
 
@@ -25,13 +38,13 @@ pub(crate) struct Front {
 
 #[derive(Default)]
 struct State {
-    /// By the tag in each block's record. A shelved block keeps its entry, which spares a hit moving it.
+    /// By the tag in each block's record. A shelved block keeps its entry, so a hit only updates it.
     entries: Slab<Entry>,
     live_blocks: usize,
     shelf: Shelf,
     requested_bytes: usize,
-    /// What the supply counts as requested here. It lags by what is on the shelf, so that a hit need
-    /// not write to the supply.
+    /// What the supply counts as requested here. It may exceed `requested_bytes` by up to what is on
+    /// the shelf, so that a hit need not write to the supply.
     reported_bytes: usize,
     hits: u64,
     misses: u64,

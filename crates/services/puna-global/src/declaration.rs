@@ -48,7 +48,8 @@ impl Declaration {
                 Some(initial) => queue.write(initial, &mut buffer)?,
                 None => queue.fill(&mut buffer, 0)?,
             }
-            // A failure found later would stay with the instance, and nothing can overwrite a `const` one.
+            // Waiting here keeps a failed write from becoming the instance. A `const` global can never be
+            // overwritten, so it would carry that failure for good.
             queue.wait()?;
             Ok(SharedBuffer::new(buffer))
         };

@@ -49,7 +49,7 @@ pub struct ResourceHandle(Held);
 
 #[derive(Clone, Debug)]
 enum Held {
-    /// Cloning this writes to nothing that other threads use.
+    /// A static resource has no reference count for threads to contend on.
     Forever(&'static dyn MemoryResource),
     Counted(Arc<dyn MemoryResource>),
 }

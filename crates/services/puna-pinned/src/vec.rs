@@ -109,7 +109,7 @@ impl<T: Pod> PinnedVec<T> {
         };
         let (site, resource) = (Location::caller(), self.storage.resource.clone());
         let allocate = |layout| resource.allocate(layout).map(|start| (start, layout));
-        // Doubling keeps pushes cheap, but is no reason to fail.
+        // Doubling keeps pushes cheap. If that much is refused, the exact size is tried.
         let doubled = Layout::array::<T>(self.capacity().saturating_mul(2)).ok();
         let roomy = doubled.filter(|doubled| doubled.size() > exact.size()).map(allocate);
         let (start, layout) = match roomy {

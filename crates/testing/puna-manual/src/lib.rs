@@ -13,6 +13,7 @@ pages! {
     algorithms = "docs/algorithms.md",
     architecture = "docs/architecture.md",
     globals = "docs/globals.md",
+    glossary = "docs/glossary.md",
     guarantees = "docs/guarantees.md",
     kernels = "docs/kernels.md",
     maths = "docs/maths.md",

@@ -179,7 +179,7 @@ impl Marks {
             self.is_shared = true;
             let conflicts =
                 uses.constrain(access, uses.timeline.device() == timeline.device(), dependencies);
-            // A write comes after all other uses, so its mark stands for theirs.
+            // A write waits for all other uses, so whoever waits for the write has waited for them.
             if access.is_exclusive() || (!conflicts && uses.is_spent()) {
                 self.uses.swap_remove(next);
                 continue;

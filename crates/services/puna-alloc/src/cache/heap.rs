@@ -60,8 +60,8 @@ type PendingKey = (QueueId, u64, usize);
 pub(crate) struct Heap {
     /// Whether a segment can be shared. Otherwise each is one block.
     splits: bool,
-    /// Whether a queue takes regions that are pending on it. Otherwise merging them would only make
-    /// the earlier wait for the later.
+    /// Whether a queue takes regions that are pending on it. If not, pending regions are not
+    /// merged, since the one that passes first would then have to wait for the other.
     reuses_in_order: bool,
     segments: Slab<Segment>,
     regions: Slab<Region>,

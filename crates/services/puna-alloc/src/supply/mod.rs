@@ -46,7 +46,7 @@ struct Store {
     retiring_bytes: usize,
     retired_count: u64,
     reserved_bytes: usize,
-    /// Asked of upstream and not answered yet, which the limit has to allow for.
+    /// Requested from upstream and not answered yet, which the limit has to allow for.
     ordered_bytes: usize,
     peak_reserved_bytes: usize,
 }
@@ -97,14 +97,15 @@ impl Supply {
         (self.location != MemoryLocation::Heap).then_some(&self.device)
     }
 
-    /// Whether a queue can take memory that its own earlier work still uses. The user could touch
-    /// host memory at once, and would then have to wait.
+    /// Whether a queue can take memory that its own earlier work still uses. Not so for host memory,
+    /// which the user may touch at once, and would then have to wait for.
     #[inline]
     pub(crate) fn reuses_in_order(&self) -> bool {
         self.location == MemoryLocation::Device
     }
 
-    /// Shelves escape the limit on cached bytes, so there are none where it is tight.
+    /// The capacity of a front's shelf. Shelves do not count towards the limit on cached bytes, so under a
+    /// low limit there are none.
     pub(crate) fn shelf_bytes(&self) -> usize {
         if self.settings.max_cached_bytes >= 8 * SHELF_BYTES { SHELF_BYTES } else { 0 }
     }

@@ -1,4 +1,22 @@
 //! Finding memory for a request that the front's shelf could not serve.
+//!
+//! # The race: two requests within one limit
+//!
+//! Bytes are *ordered* while upstream is being asked for them, with no lock held, and *reserved* after.
+//!
+//! 1. Two threads each find that 60 MB fit under a limit of 100 MB.
+//! 2. Both ask upstream, and 120 MB are reserved.
+//!
+//! So [`reserve`](Supply::reserve) counts bytes as ordered under the lock under which it checks the limit.
+//!
+//! # The race: giving up just as memory comes free
+//!
+//! 1. A request finds no room, because a dropped block is still in use.
+//! 2. The work on that block ends.
+//! 3. The request looks for work to wait for, finds none, and returns `OutOfMemory`.
+//!
+//! So [`under_pressure`](Supply::under_pressure) notes what is busy before it tries. It then finds that
+//! block's marks passed, and tries again.
 
 use std::alloc::Layout;
 use std::sync::mpsc;
@@ -55,7 +73,8 @@ impl Supply {
         let (busy, splits, reserved) =
             (store.heap.next_to_pass(&asked), store.heap.splits(), store.reserved_bytes);
         drop(store);
-        // Their queues may be idle, with no fence to say so. The next miss will know.
+        // These regions' work may have ended with no fence behind it to tell. Asking for fences lets a later
+        // miss reclaim them.
         busy.iter().for_each(Marks::watch);
 
         let generous = match size {
@@ -66,7 +85,8 @@ impl Supply {
                 .next_multiple_of(SEGMENT_UNIT),
         };
         let room = self.settings.max_total_bytes.saturating_sub(reserved);
-        // Near a limit, spare bytes that only this kind of block can use are a poor trade.
+        // A segment serves only small blocks or only large ones, so near a limit its spare bytes could starve
+        // the other kind.
         let is_affordable = generous - size <= self.settings.max_cached_bytes.min(room / 4);
         self.grown(request, if is_affordable { generous } else { size })
     }
@@ -212,7 +232,7 @@ impl Supply {
         if self.reuses_in_order() {
             most = most.min(self.device.properties().memory_bytes);
         }
-        // No machine has this much host memory either.
+        // 64 TiB bounds host memory, for which the device reports no size.
         size <= most.min(1 << 46).saturating_sub(self.stats().requested_bytes)
     }
 

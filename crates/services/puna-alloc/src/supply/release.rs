@@ -43,7 +43,8 @@ impl Supply {
 
     fn retire(self: &Arc<Self>, mut block: Block, mut marks: Marks, queue: Option<QueueId>) {
         block.inherit(&marks);
-        // The pool takes a block back in stream order, so only a limit needs to know when.
+        // The driver's pool takes a block back in stream order, so it need not be kept until its work has
+        // ended, unless it has to count against a limit until then.
         let pool_takes_it = self.settings.policy == AllocatorPolicy::Asynchronous
             && self.settings.max_total_bytes == usize::MAX
             && queue.is_some_and(|queue| marks.pending_only_on(queue));

@@ -27,7 +27,7 @@ use streaming_stores::Staging;
 
 /// How many of a kernel's `Out`s get pointers that the compiler knows to be unique.
 const LENT_OUTPUTS: usize = 4;
-/// The statements that take no longer than handing them to the queue's thread.
+/// A launch of up to this many statements is run by its submitter, which is quicker than handing it over.
 const MOST_BRIEF_COST: usize = 1 << 11;
 
 /// The first element of a piece in one `Out`, and the size of an element.
@@ -50,7 +50,8 @@ pub(super) struct Job<K: Kernel<D>, const D: usize> {
 }
 
 impl<K: Kernel<D>, const D: usize> Job<K, D> {
-    /// A frame of higher rank has gaps between its rows, which belong to other frames.
+    /// Whether a piece's part of each `Out` can be passed as one `&mut` slice. A frame of rank 2 or 3 cannot
+    /// be, since the elements between its rows belong to other frames.
     const LENDS_OUTPUTS: bool = D == 1 || <K::Work as Work<D>>::FRAME.is_none();
 
     /// Queues `job`, which is the job itself or, if that is large, a box.

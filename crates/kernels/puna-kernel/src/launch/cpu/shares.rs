@@ -10,7 +10,7 @@ use super::stack;
 use crate::lang::failure;
 use crate::launch::program::Program;
 
-/// The statements that repay handing them to another thread.
+/// A share has at least this many statements to run, or handing it to another thread would not pay.
 const LEAST_COST_OF_SHARE: usize = 1 << 17;
 /// More shares than threads, so that a slow thread or a costly region does not hold up the rest.
 const SHARES_PER_THREAD: usize = 16;

@@ -7,7 +7,8 @@ use super::{LENT_OUTPUTS, Output, Outputs};
 use crate::ir::PortKind;
 use crate::launch::program::Program;
 
-/// A launch that touches less may find its output in the cache, or leave it there for the next.
+/// A launch that touches less uses ordinary stores. Its output may be in the cache already, or be wanted
+/// there by the next launch.
 const LEAST_LAUNCH_BYTES: usize = 64 << 20;
 /// Short enough that the loads of one run overlap the stores of the last. Twice this nearly
 /// halved the speed of a plain copy.
@@ -94,7 +95,7 @@ impl Staging {
         }
     }
 
-    /// A length after which runs start at cache lines, if there is one.
+    /// The items of the first run: just enough that later runs start at cache lines, if any number does that.
     #[inline]
     fn first_run(&self, outputs: &Outputs) -> usize {
         let first = outputs.iter().zip(&self.buffers).find(|(_, buffer)| !buffer.is_empty());
