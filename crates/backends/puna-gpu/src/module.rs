@@ -23,7 +23,11 @@ impl GpuModule {
     ///
     /// The image is well formed.
     pub(crate) unsafe fn load(gpu: &'static Gpu, bytes: &[u8]) -> Result<Self> {
-        let mut image = vec![0_u64; bytes.len() / 8 + 1];
+        let (mut image, words) = (Vec::<u64>::new(), bytes.len() / 8 + 1);
+        image.try_reserve_exact(words).map_err(|cause| {
+            Error::new(ErrorKind::OutOfMemory, format!("cannot keep a copy of the module: {cause}"))
+        })?;
+        image.resize(words, 0);
         let _current = gpu.enter()?;
         // SAFETY: the copy fits with a zero byte to spare, and the module keeps it.
         let handle = unsafe {

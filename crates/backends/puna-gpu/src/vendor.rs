@@ -195,7 +195,8 @@ pub fn between_devices(copy: &BoxCopy) -> Option<[usize; 2]> {
     Some([to?, from?]).filter(|[to, from]| to != from)
 }
 
-/// One end of a copy, in the unified address space. For heap memory that is the host's pointer.
+/// One end of a copy, in the unified address space. Host memory goes by its pointer, since its handle may
+/// be another API's.
 pub fn pointer(end: &Place) -> Handle {
     match end.location {
         MemoryLocation::Device => end.address.device_pointer(),

@@ -9,15 +9,17 @@ use crate::{Device, Error, MemoryLocation, Result};
 
 /// A device's memory, and the way to its engine. Hand one to [`Device::register`].
 ///
-/// Every method of this trait and of those reached through it may be called from any thread, and
-/// leaves the thread's current context as it found it. So do the destructors.
+/// It lives as long as the process.
 ///
 /// # Safety
 ///
-/// `allocate` returns memory of at least the size asked for that nothing else uses until `free`.
-/// Its `host` pointer is non-null exactly when the location is not `Device`, or the engine is
-/// `Cpu`. A `Cpu` back end returns zeroed memory; for the others, core zeroes what the host can
-/// reach.
+/// - The back end keeps the [rules for all traits](super#safety).
+/// - `allocate` returns memory of at least the size asked for, which nothing else uses until `free`.
+/// - Its `host` pointer is non-null exactly when the location is not `Device`, or the engine is `Cpu`.
+///   Any thread can then read and write through it, and so can the device's kernels if its
+///   properties say that they reach that location.
+/// - A `Cpu` back end returns zeroed memory. For the others, core zeroes what the host can reach.
+/// - The capabilities and the properties are true: core checks launches against nothing else.
 pub unsafe trait Backend: Any + Send + Sync {
     /// What runs the device's work. Always the same answer.
     fn engine(&self) -> Engine<'_>;
@@ -70,10 +72,12 @@ impl std::fmt::Debug for Engine<'_> {
 ///
 /// # Safety
 ///
-/// `run` calls `job` exactly once with each of `0..parts`, unless a call panics, and neither
-/// returns nor unwinds until all calls have ended.
+/// - `run` calls `job` exactly once with each of `0..parts`. After a call has panicked it may skip parts.
+/// - It neither returns nor unwinds until all calls have ended.
+/// - Each call sees what the caller wrote before `run`, and the caller afterwards sees what they wrote.
+/// - Several threads may be inside `run` at once, each with its own job.
 pub unsafe trait Workers: Sync {
-    /// How many threads share a job, the caller's included.
+    /// How many threads share a job, the caller's included: at least 1.
     fn count(&self) -> usize;
 
     /// Runs every part of a job, some of them on the calling thread. A panic reaches the caller.
@@ -84,7 +88,12 @@ pub unsafe trait Workers: Sync {
 ///
 /// # Safety
 ///
-/// Streams, modules and the answers about other devices do what their documents say.
+/// - Each stream and module belongs to this device, and reaches the memory that its back end allocates.
+/// - `is_peer` is true only where all that it lists works, and its answer never changes.
+/// - `with_context` calls `work` once if it returns `Ok`, and on the calling thread.
+/// - A module built from text does what the text says. Safe kernels rely on the bounds checks there.
+/// - `compiler_identity` differs between any two compilers whose binaries are not interchangeable,
+///   because a binary from the disk cache is loaded on its word.
 pub unsafe trait Driver: Send + Sync {
     /// A new in-order stream that never synchronises with any other by itself.
     fn create_stream(&self, options: StreamOptions) -> Result<Box<dyn Stream>>;
@@ -130,8 +139,9 @@ pub enum Source<'a> {
 ///
 /// # Safety
 ///
-/// A function keeps its module loaded, and a symbol is device memory that lives as long as the
-/// module.
+/// - A function keeps its module loaded.
+/// - A symbol is device memory of the size given, which lives as long as the module.
+/// - `binary` is well formed, as [`Driver::build`] demands.
 pub unsafe trait Module: Send + Sync {
     /// Looks up a kernel by its unmangled name.
     fn function(self: Arc<Self>, name: &str) -> Result<Arc<dyn Function>>;

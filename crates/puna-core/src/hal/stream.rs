@@ -53,13 +53,24 @@ pub struct BoxCopy {
 
 /// An in-order stream of one device.
 ///
-/// For each `unsafe` method the caller keeps the memory that it names allocated, and free of
-/// conflicting use, until a later fence has passed.
+/// # What callers promise
+///
+/// The memory that an `unsafe` method names stays allocated until a later fence has passed. Until then
+/// nothing else writes it, or reads what the operation writes, except in this stream's order or behind
+/// [`wait_for`](Self::wait_for). The exception is memory that several kernels only update atomically,
+/// where the [capabilities](super::Capabilities::allows_concurrent_changes) allow that.
 ///
 /// # Safety
 ///
-/// Operations take effect in the order of the calls. A fence passes only when all that was issued
-/// before it has ended and its writes to host memory are visible.
+/// - Operations take effect in the order of the calls, and a copy or fill touches only the bytes named.
+/// - A method keeps nothing that it borrows: patterns and arguments are copied before it returns.
+/// - A fence's `wait` returns `Ok` only when all that was issued before the fence has ended, and its
+///   writes are visible to the host and to work that is issued afterwards on any stream.
+/// - After `wait_for` has returned `Ok`, no later operation starts before that fence has passed.
+/// - Once `synchronize` has returned, nothing issued earlier touches memory any more. That holds for an
+///   error too, so one may be returned only if the device has stopped.
+/// - Memory from `allocate` has at least the size asked for, and nothing else uses it from that point of
+///   the stream until `free`.
 pub unsafe trait Stream: Send {
     /// The `CUstream`, `hipStream_t` or `cl_command_queue`.
     fn native_handle(&self) -> usize;
@@ -68,7 +79,7 @@ pub unsafe trait Stream: Send {
     ///
     /// # Safety
     ///
-    /// See the trait.
+    /// Both ends are as [`BoxCopy`] describes, and as [callers promise](Self#what-callers-promise).
     unsafe fn copy(&mut self, copy: &BoxCopy) -> Result<()>;
 
     /// Writes `count` copies of `pattern` to this device's memory. The pattern's length is a power
@@ -76,7 +87,7 @@ pub unsafe trait Stream: Send {
     ///
     /// # Safety
     ///
-    /// See the trait.
+    /// The bytes lie in one allocation, and are as [callers promise](Self#what-callers-promise).
     unsafe fn fill(&mut self, to: Address, pattern: &[u8], count: usize) -> Result<()>;
 
     /// Issues a kernel of this device. One that [takes them](NativeLaunch::takes_stream_state) gets four
@@ -85,7 +96,9 @@ pub unsafe trait Stream: Send {
     ///
     /// # Safety
     ///
-    /// See the trait. The arguments match the kernel.
+    /// The launch is as [`NativeLaunch`] describes, and its arguments match the kernel's parameters. All the
+    /// memory that the kernel touches is as [callers promise](Self#what-callers-promise), and its function
+    /// stays alive as long.
     unsafe fn launch(&mut self, launch: &NativeLaunch, ticket: u32) -> Result<()>;
 
     /// A fence behind everything issued so far, which passes without any further call.
@@ -108,13 +121,16 @@ pub unsafe trait Stream: Send {
     ///
     /// # Safety
     ///
-    /// Every use of the memory has ended, or is earlier in this stream.
+    /// The address is from one call to `allocate` on this stream, and is freed once. Every use of the memory
+    /// has ended, or is earlier in this stream.
     unsafe fn free(&mut self, _address: Address) -> Result<()> {
         Err(Error::unsupported("this API has no memory pools"))
     }
 }
 
 /// A point in a stream. It may outlive the stream, and may be dropped before it has passed.
+///
+/// What it must guarantee is part of the safety contract of the [`Stream`] that made it.
 pub trait Fence: Any + Send + Sync {
     /// Blocks, without spinning, until the fence has passed. Several threads may wait at once.
     ///

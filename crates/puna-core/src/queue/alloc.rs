@@ -17,6 +17,14 @@ impl Queue {
     /// A dense buffer of device memory, from the queue's allocator. Its contents are arbitrary, and
     /// any queue may use it.
     ///
+    /// ```
+    /// let queue = puna::default_device()?.queue()?;
+    /// let mut grid = queue.alloc::<f32, 2>([2, 3])?;
+    /// queue.fill(&mut grid, 0.5)?;
+    /// assert_eq!(queue.download(&grid)?, [0.5; 6]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `OutOfMemory`, with the figures, also if the size overflows.

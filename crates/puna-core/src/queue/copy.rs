@@ -9,6 +9,14 @@ impl Queue {
     /// Queues a copy between two views with the same extents. They may be anywhere: on the host, on
     /// this device or on another, of any API.
     ///
+    /// ```
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (from, mut to) = (queue.upload(&[1, 2, 3])?, queue.upload(&[0; 4])?);
+    /// queue.copy(from.slice(1..)?, to.slice_mut(..2)?)?;
+    /// assert_eq!(queue.download(&to)?, [2, 3, 0, 0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if the extents differ. `OutOfMemory` if the copy has to pass through a

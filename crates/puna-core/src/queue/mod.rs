@@ -151,6 +151,15 @@ impl Queue {
     }
 
     /// An event that passes when everything submitted so far has ended.
+    ///
+    /// ```
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (sender, receiver) = std::sync::mpsc::channel();
+    /// queue.host_task((), move |()| _ = sender.send("ran"))?;
+    /// queue.record().wait()?;
+    /// assert_eq!(receiver.try_recv(), Ok("ran"));
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[track_caller]
     pub fn record(&self) -> Event {
         let timeline = &self.0.timeline;

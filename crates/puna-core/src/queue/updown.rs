@@ -12,6 +12,13 @@ use crate::{Block, Buffer, Error, EventFuture, HostBuffer, Pod, Queue, Result, V
 impl Queue {
     /// A new buffer with the elements of `data`. Use [`Buffer::into_shape`] for a higher rank.
     ///
+    /// ```
+    /// let queue = puna::default_device()?.queue()?;
+    /// let matrix = queue.upload(&[1, 2, 3, 4])?.into_shape([2, 2])?;
+    /// assert_eq!(queue.download(matrix.slice([1..2, 0..2])?)?, [3, 4]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `OutOfMemory`.

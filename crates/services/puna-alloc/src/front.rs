@@ -13,8 +13,8 @@
 //!
 //! So a block comes back with its marks. It goes on P's shelf only if it is clean, or pending on P
 //! alone, whose later work comes after anyway. Here it is pending on Q, so it goes to the heap, which
-//! offers it only to Q until it is clean. Whoever gets it gets its marks too, so handing it to a third
-//! queue is ordered as well.
+//! offers it only to Q until it is clean. The next owner inherits the marks, so a queue that it
+//! passes the block to waits for that kernel too.
 
 use std::sync::Arc;
 
