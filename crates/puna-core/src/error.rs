@@ -12,7 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// The place in the user's program that asked for something.
 pub(crate) type Site = &'static Location<'static>;
 
-type Source = Arc<dyn std::error::Error + Send + Sync>;
+type SharedCause = Arc<dyn std::error::Error + Send + Sync>;
 
 /// What went wrong, for programs that react to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +77,7 @@ struct Details {
     message: String,
     site: Site,
     driver: Option<DriverStatus>,
-    source: Option<Source>,
+    source: Option<SharedCause>,
     /// Whether a wait has handed this failure to the user.
     observed: AtomicBool,
 }

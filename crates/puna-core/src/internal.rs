@@ -12,10 +12,10 @@
 //! | [`run_deferred`] | wait until dropped memory has been freed |
 //! | [`Mutex`] | lock without poisoning, and be checked by loom along with core |
 
-pub use crate::hal::launch::{launch_host, launch_native};
 pub use crate::memory::binding::{Access, Binding};
 pub use crate::memory::block::{Record, Recycler};
 pub use crate::memory::shared::SharedBuffer;
+pub use crate::queue::{launch_host, launch_native};
 pub use crate::runtime::reaper::run_deferred;
 pub use crate::runtime::sync::{Mutex, MutexGuard};
 pub use crate::schedule::{DEADLOCK_CHECK_INTERVAL, Marks};

@@ -6,7 +6,7 @@ use std::ptr;
 use cust::sys::{self, CUmemorytype};
 use puna_core::hal::{BoxCopy, Place};
 use puna_core::{MemoryLocation, Result};
-use puna_gpu::{Binder, Entry, Handle, bind};
+use puna_gpu::{Entry, EntryLoader, Handle, bind};
 
 pub(crate) struct Copies {
     row: Entry<(Handle, Handle, usize, Handle)>,
@@ -33,7 +33,7 @@ fn memory_type(end: &Place) -> CUmemorytype {
 }
 
 impl Copies {
-    pub(crate) fn new(driver: Binder) -> Result<Self> {
+    pub(crate) fn new(driver: EntryLoader) -> Result<Self> {
         // SAFETY: each field's arguments are those that `cuda.h` gives the function, in the order named.
         unsafe {
             Ok(Self {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cust::sys::{self, CUdevice_attribute as Attribute};
 use puna_core::{Error, Result};
-use puna_gpu::{Attributes, Binder, Calls, Flags, Library, PoolCalls, bind};
+use puna_gpu::{Attributes, Calls, EntryLoader, Flags, Library, PoolCalls, bind};
 
 pub(crate) static ATTRIBUTES: Attributes = Attributes {
     multiprocessors: Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as _,
@@ -40,7 +40,7 @@ pub(crate) static FLAGS: Flags = Flags {
     waiting_locks_event: false,
 };
 
-pub(crate) fn binder() -> Result<Binder> {
+pub(crate) fn binder() -> Result<EntryLoader> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
         // The linker drops a library from which nothing is imported, so this imports one function.
         #[cfg(not(feature = "lazy-drivers"))]
@@ -51,7 +51,7 @@ pub(crate) fn binder() -> Result<Binder> {
             .map_or_else(open, Ok)
             .map_err(|error| error.context("no NVIDIA driver"))
     });
-    Ok(Binder { library: LIBRARY.clone()?, explain: &explain })
+    Ok(EntryLoader { library: LIBRARY.clone()?, explain: &explain })
 }
 
 pub(crate) fn explain(call: &str, code: c_int) -> Error {
@@ -67,7 +67,7 @@ pub(crate) fn explain(call: &str, code: c_int) -> Error {
     puna_gpu::driver_error(call, code, ask("cuGetErrorName"), ask("cuGetErrorString"))
 }
 
-pub(crate) fn calls(driver: Binder) -> Result<Calls> {
+pub(crate) fn calls(driver: EntryLoader) -> Result<Calls> {
     // SAFETY: each field's arguments are those that `cuda.h` gives the function, in the order named.
     unsafe {
         Ok(Calls {

@@ -16,7 +16,7 @@ const SCRATCH_BYTES: usize = SCRATCH_WORDS * size_of::<u32>();
 
 /// An [`AbortRecord`] that a kernel may be writing, alone in its cache line.
 #[repr(C, align(64))]
-struct LiveRecord {
+struct MappedRecord {
     ticket: AtomicU32,
     site: AtomicU32,
     values: [AtomicU64; 2],
@@ -24,14 +24,14 @@ struct LiveRecord {
 
 #[derive(Default)]
 pub(crate) struct SpareRecords {
-    records: Mutex<Vec<&'static LiveRecord>>,
+    records: Mutex<Vec<&'static MappedRecord>>,
     /// Device pointers.
     scratch: Mutex<Vec<usize>>,
 }
 
 /// One stream's record and scratch words. Its fences share it.
-pub(crate) struct Record {
-    live: &'static LiveRecord,
+pub(crate) struct AbortMemory {
+    live: &'static MappedRecord,
     scratch: usize,
     spare: &'static SpareRecords,
 }
@@ -47,7 +47,7 @@ fn take<T>(spares: &Mutex<Vec<T>>, batch: impl Fn() -> Result<Vec<T>>) -> Result
     }
 }
 
-impl Record {
+impl AbortMemory {
     /// One that is zero for what is issued to `stream` from now on.
     ///
     /// # Safety
@@ -56,12 +56,12 @@ impl Record {
     pub(crate) unsafe fn new(gpu: &'static Gpu, stream: Handle) -> Result<Self> {
         let spare = &gpu.spare_records;
         let live = take(&spare.records, || {
-            let bytes = BATCH * size_of::<LiveRecord>();
+            let bytes = BATCH * size_of::<MappedRecord>();
             let page = gpu.allocate(MemoryLocation::Mapped, bytes)?.host;
             // SAFETY: the page is ours for good, drivers align to 256 bytes, and zeros are valid atomics.
             unsafe {
                 page.write_bytes(0, bytes);
-                Ok(std::slice::from_raw_parts(page.cast::<LiveRecord>(), BATCH).iter().collect())
+                Ok(std::slice::from_raw_parts(page.cast::<MappedRecord>(), BATCH).iter().collect())
             }
         })?;
         let scratch = take(&spare.scratch, || {
@@ -88,7 +88,7 @@ impl Record {
     }
 
     pub(crate) fn read(&self) -> Option<AbortRecord> {
-        let LiveRecord { ticket, site, values } = self.live;
+        let MappedRecord { ticket, site, values } = self.live;
         let ticket = ticket.load(Ordering::Acquire);
         let values = || values.each_ref().map(|value| value.load(Ordering::Relaxed));
         (ticket != 0).then(|| AbortRecord {
@@ -99,7 +99,7 @@ impl Record {
     }
 }
 
-impl Drop for Record {
+impl Drop for AbortMemory {
     fn drop(&mut self) {
         self.spare.records.lock().push(self.live);
         self.spare.scratch.lock().push(self.scratch);

@@ -5,7 +5,7 @@ use std::ptr;
 
 use puna_core::{Error, ErrorKind, Result};
 
-use crate::{Binder, Entry, Handle, Library, output, text};
+use crate::{Entry, EntryLoader, Handle, Library, output, text};
 
 /// The entry points of a run-time compiler.
 #[derive(Debug)]
@@ -63,7 +63,7 @@ impl Compiler {
     /// # Safety
     ///
     /// It takes a status and returns null or a C string.
-    pub unsafe fn binder(library: Library, describe: &str) -> Result<Binder> {
+    pub unsafe fn binder(library: Library, describe: &str) -> Result<EntryLoader> {
         // SAFETY: the caller vouches for the type.
         let describe: unsafe extern "C" fn(c_int) -> *const c_char =
             unsafe { library.function(describe) }?;
@@ -83,7 +83,7 @@ impl Compiler {
                 ),
             }
         };
-        Ok(Binder { library, explain: Box::leak(Box::new(explain)) })
+        Ok(EntryLoader { library, explain: Box::leak(Box::new(explain)) })
     }
 
     /// Its messages call the source `file_name`.

@@ -98,20 +98,20 @@ signatures! {
 
 /// Makes entries of one library's functions.
 #[derive(Clone, Copy)]
-pub struct Binder {
+pub struct EntryLoader {
     /// Where the functions are.
     pub library: Library,
     /// Turns their failures into errors.
     pub explain: Explain,
 }
 
-impl fmt::Debug for Binder {
+impl fmt::Debug for EntryLoader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.library.fmt(f)
     }
 }
 
-impl Binder {
+impl EntryLoader {
     /// Looks up a function that no binding crate declares.
     ///
     /// # Errors

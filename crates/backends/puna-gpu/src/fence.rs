@@ -9,7 +9,7 @@ use puna_core::hal::{AbortRecord, Fence};
 use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Result};
 
-use crate::abort::Record;
+use crate::abort::AbortMemory;
 use crate::device::Gpu;
 use crate::status::NOT_READY;
 use crate::{Handle, output};
@@ -20,7 +20,7 @@ const MOST_SPARE_EVENTS: usize = 128;
 #[derive(Default)]
 pub(crate) struct SpareEvents([Mutex<Vec<Handle>>; 2]);
 
-struct Event {
+struct GpuEvent {
     gpu: &'static Gpu,
     handle: Handle,
     timed: bool,
@@ -28,7 +28,7 @@ struct Event {
     is_reusable: bool,
 }
 
-impl Event {
+impl GpuEvent {
     /// # Safety
     ///
     /// `stream` is a live stream of `gpu`, which is current.
@@ -44,7 +44,7 @@ impl Event {
     }
 }
 
-impl Drop for Event {
+impl Drop for GpuEvent {
     fn drop(&mut self) {
         let mut spare = self.gpu.spare_events.0[usize::from(self.timed)].lock();
         if self.is_reusable && spare.len() < MOST_SPARE_EVENTS {
@@ -57,13 +57,13 @@ impl Drop for Event {
 }
 
 pub(crate) struct GpuFence {
-    event: Event,
+    event: GpuEvent,
     /// A second event at the same point, for other streams to wait for. HIP locks an event while a thread
     /// waits for it, and one of core's threads waits for nearly every fence. With only `event`, telling a
     /// stream to wait would block the submitter until the fence had passed.
-    for_streams: Option<Event>,
+    for_streams: Option<GpuEvent>,
     has_passed: AtomicBool,
-    abort: Option<Arc<Record>>,
+    abort: Option<Arc<AbortMemory>>,
 }
 
 impl GpuFence {
@@ -74,11 +74,11 @@ impl GpuFence {
         gpu: &'static Gpu,
         stream: Handle,
         timed: bool,
-        abort: Option<Arc<Record>>,
+        abort: Option<Arc<AbortMemory>>,
     ) -> Result<Self> {
         let _current = gpu.enter()?;
         // SAFETY: the caller vouches for the stream, and its device is current.
-        let record = |timed: bool| unsafe { Event::record(gpu, stream, timed) };
+        let record = |timed: bool| unsafe { GpuEvent::record(gpu, stream, timed) };
         let for_streams =
             gpu.vendor.flags().waiting_locks_event.then(|| record(false)).transpose()?;
         Ok(Self { event: record(timed)?, for_streams, has_passed: AtomicBool::new(false), abort })
@@ -96,7 +96,7 @@ impl GpuFence {
 
 impl Fence for GpuFence {
     fn wait(&self) -> Result<Option<AbortRecord>> {
-        let Event { gpu, handle, .. } = self.event;
+        let GpuEvent { gpu, handle, .. } = self.event;
         if !self.has_passed.load(Ordering::Acquire) {
             let _current = gpu.enter()?;
             // SAFETY: the event is live, and on the current device.
@@ -107,7 +107,7 @@ impl Fence for GpuFence {
     }
 
     fn is_worth_polling(&self) -> bool {
-        let Event { gpu, handle, .. } = self.event;
+        let GpuEvent { gpu, handle, .. } = self.event;
         // SAFETY: the event is live, and the call needs no context. `wait` reports any failure.
         gpu.calls()
             .event_query
@@ -116,7 +116,7 @@ impl Fence for GpuFence {
     }
 
     fn elapsed_since(&self, earlier: &dyn Fence) -> Result<Duration> {
-        let (start, Event { gpu, handle: end, .. }) =
+        let (start, GpuEvent { gpu, handle: end, .. }) =
             (Self::of(earlier)?.event.handle, &self.event);
         let _current = gpu.enter()?;
         // SAFETY: both events are live, and on the current device.

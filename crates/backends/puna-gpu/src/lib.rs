@@ -24,7 +24,7 @@ mod vendor;
 pub use {
     compiler::{Compiler, CompilerCalls},
     device::discover,
-    entry::{Binder, Entry, Handle, Signature, output},
+    entry::{Entry, EntryLoader, Handle, Signature, output},
     library::Library,
     status::{Explain, driver_error, text, with_log},
     vendor::{Attributes, Calls, Flags, PoolCalls, Vendor, between_devices, pointer},

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use puna_core::hal::{Address, Arg, BoxCopy, Fence, NativeLaunch, Place, Stream, StreamOptions};
 use puna_core::{Error, ErrorKind, Priority, Result};
 
-use crate::abort::Record;
+use crate::abort::AbortMemory;
 use crate::device::Gpu;
 use crate::fence::GpuFence;
 use crate::module::GpuFunction;
@@ -19,21 +19,21 @@ pub(crate) struct GpuStream {
     gpu: &'static Gpu,
     handle: Handle,
     /// Made for the first kernel that takes it.
-    abort: Option<Arc<Record>>,
+    abort: Option<Arc<AbortMemory>>,
     /// The scratch word that a failure is written to.
     turn: u32,
-    arguments: Arguments,
+    arguments: PackedArguments,
 }
 
 /// A launch's arguments, aligned, and the array of their addresses. Kept so as not to allocate.
 #[derive(Default)]
-struct Arguments {
+struct PackedArguments {
     words: Vec<u64>,
     /// Indices into `words`, until `pointers` turns them into addresses.
     places: Vec<usize>,
 }
 
-impl Arguments {
+impl PackedArguments {
     fn clear(&mut self) {
         self.words.clear();
         self.places.clear();
@@ -74,7 +74,7 @@ impl GpuStream {
         let flags = gpu.vendor.flags().non_blocking;
         // SAFETY: the device is current, and the flag is the vendor's.
         let handle = output(|stream| unsafe { calls.stream_create.call(stream, flags, priority) })?;
-        Ok(Self { gpu, handle, abort: None, turn: 0, arguments: Arguments::default() })
+        Ok(Self { gpu, handle, abort: None, turn: 0, arguments: PackedArguments::default() })
     }
 
     /// Copies a box whose rows are too far apart for the driver's own call.
@@ -153,8 +153,10 @@ unsafe impl Stream for GpuStream {
         if launch.takes_stream_state() {
             let record = match &self.abort {
                 Some(record) => record,
-                // SAFETY: the stream is live.
-                None => self.abort.insert(Arc::new(unsafe { Record::new(self.gpu, self.handle) }?)),
+                None => {
+                    // SAFETY: the stream is live.
+                    self.abort.insert(Arc::new(unsafe { AbortMemory::new(self.gpu, self.handle) }?))
+                }
             };
             self.arguments.push(&record.device_pointer().to_ne_bytes());
             self.arguments.push(&record.scratch_pointer().to_ne_bytes());

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use hip_runtime_sys::{self as sys, hipDeviceAttribute_t as Attribute};
 use puna_core::{Error, Result};
-use puna_gpu::{Attributes, Binder, Calls, Entry, Flags, Library, PoolCalls, bind, output};
+use puna_gpu::{Attributes, Calls, Entry, EntryLoader, Flags, Library, PoolCalls, bind, output};
 
 /// Earlier versions export the pool calls, but do not implement them all.
 const FIRST_WITH_POOLS: c_int = 50_400_000;
@@ -50,7 +50,7 @@ pub(crate) fn rocm_folders() -> Vec<PathBuf> {
     Library::toolkit_folders(&["ROCM_PATH", "HIP_PATH"], "/opt/rocm", "lib")
 }
 
-pub(crate) fn binder() -> Result<Binder> {
+pub(crate) fn binder() -> Result<EntryLoader> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
         // The linker drops a library from which nothing is imported, so this imports one function.
         #[cfg(not(feature = "lazy-drivers"))]
@@ -63,11 +63,11 @@ pub(crate) fn binder() -> Result<Binder> {
         let opened = unsafe { Library::open(&names, &rocm_folders()) };
         opened.map(|(library, _)| library).map_err(|error| error.context("no ROCm 5, 6 or 7"))
     });
-    Ok(Binder { library: LIBRARY.clone()?, explain: &explain_own })
+    Ok(EntryLoader { library: LIBRARY.clone()?, explain: &explain_own })
 }
 
 /// The runtime's version: ten million times the major, a hundred thousand times the minor, and a patch.
-pub(crate) fn version(runtime: Binder) -> Result<c_int> {
+pub(crate) fn version(runtime: EntryLoader) -> Result<c_int> {
     // SAFETY: the function takes one place for an integer.
     unsafe {
         let version: Entry<(*mut c_int,)> = bind!(runtime, sys::hipRuntimeGetVersion(out));
@@ -96,7 +96,7 @@ fn explain_own(call: &str, code: c_int) -> Error {
     explain(call, code)
 }
 
-pub(crate) fn calls(runtime: Binder) -> Result<Calls> {
+pub(crate) fn calls(runtime: EntryLoader) -> Result<Calls> {
     // SAFETY: each field's arguments are those that `hip_runtime_api.h` gives the function, in the order named.
     unsafe {
         let pools = match version(runtime)? {

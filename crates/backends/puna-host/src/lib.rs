@@ -20,7 +20,7 @@ use puna_core::hal::{Address, Backend, Capabilities, Engine};
 use puna_core::interop::NativeDevice;
 use puna_core::{Api, Device, Discovery, MemoryLocation, Result};
 
-use crate::memory::Memory;
+use crate::memory::HostMemory;
 use crate::pool::Pool;
 
 /// The CPU.
@@ -31,7 +31,7 @@ use crate::pool::Pool;
 pub fn device() -> Result<Device> {
     static DEVICE: LazyLock<Result<Device>> = LazyLock::new(|| {
         let threads = machine::thread_count()?;
-        let backend = Host { pool: Pool::new(threads), memory: Memory::default() };
+        let backend = Host { pool: Pool::new(threads), memory: HostMemory::default() };
         Ok(Device::register(Api::Host, 0, machine::properties(threads), backend))
     });
     DEVICE.clone()
@@ -45,10 +45,10 @@ pub fn discover() -> Discovery {
 
 struct Host {
     pool: Pool,
-    memory: Memory,
+    memory: HostMemory,
 }
 
-// SAFETY: `Memory` hands out distinct, zeroed host memory for every location.
+// SAFETY: `HostMemory` hands out distinct, zeroed host memory for every location.
 unsafe impl Backend for Host {
     fn engine(&self) -> Engine<'_> {
         Engine::Cpu(&self.pool)

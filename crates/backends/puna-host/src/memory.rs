@@ -14,7 +14,7 @@ const HUGE_PAGE: usize = 2 << 20;
 const LEAST_MAPPED_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct HostMemory {
     /// By the address that was handed out.
     mappings: Mutex<BTreeMap<usize, Mapping>>,
 }
@@ -29,7 +29,7 @@ fn has_own_pages(bytes: usize, pinned: bool) -> bool {
     pinned || bytes >= LEAST_MAPPED_BYTES
 }
 
-impl Memory {
+impl HostMemory {
     pub(crate) fn allocate(&self, bytes: usize, pinned: bool) -> Result<*mut u8> {
         let refused = |cause: String| Error::new(ErrorKind::OutOfMemory, cause);
         if has_own_pages(bytes, pinned) {

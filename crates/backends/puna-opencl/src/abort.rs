@@ -8,7 +8,7 @@ use opencl3::types::CL_NON_BLOCKING;
 use puna_core::Result;
 use puna_core::hal::{AbortRecord, Address, SCRATCH_WORDS};
 
-use crate::context::{CommandQueue, Context, buffer_of};
+use crate::context::{ClContext, CommandQueue, buffer_of};
 use crate::status::call_entry;
 
 const BYTES: usize = size_of::<AbortRecord>();
@@ -26,7 +26,7 @@ const _: () = assert!(size_of::<LiveRecord>() == BYTES);
 
 /// Memory that goes from stream to stream, and is never freed.
 #[derive(Clone, Copy)]
-pub(crate) struct Storage {
+pub(crate) struct AbortStorage {
     on_device: Address,
     scratch: Address,
     /// Pinned, as some drivers block in a read to any other memory.
@@ -35,13 +35,13 @@ pub(crate) struct Storage {
 
 /// The record of one stream. No command uses it any more when it is dropped.
 pub(crate) struct AbortSlot {
-    context: &'static Context,
-    storage: Storage,
+    context: &'static ClContext,
+    storage: AbortStorage,
 }
 
 impl AbortSlot {
     /// A record that is zero for what is enqueued on `queue` from now on.
-    pub(crate) fn new(context: &'static Context, queue: &CommandQueue) -> Result<Self> {
+    pub(crate) fn new(context: &'static ClContext, queue: &CommandQueue) -> Result<Self> {
         let spare = context.spare_abort_storage.lock().pop();
         let storage = match spare {
             Some(storage) => storage,
@@ -51,7 +51,7 @@ impl AbortSlot {
                 let on_host = context.allocate_on_host(BYTES)?;
                 let [on_device, scratch] =
                     [buffer, scratch].map(|buffer| Address::on_device(buffer.into_handle()));
-                Storage { on_device, scratch, on_host }
+                AbortStorage { on_device, scratch, on_host }
             }
         };
         // SAFETY: the bytes are allocated, and no stream or fence has them.

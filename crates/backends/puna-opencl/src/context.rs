@@ -13,9 +13,9 @@ use puna_core::hal::{Address, StreamOptions, guard_exit};
 use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Priority, Result, Si};
 
-use crate::abort::Storage;
+use crate::abort::AbortStorage;
 use crate::probe::Features;
-use crate::status::{Handle, allocation_failure, attempt, call, release};
+use crate::status::{ClHandle, allocation_failure, attempt, call, release};
 
 // From `cl_ext.h`.
 const CL_QUEUE_PRIORITY_KHR: cl_queue_properties = 0x1096;
@@ -23,22 +23,22 @@ const CL_QUEUE_PRIORITY_HIGH_KHR: cl_queue_properties = 1 << 0;
 const CL_QUEUE_PRIORITY_LOW_KHR: cl_queue_properties = 1 << 2;
 
 /// Made once for each device, and never released.
-pub(crate) struct Context {
-    pub(crate) handle: Handle,
-    pub(crate) device: Handle,
+pub(crate) struct ClContext {
+    pub(crate) handle: ClHandle,
+    pub(crate) device: ClHandle,
     pub(crate) features: Features,
     /// For the commands that allocating and freeing take.
     service: CommandQueue,
     /// The device memory that puna holds.
     pub(crate) allocated: AtomicUsize,
-    pub(crate) spare_abort_storage: Mutex<Vec<Storage>>,
+    pub(crate) spare_abort_storage: Mutex<Vec<AbortStorage>>,
 }
 
-impl Context {
-    pub(crate) fn new(device: Handle, features: Features) -> Result<Self> {
+impl ClContext {
+    pub(crate) fn new(device: ClHandle, features: Features) -> Result<Self> {
         let platform = features.platform.0.expose_provenance().cast_signed();
         let properties = [contexts::CL_CONTEXT_PLATFORM, platform, 0];
-        let handle = Handle(call("clCreateContext", || {
+        let handle = ClHandle(call("clCreateContext", || {
             contexts::create_context(&[device.0], properties.as_ptr(), None, null_mut())
         })?);
         let service = CommandQueue::new(handle, device, &features, StreamOptions::default())
@@ -73,7 +73,7 @@ impl Context {
         let event = attempt(|| unsafe {
             queues::enqueue_fill_buffer(queue, buffer.0, zero.as_ptr().cast(), 1, 0, 1, 0, null())
         });
-        (event.and_then(|event| Event(Handle(event)).wait()))
+        (event.and_then(|event| ClEvent(ClHandle(event)).wait()))
             .map_err(|code| allocation_failure("clEnqueueFillBuffer", code))
     }
 
@@ -116,7 +116,9 @@ impl Context {
                 null(),
             )
         });
-        drop(Event(Handle(mapped.map_err(|code| allocation_failure("clEnqueueMapBuffer", code))?)));
+        drop(ClEvent(ClHandle(
+            mapped.map_err(|code| allocation_failure("clEnqueueMapBuffer", code))?,
+        )));
         Ok(Address { handle: buffer.into_handle(), offset: 0, host: start.cast() })
     }
 
@@ -134,7 +136,7 @@ impl Context {
         call("clEnqueueUnmapMemObject", || unsafe {
             queues::enqueue_unmap_mem_object(self.service.0.0, buffer.0, start, 0, null())
         })
-        .map(|event| drop(Event(Handle(event))))?;
+        .map(|event| drop(ClEvent(ClHandle(event))))?;
         call("clFinish", || queues::finish(self.service.0.0))
     }
 
@@ -178,12 +180,12 @@ impl Drop for OwnedBuffer {
 }
 
 /// One reference to an in-order `cl_command_queue`.
-pub(crate) struct CommandQueue(pub(crate) Handle);
+pub(crate) struct CommandQueue(pub(crate) ClHandle);
 
 impl CommandQueue {
     pub(crate) fn new(
-        context: Handle,
-        device: Handle,
+        context: ClHandle,
+        device: ClHandle,
         features: &Features,
         options: StreamOptions,
     ) -> Result<Self> {
@@ -212,7 +214,7 @@ impl CommandQueue {
                 queues::create_command_queue(context.0, device.0, flags)
             })
         };
-        queue.map(|queue| Self(Handle(queue)))
+        queue.map(|queue| Self(ClHandle(queue)))
     }
 }
 
@@ -224,9 +226,9 @@ impl Drop for CommandQueue {
 }
 
 /// One reference to a `cl_event`. The driver keeps its own until the command has ended.
-pub(crate) struct Event(pub(crate) Handle);
+pub(crate) struct ClEvent(pub(crate) ClHandle);
 
-impl Event {
+impl ClEvent {
     /// Blocks until the command has ended, and returns the status that it failed with.
     pub(crate) fn wait(&self) -> Result<(), i32> {
         attempt(|| {
@@ -239,7 +241,7 @@ impl Event {
     }
 }
 
-impl Drop for Event {
+impl Drop for ClEvent {
     fn drop(&mut self) {
         // SAFETY: the reference is this value's.
         release(|| unsafe { events::release_event(self.0.0) });

@@ -15,7 +15,7 @@ use crate::status::{call, call_entry};
 /// Both ends are as [`BoxCopy`] says, and are the copy's to use until it has ended.
 pub(crate) unsafe fn enqueue(queue: &CommandQueue, copy: &BoxCopy) -> Result<()> {
     let BoxCopy { from, to, row_bytes, rows, planes } = copy;
-    let (from, to) = (End::new(from), End::new(to));
+    let (from, to) = (CopyEnd::new(from), CopyEnd::new(to));
     if *rows == 1 {
         return linear(queue, from.address, to.address, *row_bytes);
     }
@@ -35,13 +35,13 @@ pub(crate) unsafe fn enqueue(queue: &CommandQueue, copy: &BoxCopy) -> Result<()>
 }
 
 #[derive(Clone, Copy)]
-struct End {
+struct CopyEnd {
     address: Address,
     row_pitch: usize,
     plane_pitch: usize,
 }
 
-impl End {
+impl CopyEnd {
     fn new(place: &Place) -> Self {
         Self { address: place.address, row_pitch: place.row_pitch, plane_pitch: place.plane_pitch }
     }
@@ -113,7 +113,7 @@ fn linear(queue: &CommandQueue, from: Address, to: Address, bytes: usize) -> Res
     }
 }
 
-fn rectangular(queue: &CommandQueue, from: End, to: End, region: [usize; 3]) -> Result<()> {
+fn rectangular(queue: &CommandQueue, from: CopyEnd, to: CopyEnd, region: [usize; 3]) -> Result<()> {
     // Reads and writes both name the buffer first.
     let (first, second) = if is_on_host(from.address) { (to, from) } else { (from, to) };
     let origins = [first.origin(region), second.origin(region)];

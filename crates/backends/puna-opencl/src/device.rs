@@ -10,10 +10,10 @@ use puna_core::internal::Mutex;
 use puna_core::interop::NativeDevice;
 use puna_core::{Device, DeviceKind, MemoryLocation, Result};
 
-use crate::context::Context;
+use crate::context::ClContext;
 use crate::probe::Features;
-use crate::program::{self, Program};
-use crate::status::Handle;
+use crate::program::{self, ClProgram};
+use crate::status::ClHandle;
 use crate::stream::OpenClStream;
 
 /// The size of `long16`, the longest pattern that `clEnqueueFillBuffer` takes.
@@ -25,19 +25,19 @@ const ROW_ALIGNMENT: usize = 256;
 const PRIVATE_BYTES: usize = 1 << 20;
 
 pub(crate) struct OpenClDevice {
-    id: Handle,
+    id: ClHandle,
     features: Features,
-    context: OnceLock<&'static Context>,
+    context: OnceLock<&'static ClContext>,
     /// Held while the context is made, so that there is only one.
     opening: Mutex<()>,
 }
 
 impl OpenClDevice {
-    pub(crate) fn new(id: Handle, features: Features) -> Self {
+    pub(crate) fn new(id: ClHandle, features: Features) -> Self {
         Self { id, features, context: OnceLock::new(), opening: Mutex::new(()) }
     }
 
-    fn context(&self) -> Result<&'static Context> {
+    fn context(&self) -> Result<&'static ClContext> {
         if let Some(context) = self.context.get() {
             return Ok(context);
         }
@@ -45,7 +45,7 @@ impl OpenClDevice {
         if let Some(context) = self.context.get() {
             return Ok(context);
         }
-        let context = Context::new(self.id, self.features.clone())?;
+        let context = ClContext::new(self.id, self.features.clone())?;
         Ok(self.context.get_or_init(|| Box::leak(Box::new(context))))
     }
 }
@@ -126,7 +126,7 @@ unsafe impl Driver for OpenClDevice {
 
     unsafe fn build(&self, source: Source<'_>) -> Result<Arc<dyn Module>> {
         // SAFETY: the caller's promise.
-        Ok(Arc::new(unsafe { Program::build(self.context()?, source) }?))
+        Ok(Arc::new(unsafe { ClProgram::build(self.context()?, source) }?))
     }
 
     fn compiler_identity(&self) -> Result<String> {

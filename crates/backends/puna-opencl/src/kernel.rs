@@ -15,8 +15,8 @@ use puna_core::{DeviceKind, Error, ErrorKind, Result};
 
 use crate::context::{CommandQueue, buffer_of};
 use crate::probe::to_usize;
-use crate::program::Program;
-use crate::status::{Handle, call, call_entry, release};
+use crate::program::ClProgram;
+use crate::status::{ClHandle, call, call_entry, release};
 
 /// OpenCL has no occupancy query. These suit the GPUs of all three vendors.
 const USUAL_GROUP: usize = 256;
@@ -30,9 +30,9 @@ pub(crate) struct StreamState {
     pub(crate) turn: u32,
 }
 
-pub(crate) struct Kernel {
-    handle: Handle,
-    program: Arc<Program>,
+pub(crate) struct ClKernel {
+    handle: ClHandle,
+    program: Arc<ClProgram>,
     max_group: usize,
     preferred_group: usize,
     /// The local memory that the kernel declares.
@@ -42,12 +42,12 @@ pub(crate) struct Kernel {
     values: Mutex<Vec<Vec<u8>>>,
 }
 
-impl Kernel {
-    pub(crate) fn new(program: Arc<Program>, name: &CStr) -> Result<Self> {
+impl ClKernel {
+    pub(crate) fn new(program: Arc<ClProgram>, name: &CStr) -> Result<Self> {
         let handle = call("clCreateKernel", || kernels::create_kernel(program.handle.0, name))?;
         let device = program.context.device;
         let mut kernel = Self {
-            handle: Handle(handle),
+            handle: ClHandle(handle),
             program,
             max_group: 1,
             preferred_group: 1,
@@ -160,7 +160,7 @@ impl Kernel {
     }
 }
 
-impl Function for Kernel {
+impl Function for ClKernel {
     fn max_threads_per_block(&self) -> usize {
         self.max_group
     }
@@ -179,7 +179,7 @@ impl Function for Kernel {
     }
 }
 
-impl Drop for Kernel {
+impl Drop for ClKernel {
     fn drop(&mut self) {
         // SAFETY: the reference is this value's.
         release(|| unsafe { kernels::release_kernel(self.handle.0) });

@@ -10,13 +10,13 @@ use opencl3::platform::{Platform, get_platforms};
 use opencl3::types::cl_svm_mem_flags;
 use puna_core::{DeviceKind, Properties};
 
-use crate::status::{Handle, failure, take_turns};
+use crate::status::{ClHandle, failure, take_turns};
 
 const INSTALL_A_DRIVER: &str =
     "install your GPU's OpenCL driver, or PoCL for the CPU (Debian: `pocl-opencl-icd`)";
 
 pub(crate) struct Probed {
-    pub(crate) id: Handle,
+    pub(crate) id: ClHandle,
     pub(crate) properties: Properties,
     pub(crate) features: Features,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Probed {
 /// What the back end has to know of a device.
 #[derive(Clone, Debug)]
 pub(crate) struct Features {
-    pub(crate) platform: Handle,
+    pub(crate) platform: ClHandle,
     /// The platform, the device and their versions.
     pub(crate) identity: String,
     pub(crate) kind: DeviceKind,
@@ -115,7 +115,7 @@ fn probe(platform: &Platform, device: &Device) -> opencl3::Result<Result<Probed,
 
     let (name, driver) = (&properties.name, device.driver_version()?);
     let features = Features {
-        platform: Handle(platform.id()),
+        platform: ClHandle(platform.id()),
         identity: format!("{platform_version}; {name}; {device_version}; driver {driver}"),
         kind: properties.kind,
         has_queue_properties: version >= (2, 0),
@@ -126,7 +126,7 @@ fn probe(platform: &Platform, device: &Device) -> opencl3::Result<Result<Probed,
         largest_allocation: to_usize(device.max_mem_alloc_size()?),
         local_bytes: properties.shared_bytes_per_block,
     };
-    Ok(Ok(Probed { id: Handle(device.id()), properties, features }))
+    Ok(Ok(Probed { id: ClHandle(device.id()), properties, features }))
 }
 
 fn limits(device: &Device) -> opencl3::Result<Properties> {

@@ -9,10 +9,10 @@ use opencl3::program::{self as programs, CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_L
 use puna_core::hal::{Function, Module, Source, guard_exit};
 use puna_core::{Error, ErrorKind, Result};
 
-use crate::context::Context;
-use crate::kernel::Kernel;
+use crate::context::ClContext;
+use crate::kernel::ClKernel;
 use crate::probe::Features;
-use crate::status::{Handle, attempt, call, failure, release};
+use crate::status::{ClHandle, attempt, call, failure, release};
 
 /// OpenCL C contracts by default, and has no option to stop it. Not every compiler honours `-w`.
 pub(crate) const PREAMBLE: &str = "#pragma OPENCL FP_CONTRACT OFF
@@ -25,16 +25,16 @@ pub(crate) fn options(features: &Features) -> &'static CStr {
     if features.rounds_correctly { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" }
 }
 
-pub(crate) struct Program {
-    pub(crate) handle: Handle,
-    pub(crate) context: &'static Context,
+pub(crate) struct ClProgram {
+    pub(crate) handle: ClHandle,
+    pub(crate) context: &'static ClContext,
 }
 
-impl Program {
+impl ClProgram {
     /// # Safety
     ///
     /// A binary is well formed.
-    pub(crate) unsafe fn build(context: &'static Context, source: Source<'_>) -> Result<Self> {
+    pub(crate) unsafe fn build(context: &'static ClContext, source: Source<'_>) -> Result<Self> {
         let devices = [context.device.0];
         let handle = match source {
             Source::Text(text) if text.contains('\0') => {
@@ -52,7 +52,7 @@ impl Program {
                 programs::create_program_with_binary(context.handle.0, &devices, &[binary])
             }),
         };
-        let program = Self { handle: Handle(handle?), context };
+        let program = Self { handle: ClHandle(handle?), context };
         let built = attempt(|| {
             let options = options(&context.features);
             programs::build_program(program.handle.0, &devices, options, None, null_mut())
@@ -84,11 +84,11 @@ impl Program {
 }
 
 // SAFETY: a kernel holds its program, and there are no symbols.
-unsafe impl Module for Program {
+unsafe impl Module for ClProgram {
     fn function(self: Arc<Self>, name: &str) -> Result<Arc<dyn Function>> {
         let name =
             CString::new(name).map_err(|_| failure("clCreateKernel", CL_INVALID_KERNEL_NAME))?;
-        Ok(Arc::new(Kernel::new(self, &name)?))
+        Ok(Arc::new(ClKernel::new(self, &name)?))
     }
 
     fn binary(&self) -> Result<Vec<u8>> {
@@ -103,7 +103,7 @@ unsafe impl Module for Program {
     }
 }
 
-impl Drop for Program {
+impl Drop for ClProgram {
     fn drop(&mut self) {
         // SAFETY: the reference is this value's.
         release(|| unsafe { programs::release_program(self.handle.0) });

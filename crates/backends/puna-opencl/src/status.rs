@@ -26,13 +26,13 @@ pub fn check(code: i32) -> Result<()> {
 
 /// A handle of any OpenCL object.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Handle(pub(crate) *mut c_void);
+pub(crate) struct ClHandle(pub(crate) *mut c_void);
 
 // SAFETY: OpenCL objects belong to no thread. Setting a kernel's arguments is the one call that is
-// not thread-safe, and `Kernel` locks around it.
-unsafe impl Send for Handle {}
+// not thread-safe, and `ClKernel` locks around it.
+unsafe impl Send for ClHandle {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Handle {}
+unsafe impl Sync for ClHandle {}
 
 static TAKES_TURNS: AtomicBool = AtomicBool::new(false);
 static TURN: Mutex<()> = Mutex::new(());

@@ -11,12 +11,12 @@ use puna_core::hal::{AbortRecord, Address, BoxCopy, Fence, NativeLaunch, Stream,
 use puna_core::{Error, ErrorKind, Result};
 
 use crate::abort::AbortSlot;
-use crate::context::{CommandQueue, Context, Event, buffer_of};
-use crate::kernel::{Kernel, StreamState};
-use crate::status::{Handle, attempt, call, call_entry, fault};
+use crate::context::{ClContext, ClEvent, CommandQueue, buffer_of};
+use crate::kernel::{ClKernel, StreamState};
+use crate::status::{ClHandle, attempt, call, call_entry, fault};
 
 pub(crate) struct OpenClStream {
-    context: &'static Context,
+    context: &'static ClContext,
     queue: CommandQueue,
     /// Made for the first kernel that takes it.
     abort: Option<Arc<AbortSlot>>,
@@ -27,7 +27,7 @@ pub(crate) struct OpenClStream {
 }
 
 impl OpenClStream {
-    pub(crate) fn new(context: &'static Context, options: StreamOptions) -> Result<Self> {
+    pub(crate) fn new(context: &'static ClContext, options: StreamOptions) -> Result<Self> {
         let queue = CommandQueue::new(context.handle, context.device, &context.features, options)?;
         Ok(Self { context, queue, abort: None, may_have_aborted: false, turn: 0 })
     }
@@ -80,7 +80,7 @@ unsafe impl Stream for OpenClStream {
     }
 
     unsafe fn launch(&mut self, launch: &NativeLaunch, ticket: u32) -> Result<()> {
-        let kernel: &Kernel = ours(&*launch.function)?;
+        let kernel: &ClKernel = ours(&*launch.function)?;
         let state =
             launch.takes_stream_state().then(|| self.state_for(launch, ticket)).transpose()?;
         // SAFETY: the caller's promise.
@@ -98,7 +98,7 @@ unsafe impl Stream for OpenClStream {
         let event = call("clEnqueueMarkerWithWaitList", || unsafe {
             queues::enqueue_marker_with_wait_list(self.queue.0.0, 0, null())
         })?;
-        let marker = Marker { event: Event(Handle(event)), abort: self.abort.clone() };
+        let marker = Marker { event: ClEvent(ClHandle(event)), abort: self.abort.clone() };
         self.flush()?;
         Ok(Arc::new(marker))
     }
@@ -123,7 +123,7 @@ impl Drop for OpenClStream {
 }
 
 struct Marker {
-    event: Event,
+    event: ClEvent,
     abort: Option<Arc<AbortSlot>>,
 }
 

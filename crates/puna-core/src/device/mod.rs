@@ -42,9 +42,9 @@ static REGISTERED: RwLock<Vec<Device>> = RwLock::new(Vec::new());
 /// # puna::Result::<()>::Ok(())
 /// ```
 #[derive(Clone)]
-pub struct Device(&'static Identity);
+pub struct Device(&'static DeviceState);
 
-struct Identity {
+struct DeviceState {
     /// The position among all devices of all APIs, in the order found.
     ordinal: usize,
     api: Api,
@@ -77,7 +77,7 @@ impl Device {
             exit::guard_exit();
         }
         let mut registered = REGISTERED.write().unwrap_or_else(PoisonError::into_inner);
-        let device = Self(Box::leak(Box::new(Identity {
+        let device = Self(Box::leak(Box::new(DeviceState {
             ordinal: registered.len(),
             api,
             index,

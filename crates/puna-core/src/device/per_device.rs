@@ -25,10 +25,10 @@ const GROUPS: usize = 7;
 /// # puna::Result::<()>::Ok(())
 /// ```
 pub struct PerDevice<T> {
-    groups: [OnceLock<Box<[Slot<T>]>>; GROUPS],
+    groups: [OnceLock<Box<[DeviceSlot<T>]>>; GROUPS],
 }
 
-struct Slot<T> {
+struct DeviceSlot<T> {
     value: OnceLock<T>,
     /// Held while the value is made, so that it is made once.
     making: Mutex<()>,
@@ -75,7 +75,7 @@ impl<T> PerDevice<T> {
     #[cold]
     fn make<E>(&self, device: &Device, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
         let (group, index) = place(device);
-        let empty = |_| Slot { value: OnceLock::new(), making: Mutex::new(()) };
+        let empty = |_| DeviceSlot { value: OnceLock::new(), making: Mutex::new(()) };
         let slots = self.groups[group].get_or_init(|| (0..group_len(group)).map(empty).collect());
         let _making = slots[index].making.lock();
         if let Some(value) = slots[index].value.get() {

@@ -1,14 +1,12 @@
-//! Launches, as the kernel layer hands them to core.
+//! A kernel launch as a stream gets it, and how a kernel reports its failure.
 
 use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Address, Engine, Function, Stream, Workers};
-use crate::internal::Binding;
-use crate::schedule::{Command, Label, Pace};
-use crate::{Error, ErrorKind, Pod, Queue, Result};
+use super::{Address, Function};
+use crate::{Error, ErrorKind, Pod};
 
 /// Where the first kernel to fail on a stream says so.
 ///
@@ -92,12 +90,12 @@ pub enum Arg<'a> {
 /// The arguments of a native kernel, stored without allocating unless they are many.
 #[derive(Clone, Debug, Default)]
 pub struct Args {
-    slots: SmallVec<[Slot; 16]>,
+    slots: SmallVec<[ArgSlot; 16]>,
     bytes: SmallVec<[u8; 192]>,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Slot {
+enum ArgSlot {
     Memory(Address),
     Value { start: usize, end: usize },
 }
@@ -106,7 +104,7 @@ impl Args {
     /// Appends a pointer.
     #[inline]
     pub fn push_memory(&mut self, address: Address) {
-        self.slots.push(Slot::Memory(address));
+        self.slots.push(ArgSlot::Memory(address));
     }
 
     /// Appends a value, given as its bytes.
@@ -114,14 +112,14 @@ impl Args {
     pub fn push_value(&mut self, value: &[u8]) {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(value);
-        self.slots.push(Slot::Value { start, end: self.bytes.len() });
+        self.slots.push(ArgSlot::Value { start, end: self.bytes.len() });
     }
 
     /// The arguments in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Arg<'_>> {
         self.slots.iter().map(|slot| match *slot {
-            Slot::Memory(address) => Arg::Memory(address),
-            Slot::Value { start, end } => Arg::Value(&self.bytes[start..end]),
+            ArgSlot::Memory(address) => Arg::Memory(address),
+            ArgSlot::Value { start, end } => Arg::Value(&self.bytes[start..end]),
         })
     }
 }
@@ -140,7 +138,7 @@ pub struct NativeLaunch {
     /// Shared memory beyond what the kernel declares. OpenCL passes it, unless it is zero, as a
     /// `local` pointer after `args`.
     pub dynamic_shared_bytes: usize,
-    /// The kernel's arguments, less those that the [stream adds](Stream::launch).
+    /// The kernel's arguments, less those that the [stream adds](super::Stream::launch).
     pub args: Args,
     /// Where the kernel can fail.
     pub abort_sites: &'static [AbortSite],
@@ -152,7 +150,7 @@ pub struct NativeLaunch {
 }
 
 impl NativeLaunch {
-    /// Whether the kernel takes the arguments that the [stream adds](Stream::launch).
+    /// Whether the kernel takes the arguments that the [stream adds](super::Stream::launch).
     #[inline]
     pub fn takes_stream_state(&self) -> bool {
         !self.abort_sites.is_empty() || self.is_guarded || self.uses_scratch
@@ -163,64 +161,4 @@ impl fmt::Debug for NativeLaunch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}<<<{:?}, {:?}>>>", self.name, self.grid, self.block)
     }
-}
-
-impl Command for NativeLaunch {
-    unsafe fn issue(&mut self, stream: &mut dyn Stream, ticket: u32) -> Result<()> {
-        // SAFETY: `launch_native`'s caller vouched for the arguments, and ours for their memory.
-        unsafe { stream.launch(self, ticket) }
-    }
-
-    fn as_launch(&self) -> Option<&NativeLaunch> {
-        Some(self)
-    }
-}
-
-/// Queues `job` on a CPU device, once core has checked that the device can reach the bindings and
-/// that they do not alias. An error or a panic from the job fails the queue.
-///
-/// A job of up to 192 bytes is queued without allocating. One that `is_brief` surely ends sooner than
-/// another thread could be told of it, so the caller runs it if nothing is ahead.
-///
-/// # Safety
-///
-/// The job touches only the memory of `bindings`, and only as their accesses say.
-#[track_caller]
-#[inline]
-pub unsafe fn launch_host(
-    queue: &Queue,
-    name: &'static str,
-    bindings: &[Binding<'_>],
-    is_brief: bool,
-    job: impl FnOnce(&dyn Workers) -> Result<()> + Send + 'static,
-) -> Result<()> {
-    if !matches!(queue.device().engine(), Engine::Cpu(_)) {
-        return Err(Error::unsupported(format!("{} cannot run host code", queue.device())));
-    }
-    queue.device().check_bindings(name, bindings)?;
-    let label = Label::here(name);
-    queue.submit(|timeline, pace| {
-        let pace = if is_brief && pace == Pace::RunsAhead { Pace::Brief } else { pace };
-        timeline.submit_job(label, bindings, pace, job)
-    })
-}
-
-/// Queues a kernel on a driver's device, after the checks of [`launch_host`].
-///
-/// # Safety
-///
-/// The launch is as [`NativeLaunch`] describes, its arguments match the kernel, and the kernel
-/// touches only the memory of `bindings`, and only as their accesses say.
-#[track_caller]
-pub unsafe fn launch_native(
-    queue: &Queue,
-    bindings: &[Binding<'_>],
-    launch: &mut NativeLaunch,
-) -> Result<()> {
-    queue.device().driver()?;
-    queue.device().check_bindings(launch.name, bindings)?;
-    let label = Label::here(launch.name);
-    queue.submit(|timeline, _| {
-        timeline.submit_lent_command(label, bindings, launch, |launch| NativeLaunch::clone(launch))
-    })
 }

@@ -65,7 +65,7 @@
 mod address;
 mod backend;
 mod capabilities;
-pub(crate) mod launch;
+mod launch;
 mod stream;
 
 pub use address::Address;

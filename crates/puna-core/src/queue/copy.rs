@@ -2,7 +2,9 @@
 
 use crate::internal::{Binding, Record};
 use crate::schedule::Label;
-use crate::transfer::{CopyCommand, End, FillCommand, Pattern, Plan, copy_on_host, fill_on_host};
+use crate::transfer::{
+    CopyCommand, FillCommand, FillPattern, Plan, TransferEnd, copy_on_host, fill_on_host,
+};
 use crate::{Device, Error, HostBuffer, IntoRanges, Pod, Queue, Result, View, ViewMut};
 
 impl Queue {
@@ -114,7 +116,8 @@ impl Queue {
         if view.byte_span().is_empty() {
             return Ok(());
         }
-        let (plan, pattern, address) = (Plan::new(view, view), Pattern::new(value), view.address());
+        let (plan, pattern, address) =
+            (Plan::new(view, view), FillPattern::new(value), view.address());
         match to.device() {
             Some(owner) if !is_host_addressable(to.record()) && owner != self.device() => {
                 self.delegate(owner, |helper| helper.repeat(to, value, label))
@@ -122,7 +125,7 @@ impl Queue {
             Some(owner) if !is_host_addressable(to.record()) => {
                 let longest_word = owner.driver()?.longest_fill_pattern();
                 let command =
-                    FillCommand { plan, to: End::new(view, owner), pattern, longest_word };
+                    FillCommand { plan, to: TransferEnd::new(view, owner), pattern, longest_word };
                 self.submit(|timeline, _| {
                     timeline.submit_command(label, &[Binding::overwrite(to)], command)
                 })
@@ -167,8 +170,11 @@ impl Queue {
             })
         } else {
             let device = self.device();
-            let command =
-                CopyCommand { plan, from: End::new(from, device), to: End::new(to.view(), device) };
+            let command = CopyCommand {
+                plan,
+                from: TransferEnd::new(from, device),
+                to: TransferEnd::new(to.view(), device),
+            };
             let bindings = [Binding::read(from), Binding::overwrite(to)];
             self.submit(|timeline, _| timeline.submit_command(label, &bindings, command))
         }

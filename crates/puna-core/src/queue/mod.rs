@@ -2,6 +2,7 @@
 
 mod alloc;
 mod copy;
+mod launch;
 mod operands;
 mod options;
 mod staging;
@@ -12,10 +13,11 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+pub use launch::{launch_host, launch_native};
 pub use operands::Operands;
 pub(crate) use operands::{Bindings, RawOperands};
 pub use options::{Priority, QueueOptions};
-use staging::Staging;
+use staging::UploadStaging;
 pub use task::{HostOperands, NativeOperands};
 pub use updown::DownloadFuture;
 
@@ -70,9 +72,9 @@ impl fmt::Display for QueueId {
 /// # puna::Result::<()>::Ok(())
 /// ```
 #[derive(Clone)]
-pub struct Queue(Arc<Shared>);
+pub struct Queue(Arc<QueueState>);
 
-struct Shared {
+struct QueueState {
     timeline: Arc<Timeline>,
     pace: Pace,
     timing: bool,
@@ -80,13 +82,13 @@ struct Shared {
     /// Operations below this number are known to fit, so submitting need not look at the count of
     /// completed ones, which another thread keeps writing.
     room_below: AtomicU64,
-    staging: Mutex<Staging>,
+    staging: Mutex<UploadStaging>,
     allocators: Allocators,
     /// This queue's private front of each allocator, made on first use.
     fronts: [OnceLock<Arc<dyn Allocator>>; MemoryLocation::COUNT],
 }
 
-impl Drop for Shared {
+impl Drop for QueueState {
     fn drop(&mut self) {
         self.timeline.close();
     }
@@ -97,13 +99,13 @@ impl Queue {
     pub(crate) fn new(device: &Device, options: QueueOptions) -> Result<Self> {
         let allocators = options.checked_allocators(device)?;
         threads::start_residents()?;
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(QueueState {
             timeline: device.open_timeline(options.stream)?,
             pace: if options.blocking { Pace::Waits } else { Pace::RunsAhead },
             timing: options.stream.timing,
             depth: options.depth as u64,
             room_below: AtomicU64::new(0),
-            staging: Mutex::new(Staging::new(options.staging_bytes)),
+            staging: Mutex::new(UploadStaging::new(options.staging_bytes)),
             allocators,
             fronts: Default::default(),
         })))
@@ -215,7 +217,7 @@ impl Queue {
     #[track_caller]
     #[inline]
     pub(crate) fn submit(&self, enqueue: impl FnOnce(&Arc<Timeline>, Pace) -> u64) -> Result<()> {
-        let Shared { timeline, pace, room_below, .. } = &*self.0;
+        let QueueState { timeline, pace, room_below, .. } = &*self.0;
         if *pace == Pace::Waits {
             timeline.check_can_wait(u64::MAX)?;
             return self.wait_for_number(enqueue(timeline, Pace::Waits));
@@ -230,7 +232,7 @@ impl Queue {
     /// Blocks while the queue is full. Tasks are exempt: the work that would make room may be waiting for them.
     #[track_caller]
     fn wait_for_room(&self) -> Result<()> {
-        let Shared { timeline, depth, room_below, .. } = &*self.0;
+        let QueueState { timeline, depth, room_below, .. } = &*self.0;
         if !in_task() {
             timeline.wait_until_passed((timeline.last_submitted() + 1).saturating_sub(*depth))?;
             room_below.store(timeline.last_completed().saturating_add(*depth), Ordering::Relaxed);

@@ -42,10 +42,10 @@ pub trait RawOperands: Send + 'static {
 }
 
 #[derive(Debug)]
-pub struct Shared<T, const D: usize>(NativeView<T, D>);
+pub struct SharedOperand<T, const D: usize>(NativeView<T, D>);
 
 #[derive(Debug)]
-pub struct Exclusive<T, const D: usize>(NativeView<T, D>);
+pub struct ExclusiveOperand<T, const D: usize>(NativeView<T, D>);
 
 macro_rules! raw_operand {
     ($raw:ident, $($mutability:tt)?) => {
@@ -68,8 +68,8 @@ macro_rules! raw_operand {
         }
     };
 }
-raw_operand!(Shared,);
-raw_operand!(Exclusive, mut);
+raw_operand!(SharedOperand,);
+raw_operand!(ExclusiveOperand, mut);
 
 macro_rules! operands {
     ($raw:ident, $view:ident, $bind:ident: $($operand:ty),*) => {$(
@@ -86,8 +86,8 @@ macro_rules! operands {
         }
     )*};
 }
-operands!(Shared, View, read: &'a Buffer<T, D>, &'a HostBuffer<T, D>, View<'a, T, D>);
-operands!(Exclusive, ViewMut, write: &'a mut Buffer<T, D>, &'a mut HostBuffer<T, D>, ViewMut<'a, T, D>);
+operands!(SharedOperand, View, read: &'a Buffer<T, D>, &'a HostBuffer<T, D>, View<'a, T, D>);
+operands!(ExclusiveOperand, ViewMut, write: &'a mut Buffer<T, D>, &'a mut HostBuffer<T, D>, ViewMut<'a, T, D>);
 
 macro_rules! tuple_operands {
     ($($part:ident $index:tt),*) => {

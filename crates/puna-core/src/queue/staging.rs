@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 /// The largest piece that an upload is cut into, so that staging one overlaps with sending another.
 const LARGEST_PIECE: usize = 4 << 20;
 
-pub(super) struct Staging {
+pub(super) struct UploadStaging {
     limit: usize,
     /// The operation that frees each piece, and the piece's size, oldest first.
     pieces: VecDeque<(u64, usize)>,
     bytes: usize,
 }
 
-impl Staging {
+impl UploadStaging {
     pub(super) fn new(limit: usize) -> Self {
         Self { limit, pieces: VecDeque::new(), bytes: 0 }
     }

@@ -60,14 +60,14 @@ pub(crate) enum Stamp {
 }
 
 /// Stored inline, so that submitting does not allocate.
-type Job = SmallBox<dyn FnMut(&dyn Workers) -> Result<()> + Send, [usize; 25]>;
+type InlineJob = SmallBox<dyn FnMut(&dyn Workers) -> Result<()> + Send, [usize; 25]>;
 
 pub(crate) enum Work {
     /// Only the dependencies matter.
     Nothing,
     Stamp(Arc<OnceLock<Stamp>>),
     /// A kernel, copy or fill on the CPU, which any thread may run.
-    Job(Job),
+    Job(InlineJob),
     /// The user's code, which may block, and so runs on one of puna's threads.
     Task(Box<dyn FnOnce() -> Result<()> + Send>),
     /// The user's code that issues to the stream whose handle it is given.

@@ -28,7 +28,7 @@ use crate::{Error, Result};
 const FENCE_INTERVAL: u64 = 64;
 
 /// A driver's stream, and what is known of its progress.
-pub(super) struct Native {
+pub(super) struct DriverStream {
     handle: usize,
     options: StreamOptions,
     /// Gone once the queue is closed and drained. It has a lock of its own, so that a driver call
@@ -77,7 +77,7 @@ pub(super) struct Checkpoint {
     pub(super) traced: Option<Label>,
 }
 
-impl Native {
+impl DriverStream {
     pub(super) fn new(stream: Box<dyn Stream>, options: StreamOptions) -> Self {
         Self {
             handle: stream.native_handle(),
@@ -346,7 +346,8 @@ impl Timeline {
     pub(super) fn may_fail(&self, number: u64) -> bool {
         // A failure is recorded before the completed count moves, so it is looked for afterwards.
         let completed = self.last_completed();
-        let is_open = |native: &Native| native.last_fallible.load(Ordering::Acquire) > completed;
+        let is_open =
+            |native: &DriverStream| native.last_fallible.load(Ordering::Acquire) > completed;
         number > completed && self.native.as_ref().is_some_and(is_open) || self.has_failed(number)
     }
 

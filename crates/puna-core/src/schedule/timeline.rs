@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::operation::Operation;
 use super::progress::Progress;
-use super::stream::Native;
+use super::stream::DriverStream;
 use super::{Label, Mark};
 use crate::hal::{Stream, StreamOptions};
 use crate::runtime::reaper;
@@ -24,7 +24,7 @@ pub(crate) struct Timeline {
     /// It does a copy or fill for another device's queue, which takes on its failure and reports it.
     is_helper: AtomicBool,
     /// The driver's stream, unless the device is a CPU.
-    pub(super) native: Option<Native>,
+    pub(super) native: Option<DriverStream>,
     pub(super) lane: OwnLine<Mutex<Lane>>,
     /// The last number given out. Written under the lane's lock.
     pub(super) submitted: OwnLine<AtomicU64>,
@@ -71,7 +71,7 @@ impl Timeline {
             failed_from: AtomicU64::new(NEVER),
             failure: Mutex::new(None),
             is_helper: AtomicBool::new(false),
-            native: stream.map(|(stream, options)| Native::new(stream, options)),
+            native: stream.map(|(stream, options)| DriverStream::new(stream, options)),
             lane: OwnLine::default(),
             submitted: OwnLine::default(),
             issued: Progress::new(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::plan::{Pattern, Plan, step_count, step_offsets};
+use super::plan::{FillPattern, Plan, step_count, step_offsets};
 use crate::hal::{Address, Workers};
 
 /// Less than this is not worth handing to another thread.
@@ -42,7 +42,7 @@ pub(crate) unsafe fn fill_on_host(
     workers: &dyn Workers,
     plan: &Plan,
     to: Address,
-    pattern: &Pattern,
+    pattern: &FillPattern,
 ) {
     for_each_run(workers, plan, pattern.0.len(), &|(_, to_row), bytes| {
         let start = to.advanced(to_row + bytes.start).host;

@@ -5,5 +5,5 @@ mod native;
 mod plan;
 
 pub(crate) use host::{OneThread, copy_on_host, fill_on_host};
-pub(crate) use native::{CopyCommand, End, FillCommand};
-pub(crate) use plan::{Pattern, Plan};
+pub(crate) use native::{CopyCommand, FillCommand, TransferEnd};
+pub(crate) use plan::{FillPattern, Plan};

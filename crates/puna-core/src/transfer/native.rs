@@ -1,19 +1,19 @@
 //! Copies and fills as calls on a driver's stream.
 
-use super::plan::{Dimension, Pattern, Plan, step_count, step_offsets};
+use super::plan::{Dimension, FillPattern, Plan, step_count, step_offsets};
 use crate::hal::{Address, BoxCopy, Place, Stream};
 use crate::schedule::Command;
 use crate::{Device, MemoryLocation, Pod, Result, View};
 
 /// One end of a transfer, as the queue's driver sees it.
 #[derive(Clone)]
-pub(crate) struct End {
+pub(crate) struct TransferEnd {
     address: Address,
     location: MemoryLocation,
     device: Option<Device>,
 }
 
-impl End {
+impl TransferEnd {
     /// `view` is host-addressable, or device memory of `device` or a peer.
     pub(crate) fn new<T: Pod, const D: usize>(view: View<'_, T, D>, device: &Device) -> Self {
         let address = view.address();
@@ -40,8 +40,8 @@ impl End {
 
 pub(crate) struct CopyCommand {
     pub(crate) plan: Plan,
-    pub(crate) from: End,
-    pub(crate) to: End,
+    pub(crate) from: TransferEnd,
+    pub(crate) to: TransferEnd,
 }
 
 impl Command for CopyCommand {
@@ -60,7 +60,12 @@ impl Command for CopyCommand {
 /// # Safety
 ///
 /// Both ends are this operation's to use, and are as [`BoxCopy`] requires.
-unsafe fn copy(stream: &mut dyn Stream, plan: &Plan, from: &End, to: &End) -> Result<()> {
+unsafe fn copy(
+    stream: &mut dyn Stream,
+    plan: &Plan,
+    from: &TransferEnd,
+    to: &TransferEnd,
+) -> Result<()> {
     let row_bytes = plan.row_bytes;
     let (inner, outer) = plan.dimensions.split_at(plan.dimensions.len().min(2));
     let rows = (inner.first().copied()).unwrap_or(Dimension {
@@ -93,8 +98,8 @@ unsafe fn copy(stream: &mut dyn Stream, plan: &Plan, from: &End, to: &End) -> Re
 /// compiler, and a logarithmic number of calls.
 pub(crate) struct FillCommand {
     pub(crate) plan: Plan,
-    pub(crate) to: End,
-    pub(crate) pattern: Pattern,
+    pub(crate) to: TransferEnd,
+    pub(crate) pattern: FillPattern,
     pub(crate) longest_word: usize,
 }
 

@@ -72,9 +72,9 @@ pub(super) fn step_offsets(dimensions: &[Dimension], mut step: usize) -> (usize,
 
 /// The shortest run of bytes that repeats to make a value.
 #[derive(Clone, Debug)]
-pub(crate) struct Pattern(pub(super) SmallVec<[u8; 16]>);
+pub(crate) struct FillPattern(pub(super) SmallVec<[u8; 16]>);
 
-impl Pattern {
+impl FillPattern {
     /// `value` is not empty.
     pub(crate) fn new(value: &[u8]) -> Self {
         let repeats = |period: &usize| {

@@ -33,13 +33,13 @@ pub(crate) struct Front {
     /// Its place among the supply's fronts.
     key: usize,
     queue: Option<QueueId>,
-    state: Mutex<State>,
+    state: Mutex<FrontState>,
 }
 
 #[derive(Default)]
-struct State {
+struct FrontState {
     /// By the tag in each block's record. A shelved block keeps its entry, so a hit only updates it.
-    entries: Slab<Entry>,
+    entries: Slab<BlockEntry>,
     live_blocks: usize,
     shelf: Shelf,
     requested_bytes: usize,
@@ -50,7 +50,7 @@ struct State {
     misses: u64,
 }
 
-struct Entry {
+struct BlockEntry {
     block: LiveBlock,
     is_live: bool,
     backing: Backing,
@@ -58,8 +58,10 @@ struct Entry {
 
 impl Front {
     pub(crate) fn new(supply: &Arc<Supply>, queue: Option<QueueId>) -> Arc<Self> {
-        let state =
-            Mutex::new(State { shelf: Shelf::new(supply.shelf_bytes()), ..State::default() });
+        let state = Mutex::new(FrontState {
+            shelf: Shelf::new(supply.shelf_bytes()),
+            ..FrontState::default()
+        });
         Arc::new_cyclic(|front| Self {
             supply: supply.clone(),
             key: supply.enrol(front.clone()),
@@ -92,7 +94,7 @@ impl Front {
                 let (mut record, backing, hit) =
                     supply.provide(self, request).map_err(|error| error.at(request.call_site()))?;
                 state = self.state.lock();
-                record.tag = state.entries.insert(Entry { block, is_live: true, backing });
+                record.tag = state.entries.insert(BlockEntry { block, is_live: true, backing });
                 (record, hit)
             }
         };
@@ -133,7 +135,7 @@ impl Front {
     }
 
     #[inline]
-    fn report(&self, state: &mut State) {
+    fn report(&self, state: &mut FrontState) {
         let least = state.requested_bytes;
         let due = state.reported_bytes.clamp(least, least + state.shelf.bytes());
         if due != state.reported_bytes {
@@ -188,7 +190,7 @@ impl Recycler for Front {
                 && self.queue.is_some_and(|queue| marks.pending_only_on(queue));
 
         let mut state = self.state.lock();
-        let State { entries, shelf, .. } = &mut *state;
+        let FrontState { entries, shelf, .. } = &mut *state;
         let entry = &mut entries[record.tag];
         let (bytes, queue) = (entry.block.bytes, entry.block.queue);
         entry.is_live = false;
@@ -213,7 +215,7 @@ impl Recycler for Front {
 
 impl Drop for Front {
     fn drop(&mut self) {
-        let State { hits, misses, .. } = *self.state.get_mut();
+        let FrontState { hits, misses, .. } = *self.state.get_mut();
         self.supply.dismiss(self.key, hits, misses);
     }
 }

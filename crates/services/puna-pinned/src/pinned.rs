@@ -35,11 +35,11 @@ pub fn pinned_memory_resource(device: &Device) -> &'static PoolResource<PinnedRe
 /// ```
 pub struct PinnedResource {
     device: Device,
-    ledger: Mutex<Ledger>,
+    ledger: Mutex<PinnedBlocks>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct PinnedBlocks {
     /// By address, with whether each is locked.
     blocks: BTreeMap<usize, (Block, bool)>,
     stats: PinnedStats,
@@ -88,7 +88,7 @@ unsafe impl MemoryResource for PinnedResource {
         })?;
         let is_locked = self.device.is_page_locked(&block);
 
-        let Ledger { blocks, stats } = &mut *self.ledger.lock();
+        let PinnedBlocks { blocks, stats } = &mut *self.ledger.lock();
         blocks.insert(start.addr().get(), (block, is_locked));
         stats.allocations += 1;
         stats.live_bytes += layout.size();

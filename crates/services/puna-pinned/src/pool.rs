@@ -39,12 +39,12 @@ const CHUNK_BYTES: std::ops::RangeInclusive<usize> = 64 << 10..=4 << 20;
 /// ```
 pub struct PoolResource<Upstream: MemoryResource> {
     upstream: Upstream,
-    classes: Box<[Class]>,
+    classes: Box<[SizeClass]>,
 }
 
 #[derive(Default)]
 #[repr(align(128))]
-struct Class {
+struct SizeClass {
     /// One free block that can be taken and returned without the lock, or null.
     at_hand: AtomicPtr<u8>,
     stock: Mutex<Stock>,
@@ -76,7 +76,7 @@ fn class_of(layout: Layout) -> Option<(usize, usize)> {
 impl<Upstream: MemoryResource> PoolResource<Upstream> {
     /// An empty pool.
     pub fn new(upstream: Upstream) -> Self {
-        Self { upstream, classes: (0..CLASSES).map(|_| Class::default()).collect() }
+        Self { upstream, classes: (0..CLASSES).map(|_| SizeClass::default()).collect() }
     }
 
     /// The resource that it draws from.
@@ -112,7 +112,7 @@ impl<Upstream: MemoryResource> PoolResource<Upstream> {
         }
     }
 
-    fn take_from_stock(&self, class: &Class, size: usize) -> Result<NonNull<u8>> {
+    fn take_from_stock(&self, class: &SizeClass, size: usize) -> Result<NonNull<u8>> {
         let mut stock = class.stock.lock();
         if let Some(block) = stock.free.pop() {
             return Ok(block);

@@ -29,24 +29,24 @@ use crate::{HeapResource, MemoryResource, ResourceHandle, pinned_memory_resource
 /// # puna::Result::<()>::Ok(())
 /// ```
 pub struct PinnedVec<T> {
-    storage: Storage,
+    storage: VecStorage,
     len: usize,
     element: PhantomData<T>,
 }
 
 /// One allocation of a resource, or none if the layout is empty.
-struct Storage {
+struct VecStorage {
     start: NonNull<u8>,
     layout: Layout,
     resource: ResourceHandle,
 }
 
 // SAFETY: the storage owns its bytes, and resources can be used from any thread.
-unsafe impl Send for Storage {}
+unsafe impl Send for VecStorage {}
 // SAFETY: a shared storage gives no way to change the bytes.
-unsafe impl Sync for Storage {}
+unsafe impl Sync for VecStorage {}
 
-impl Drop for Storage {
+impl Drop for VecStorage {
     #[inline]
     fn drop(&mut self) {
         if self.layout.size() > 0 {
@@ -61,7 +61,8 @@ impl<T: Pod> PinnedVec<T> {
     #[inline]
     pub fn new_in(resource: impl Into<ResourceHandle>) -> Self {
         let layout = Layout::new::<[T; 0]>();
-        let storage = Storage { start: layout.dangling_ptr(), layout, resource: resource.into() };
+        let storage =
+            VecStorage { start: layout.dangling_ptr(), layout, resource: resource.into() };
         Self { storage, len: 0, element: PhantomData }
     }
 
@@ -118,7 +119,7 @@ impl<T: Pod> PinnedVec<T> {
         };
         // SAFETY: the new memory is separate, aligned for `T` and longer than the elements.
         unsafe { start.cast::<T>().copy_from_nonoverlapping(self.start(), self.len) };
-        self.storage = Storage { start, layout, resource };
+        self.storage = VecStorage { start, layout, resource };
         Ok(())
     }
 
@@ -223,7 +224,7 @@ impl<T: Pod> PinnedVec<T> {
             }
             _ => (&HeapResource).into(),
         };
-        match buffer.into_block().into_owner::<Storage>() {
+        match buffer.into_block().into_owner::<VecStorage>() {
             Ok(storage) if storage.start.cast::<T>().is_aligned() => {
                 Ok(Self { storage, len, element: PhantomData })
             }

@@ -239,7 +239,7 @@ fn submit<K: Kernel<D>, const D: usize>(
     let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
     if const { size_of::<<K::Parameters as Parameter>::Bound<'_>>() <= MOST_UNBOXED_BYTES } {
         let raw = K::Parameters::bind(call.arguments, &mut binder);
-        let job = cpu::Job::<K, D> { raw, extents, ready, least_share };
+        let job = cpu::CpuLaunch::<K, D> { raw, extents, ready, least_share };
         // SAFETY: the binder has just bound the job's parameters, for this range.
         unsafe { dispatch(device, queue, range, &mut binder, job) }
     } else {
@@ -247,7 +247,7 @@ fn submit<K: Kernel<D>, const D: usize>(
         let need = cpu::stack::need_of_parameters(ready.program.kernel.ports.len(), bytes);
         let job = cpu::stack::with_room(need, || {
             let raw = K::Parameters::bind(unbound.take().expect("this runs once"), &mut binder);
-            Box::new(cpu::Job::<K, D> { raw, extents, ready, least_share })
+            Box::new(cpu::CpuLaunch::<K, D> { raw, extents, ready, least_share })
         });
         let site = std::panic::Location::caller();
         // SAFETY: as above.
@@ -275,7 +275,7 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
     queue: Option<&Queue>,
     range: &Range<D>,
     binder: &mut Binder<'_, '_>,
-    mut job: impl BorrowMut<cpu::Job<K, D>> + Send + 'static,
+    mut job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
 ) -> Result<()> {
     let ready = job.borrow().ready;
     let bound = binder.finish(&ready.globals)?;
@@ -301,7 +301,7 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
                 if is_serial { usize::MAX } else { least_share.max(bound.private_elements) };
             (job.borrow_mut().extents, job.borrow_mut().least_share) = (extents, least_share);
             // SAFETY: the job's parameters are the ones that the binder bound, for these extents.
-            unsafe { cpu::Job::launch(job, queue, binder.bindings()) }
+            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings()) }
         }
         (None, _) => Ok(()),
     }

@@ -32,13 +32,13 @@ const FEW_BINS: usize = 1 << 10;
 /// ```
 #[derive(Debug)]
 pub struct Bins<'a, T> {
-    target: Target<'a, T>,
+    target: BinTarget<'a, T>,
     count: usize,
 }
 
 /// Where a worker's weights go. Each has an element for every bin.
 #[derive(Debug)]
-enum Target<'a, T> {
+enum BinTarget<'a, T> {
     Exclusive(&'a mut [T]),
     Widened(&'a mut [f64]),
     /// The launch's bins, which other workers update too.
@@ -55,9 +55,9 @@ impl<T: AtomicNumber> Bins<'_, T> {
     pub fn add<const R: usize>(&mut self, _item: Item<'_, R>, bin: usize, weight: T) {
         let bin = checked(bin, self.count, Location::caller());
         match &mut self.target {
-            Target::Exclusive(bins) => bins[bin] = bins[bin].kernel_add(weight),
-            Target::Widened(bins) => bins[bin] += weight.cast::<f64>(),
-            Target::Atomic(bins) => {
+            BinTarget::Exclusive(bins) => bins[bin] = bins[bin].kernel_add(weight),
+            BinTarget::Widened(bins) => bins[bin] += weight.cast::<f64>(),
+            BinTarget::Atomic(bins) => {
                 // SAFETY: the bin was just checked, and with several workers only atomics touch it.
                 unsafe { AtomicCell::new(bins.0.add(bin)) }.fetch_add(weight);
             }
@@ -147,12 +147,14 @@ unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
     ) -> Self::Open<'k> {
         let target = if is_widened::<T>() && !own.widened.is_empty() {
             // SAFETY: it has this length. Saying so lets the compiler merge two bounds checks.
-            Target::Widened(unsafe { own.widened.get_unchecked_mut(..raw.count) })
+            BinTarget::Widened(unsafe { own.widened.get_unchecked_mut(..raw.count) })
         } else if own.exclusive.is_null() {
-            Target::Atomic(raw.start)
+            BinTarget::Atomic(raw.start)
         } else {
             // SAFETY: either set of bins has this length, and is this worker's alone.
-            Target::Exclusive(unsafe { std::slice::from_raw_parts_mut(own.exclusive, raw.count) })
+            BinTarget::Exclusive(unsafe {
+                std::slice::from_raw_parts_mut(own.exclusive, raw.count)
+            })
         };
         Bins { target, count: raw.count }
     }

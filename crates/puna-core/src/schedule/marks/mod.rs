@@ -38,7 +38,7 @@ impl From<Mark> for Dependency {
 
 /// One timeline's latest uses of an allocation, with zero for none.
 #[derive(Clone)]
-struct Uses {
+struct TimelineUses {
     timeline: Arc<Timeline>,
     write: u64,
     atomic: u64,
@@ -47,7 +47,7 @@ struct Uses {
     past: u64,
 }
 
-impl Uses {
+impl TimelineUses {
     fn none(timeline: Arc<Timeline>) -> Self {
         Self { timeline, write: 0, atomic: 0, read: 0, past: 0 }
     }
@@ -123,7 +123,7 @@ struct Crowd {
 /// The queued work that uses an allocation.
 #[derive(Clone, Default)]
 pub struct Marks {
-    uses: SmallVec<[Uses; 1]>,
+    uses: SmallVec<[TimelineUses; 1]>,
     /// Without one, each timeline is listed once.
     crowd: Option<Box<Crowd>>,
     /// Several queues have used the allocation, so another is likely to wait for the next use.
@@ -159,7 +159,7 @@ impl Marks {
         timeline: &Arc<Timeline>,
         access: Access,
         dependencies: &mut Dependencies,
-    ) -> &mut Uses {
+    ) -> &mut TimelineUses {
         let device = (access == Access::Atomic).then(|| timeline.device().clone());
         let is_skippable = |crowd: &mut Box<Crowd>| {
             crowd.access == access && crowd.device == device && crowd.skips_left > 0
@@ -198,7 +198,7 @@ impl Marks {
             None => (harmless > FEW)
                 .then(|| Box::new(Crowd { len: harmless, access, device, skips_left: harmless })),
         };
-        self.uses.push(own.unwrap_or_else(|| Uses::none(timeline.clone())));
+        self.uses.push(own.unwrap_or_else(|| TimelineUses::none(timeline.clone())));
         &mut self.uses[next]
     }
 
@@ -271,9 +271,9 @@ impl Marks {
     pub fn inherit(&mut self, other: &Self) {
         self.disband_crowd();
         for theirs in &other.uses {
-            let same = |uses: &Uses| Arc::ptr_eq(&uses.timeline, &theirs.timeline);
+            let same = |uses: &TimelineUses| Arc::ptr_eq(&uses.timeline, &theirs.timeline);
             let index = self.uses.iter().take(FEW).position(same).unwrap_or_else(|| {
-                self.uses.push(Uses::none(theirs.timeline.clone()));
+                self.uses.push(TimelineUses::none(theirs.timeline.clone()));
                 self.uses.len() - 1
             });
             self.uses[index].past = self.uses[index].past.max(theirs.last());

@@ -33,7 +33,7 @@ struct Segment {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum State {
+enum RegionState {
     Clean,
     /// Only this queue has unfinished work on it, and may take it.
     PendingOn(QueueId),
@@ -42,18 +42,18 @@ enum State {
     Taken,
 }
 
-struct Region {
+struct HeapRegion {
     segment: usize,
     offset: usize,
     size: usize,
     before: Option<usize>,
     after: Option<usize>,
-    state: State,
+    state: RegionState,
     marks: Marks,
 }
 
 /// Orders free regions for best fit: by kind of segment, state, size, and then place.
-type FitKey = (bool, State, usize, usize, usize, usize);
+type FitKey = (bool, RegionState, usize, usize, usize, usize);
 /// Orders pending regions by one queue that they wait for, and their last use there.
 type PendingKey = (QueueId, u64, usize);
 
@@ -64,7 +64,7 @@ pub(crate) struct Heap {
     /// merged, since the one that passes first would then have to wait for the other.
     reuses_in_order: bool,
     segments: Slab<Segment>,
-    regions: Slab<Region>,
+    regions: Slab<HeapRegion>,
     by_fit: BTreeSet<FitKey>,
     pending: BTreeSet<PendingKey>,
     /// Where [`some_busy_queues`](Self::some_busy_queues) left off.
@@ -129,13 +129,13 @@ impl Heap {
             true => (size.checked_add(alignment.saturating_sub(GRANULE))?, usize::MAX),
             false => (size, size.saturating_add(size / 4)),
         };
-        let best = |state: State| {
+        let best = |state: RegionState| {
             let sizes = (small, state, least, 0, 0, 0)..=(small, state, most, usize::MAX, 0, 0);
             self.by_fit.range(sizes).next().map(|&(_, _, size, _, _, region)| (size, region))
         };
         // On a tie the queue's own wins, which leaves the clean one to whoever needs it.
         let candidates =
-            [queue.and_then(|queue| best(State::PendingOn(queue))), best(State::Clean)];
+            [queue.and_then(|queue| best(RegionState::PendingOn(queue))), best(RegionState::Clean)];
         let (_, region) = candidates.into_iter().flatten().min_by_key(|&(size, _)| size)?;
         self.unlist(region);
         Some(self.cut(region, size, alignment))
@@ -147,13 +147,13 @@ impl Heap {
         marks.disown();
         let is_for_small_blocks = size <= LARGEST_SMALL_BLOCK;
         let segment = self.segments.insert(Segment { block, position, is_for_small_blocks });
-        let region = Region {
+        let region = HeapRegion {
             segment,
             offset: 0,
             size: whole,
             before: None,
             after: None,
-            state: State::Taken,
+            state: RegionState::Taken,
             marks,
         };
         let region = self.regions.insert(region);
@@ -251,14 +251,14 @@ impl Heap {
     }
 
     fn position(&self, region: usize) -> usize {
-        let Region { segment, offset, .. } = self.regions[region];
+        let HeapRegion { segment, offset, .. } = self.regions[region];
         self.segments[segment].position + offset
     }
 
     /// Cuts a taken region in two, both with its marks, and returns the second.
     fn split(&mut self, first: usize, size: usize) -> usize {
         let whole = &self.regions[first];
-        let second = Region {
+        let second = HeapRegion {
             offset: whole.offset + size,
             size: whole.size - size,
             before: Some(first),
@@ -278,13 +278,13 @@ impl Heap {
         let marks = &mut self.regions[region].marks;
         marks.prune();
         let state = match (marks.queues().next(), marks.queues().count()) {
-            (None, _) => State::Clean,
-            (Some((queue, _)), 1) if self.reuses_in_order => State::PendingOn(queue),
-            _ => State::Pending,
+            (None, _) => RegionState::Clean,
+            (Some((queue, _)), 1) if self.reuses_in_order => RegionState::PendingOn(queue),
+            _ => RegionState::Pending,
         };
-        let Region { before, after, .. } = self.regions[region];
+        let HeapRegion { before, after, .. } = self.regions[region];
         let merges = |heap: &Self, other: &usize| {
-            heap.regions[*other].state == state && state != State::Pending
+            heap.regions[*other].state == state && state != RegionState::Pending
         };
         if let Some(after) = after.filter(|after| merges(self, after)) {
             self.unlist(after);
@@ -308,7 +308,7 @@ impl Heap {
         first.marks.inherit(&second.marks);
     }
 
-    fn list(&mut self, region: usize, state: State) {
+    fn list(&mut self, region: usize, state: RegionState) {
         self.regions[region].state = state;
         self.free_bytes += self.regions[region].size;
         let (fit, pending, unused) = self.keys(region);
@@ -323,17 +323,17 @@ impl Heap {
         pending.map(|key| self.pending.remove(&key));
         unused.map(|key| self.unused.remove(&key));
         self.free_bytes -= self.regions[region].size;
-        self.regions[region].state = State::Taken;
+        self.regions[region].state = RegionState::Taken;
     }
 
     /// Where a free region is listed. Nothing that these depend on changes while it is.
     fn keys(&self, id: usize) -> (FitKey, Option<PendingKey>, Option<(usize, usize)>) {
-        let Region { segment, offset, size, state, ref marks, .. } = self.regions[id];
+        let HeapRegion { segment, offset, size, state, ref marks, .. } = self.regions[id];
         let Segment { is_for_small_blocks, ref block, .. } = self.segments[segment];
         (
             (is_for_small_blocks, state, size, segment, offset, id),
             marks.queues().next().map(|(queue, number)| (queue, number, id)),
-            (state == State::Clean && size == block.len()).then_some((size, id)),
+            (state == RegionState::Clean && size == block.len()).then_some((size, id)),
         )
     }
 }

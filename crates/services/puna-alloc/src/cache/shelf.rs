@@ -15,13 +15,13 @@ pub(crate) struct Shelved {
 #[derive(Default)]
 pub(crate) struct Shelf {
     /// A size hashes to one row, which holds one size at a time. Empty until first needed.
-    rows: Vec<Row>,
+    rows: Vec<ShelfRow>,
     bytes: usize,
     capacity: usize,
 }
 
 #[derive(Default)]
-struct Row {
+struct ShelfRow {
     size: usize,
     blocks: Vec<Shelved>,
 }
@@ -58,7 +58,7 @@ impl Shelf {
             return Some(block);
         }
         if self.rows.is_empty() {
-            self.rows.resize_with(1 << ROW_BITS, Row::default);
+            self.rows.resize_with(1 << ROW_BITS, ShelfRow::default);
         }
         let row = &mut self.rows[row_of(size)];
         if row.size != size && !row.blocks.is_empty() {

@@ -23,7 +23,7 @@ use super::program::{Program, Ready};
 use crate::lang::item::Work;
 use crate::param::Parameter;
 use shares::Shares;
-use streaming_stores::Staging;
+use streaming_stores::StoreStaging;
 
 /// How many of a kernel's `Out`s get pointers that the compiler knows to be unique.
 const LENT_OUTPUTS: usize = 4;
@@ -37,11 +37,12 @@ struct Output {
     element: usize,
 }
 
-type Outputs = [Output; LENT_OUTPUTS];
+type LentOutputs = [Output; LENT_OUTPUTS];
 
-const NO_OUTPUTS: Outputs = [Output { start: std::ptr::dangling_mut(), element: 0 }; LENT_OUTPUTS];
+const NO_OUTPUTS: LentOutputs =
+    [Output { start: std::ptr::dangling_mut(), element: 0 }; LENT_OUTPUTS];
 
-pub(super) struct Job<K: Kernel<D>, const D: usize> {
+pub(super) struct CpuLaunch<K: Kernel<D>, const D: usize> {
     pub raw: <K::Parameters as Parameter>::Raw,
     pub extents: [usize; D],
     pub ready: &'static Ready,
@@ -49,7 +50,7 @@ pub(super) struct Job<K: Kernel<D>, const D: usize> {
     pub least_share: usize,
 }
 
-impl<K: Kernel<D>, const D: usize> Job<K, D> {
+impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     /// Whether a piece's part of each `Out` can be passed as one `&mut` slice. A frame of rank 2 or 3 cannot
     /// be, since the elements between its rows belong to other frames.
     const LENDS_OUTPUTS: bool = D == 1 || <K::Work as Work<D>>::FRAME.is_none();
@@ -112,12 +113,12 @@ impl<K: Kernel<D>, const D: usize> Job<K, D> {
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
         let run_piece = piece::best::<K, D>(program.summary.prefers_wide_vectors);
         let mut staging = if Self::LENDS_OUTPUTS {
-            Staging::for_launch(program, self.extents.iter().product())
+            StoreStaging::for_launch(program, self.extents.iter().product())
         } else {
             None
         };
         walk::pieces(units, &self.units(), frame, &self.extents, &mut |start, length| {
-            let mut run = |skipped: usize, length: usize, outputs: &Outputs| {
+            let mut run = |skipped: usize, length: usize, outputs: &LentOutputs| {
                 let mut start = start;
                 start[D - 1] += skipped;
                 // SAFETY: the piece lies in this share, and `outputs` is its part of each `Out` or stands in for it.
@@ -138,7 +139,7 @@ impl<K: Kernel<D>, const D: usize> Job<K, D> {
     }
 
     #[inline]
-    fn outputs(&self, start: &[usize; D]) -> Outputs {
+    fn outputs(&self, start: &[usize; D]) -> LentOutputs {
         let mut outputs = NO_OUTPUTS;
         if Self::LENDS_OUTPUTS {
             let mut vacant = outputs.iter_mut();

@@ -6,25 +6,25 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
-use super::{Job, LENT_OUTPUTS, Output, Outputs};
+use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
 use crate::lang::item::{Context, Placement, Work};
 use crate::launch::Kernel;
 use crate::param::reduce::LANES;
 use crate::param::{Cursor, Needs, Parameter};
 
-type State<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
-type Row<'a> = &'a mut [MaybeUninit<u8>];
+type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
+type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 
 /// Returns the number of a failed check, or zero.
-pub(super) type Piece<K, const D: usize> = unsafe fn(
-    &Job<K, D>,
-    &mut State<K, D>,
+pub(super) type PieceLoop<K, const D: usize> = unsafe fn(
+    &CpuLaunch<K, D>,
+    &mut WorkerState<K, D>,
     [usize; D],
     usize,
-    Row<'_>,
-    Row<'_>,
-    Row<'_>,
-    Row<'_>,
+    OutputRow<'_>,
+    OutputRow<'_>,
+    OutputRow<'_>,
+    OutputRow<'_>,
 ) -> u32;
 
 macro_rules! level {
@@ -32,18 +32,18 @@ macro_rules! level {
         $(#[$attribute])*
         #[expect(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
         unsafe fn $name<K: Kernel<D>, const D: usize>(
-            job: &Job<K, D>,
-            state: &mut State<K, D>,
+            job: &CpuLaunch<K, D>,
+            state: &mut WorkerState<K, D>,
             start: [usize; D],
             length: usize,
-            first: Row<'_>,
-            second: Row<'_>,
-            third: Row<'_>,
-            fourth: Row<'_>,
+            first: OutputRow<'_>,
+            second: OutputRow<'_>,
+            third: OutputRow<'_>,
+            fourth: OutputRow<'_>,
         ) -> u32 {
             let rows: [*mut u8; LENT_OUTPUTS] =
                 [first.as_mut_ptr().cast(), second.as_mut_ptr().cast(), third.as_mut_ptr().cast(), fourth.as_mut_ptr().cast()];
-            let outputs: &[*mut u8] = if Job::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
+            let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
             let has_lanes = Runner::<K, D>::NEEDS.lanes;
             let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes };
             let mut runner = Runner { job, state, start, outputs, context: &context };
@@ -73,7 +73,7 @@ level!(
 /// The form that suits this CPU. The widest vectors repay only kernels that compute more than they load.
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
 #[inline]
-pub(super) fn best<K: Kernel<D>, const D: usize>(prefers_wide_vectors: bool) -> Piece<K, D> {
+pub(super) fn best<K: Kernel<D>, const D: usize>(prefers_wide_vectors: bool) -> PieceLoop<K, D> {
     match *super::simd::LEVEL {
         super::simd::Level::Avx512 if prefers_wide_vectors => avx512::<K, D>,
         super::simd::Level::Avx512 | super::simd::Level::Avx2 => avx2::<K, D>,
@@ -83,7 +83,7 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(prefers_wide_vectors: bool) -> 
 
 #[cfg(not(all(target_arch = "x86_64", not(unoptimised))))]
 #[inline]
-pub(super) fn best<K: Kernel<D>, const D: usize>(_prefers_wide_vectors: bool) -> Piece<K, D> {
+pub(super) fn best<K: Kernel<D>, const D: usize>(_prefers_wide_vectors: bool) -> PieceLoop<K, D> {
     portable::<K, D>
 }
 
@@ -93,12 +93,12 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(_prefers_wide_vectors: bool) ->
 /// `length` items, or the frame, at `start`. Each output has `length` elements that nothing else reaches.
 #[inline(always)]
 pub(super) unsafe fn run<K: Kernel<D>, const D: usize>(
-    piece: Piece<K, D>,
-    job: &Job<K, D>,
-    state: &mut State<K, D>,
+    piece: PieceLoop<K, D>,
+    job: &CpuLaunch<K, D>,
+    state: &mut WorkerState<K, D>,
     start: [usize; D],
     length: usize,
-    outputs: &Outputs,
+    outputs: &LentOutputs,
 ) -> u32 {
     // SAFETY: the caller's promise.
     let row = |Output { start, element }| unsafe {
@@ -120,8 +120,8 @@ pub(super) unsafe fn run<K: Kernel<D>, const D: usize>(
 }
 
 struct Runner<'a, K: Kernel<D>, const D: usize> {
-    job: &'a Job<K, D>,
-    state: &'a mut State<K, D>,
+    job: &'a CpuLaunch<K, D>,
+    state: &'a mut WorkerState<K, D>,
     start: [usize; D],
     outputs: &'a [*mut u8],
     context: &'a Context,

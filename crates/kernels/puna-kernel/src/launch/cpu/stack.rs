@@ -6,13 +6,15 @@
 
 use puna_core::Result;
 
-use crate::ir::{Kernel, Storage, Type};
+use crate::ir::Kernel;
 
 /// The greatest need that is met by the thread's own stack.
 const MOST_IN_PLACE: usize = 128 << 10;
 /// How many copies of each value an unoptimised build may keep. It inlines a kernel's body up to three
 /// times, gives each temporary a slot of its own, and copies whatever is passed by value.
 const COPIES: usize = 16;
+/// A frame's storage is also copied on its way out of the functions that make it.
+const STORAGE_COPIES: usize = 2 * COPIES;
 /// Passing a value on unchanged leaves no trace in the IR, but is a copy in such a build. This many are
 /// allowed for the largest value.
 const UNSEEN_COPIES: usize = 512;
@@ -24,8 +26,8 @@ pub(in crate::launch) fn need_of_body(kernel: &Kernel) -> usize {
     let values = (kernel.variables.iter())
         .chain(kernel.ports.iter().map(|port| &port.element))
         .chain(kernel.constants.iter().map(|(ty, _)| ty));
-    (values.map(Type::size).chain(kernel.storage.iter().map(Storage::bytes)))
-        .map(|bytes| bytes.saturating_mul(COPIES))
+    (values.map(|ty| ty.size().saturating_mul(COPIES)))
+        .chain(kernel.storage.iter().map(|storage| storage.bytes().saturating_mul(STORAGE_COPIES)))
         .chain([
             kernel.largest_value.saturating_mul(UNSEEN_COPIES),
             kernel.variables.len() * BYTES_PER_OPERATION,

@@ -3,7 +3,7 @@
 //! An ordinary store first reads its cache line from memory. Here the kernel writes a short run into the
 //! fastest cache instead, and the run is then sent to memory whole.
 
-use super::{LENT_OUTPUTS, Output, Outputs};
+use super::{LENT_OUTPUTS, LentOutputs, Output};
 use crate::ir::PortKind;
 use crate::launch::program::Program;
 
@@ -18,16 +18,16 @@ const LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
-struct Line([u8; LINE]);
+struct CacheLine([u8; LINE]);
 
-pub(super) struct Staging {
+pub(super) struct StoreStaging {
     /// Empty for an output that is written in place.
-    buffers: [Vec<Line>; LENT_OUTPUTS],
+    buffers: [Vec<CacheLine>; LENT_OUTPUTS],
     items_per_run: usize,
     is_frame: bool,
 }
 
-impl Staging {
+impl StoreStaging {
     #[inline]
     pub fn for_launch(program: &Program, items: usize) -> Option<Self> {
         let is_large = items.saturating_mul(program.summary.bytes_per_item) >= LEAST_LAUNCH_BYTES;
@@ -53,7 +53,8 @@ impl Staging {
             None => (RUN_BYTES / largest).next_multiple_of(LINE),
         };
         (largest * items_per_run <= MOST_STAGED_BYTES).then(|| Self {
-            buffers: sizes.map(|size| vec![Line([0; LINE]); (size * items_per_run).div_ceil(LINE)]),
+            buffers: sizes
+                .map(|size| vec![CacheLine([0; LINE]); (size * items_per_run).div_ceil(LINE)]),
             items_per_run,
             is_frame: kernel.frame.is_some(),
         })
@@ -67,9 +68,9 @@ impl Staging {
     #[inline]
     pub unsafe fn run(
         &mut self,
-        outputs: &Outputs,
+        outputs: &LentOutputs,
         length: usize,
-        run: &mut impl FnMut(usize, usize, &Outputs),
+        run: &mut impl FnMut(usize, usize, &LentOutputs),
     ) {
         let (mut done, mut count) = (0, self.first_run(outputs).min(length));
         while done < length {
@@ -97,7 +98,7 @@ impl Staging {
 
     /// The items of the first run: just enough that later runs start at cache lines, if any number does that.
     #[inline]
-    fn first_run(&self, outputs: &Outputs) -> usize {
+    fn first_run(&self, outputs: &LentOutputs) -> usize {
         let first = outputs.iter().zip(&self.buffers).find(|(_, buffer)| !buffer.is_empty());
         let to_line = |(output, _): (&Output, _)| {
             (0..LINE)
@@ -111,7 +112,7 @@ impl Staging {
 }
 
 /// Streaming stores are unordered, even for the release that publishes the launch, until a fence.
-impl Drop for Staging {
+impl Drop for StoreStaging {
     fn drop(&mut self) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 CPU has SSE.
