@@ -5,7 +5,8 @@ use xshell::{Shell, cmd};
 use crate::workspace::Workspace;
 
 const PACKAGES: [&str; 3] = ["puna-conformance", "puna-gpu-tests", "puna-stress"];
-/// The sanitizer keeps freed memory aside, so the process does grow.
+/// Scenarios that check that the process does not grow. They are skipped, since the sanitizer holds on to
+/// freed memory.
 const MEASURES_MEMORY: &str = "leave_nothing_behind";
 const OPTIONS: [&str; 4] = [
     // Scenarios forget futures and ask for absurd sizes on purpose.

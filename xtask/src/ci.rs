@@ -4,7 +4,7 @@ use xshell::{Shell, cmd};
 
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
-    // The facade with its default features, which the workspace's unified features would hide.
+    // The commands below enable every back end, so only this one builds `puna` with its default features.
     cmd!(shell, "cargo check").run()?;
     cmd!(shell, "cargo clippy --workspace --all-features --all-targets -- -D warnings").run()?;
     crate::api::run(shell, false)?;

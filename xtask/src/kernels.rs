@@ -5,7 +5,7 @@ use xshell::{Shell, cmd};
 
 use crate::workspace::Workspace;
 
-/// Where Debian puts it.
+/// Where Debian installs Oclgrind's OpenCL library.
 const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 /// The groups of scenarios that launch kernels.
 const GROUPS: [&str; 5] =
@@ -36,13 +36,13 @@ pub fn oclgrind(shell: &Shell) -> anyhow::Result<()> {
             .env("OPENCL_DYLIB_PATH", &library)
             .env("OCLGRIND_DATA_RACES", "1")
             .env("OCLGRIND_LOG", &log)
-            // Its optimiser makes intrinsics that its interpreter lacks.
+            // Oclgrind's optimiser produces intrinsics that its own interpreter cannot run.
             .env("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable")
             .env("PUNA_DEVICE", "opencl")
             .env("PUNA_REQUIRE", "opencl")
             .run()
             .context("a scenario failed, or Debian's `oclgrind` is missing")?;
-        // What it finds does not change the exit code.
+        // Oclgrind reports races and stray accesses only in its log, and not in the exit code.
         let findings = shell.read_file(&log).context("the OpenCL library was not Oclgrind")?;
         ensure!(findings.is_empty(), "Oclgrind found faults in `{group}`:\n{findings}");
     }

@@ -63,7 +63,7 @@ enum Task {
     /// Check feature combinations, and the vendors' real libraries and compilers. Needs no card.
     Matrix {
         /// The steps to run, if not all.
-        steps: Vec<matrix::Step>,
+        steps: Vec<matrix::MatrixStep>,
     },
     /// Time puna against hand-written code. `--help` lists the benchmark's own arguments.
     #[command(disable_help_flag = true)]

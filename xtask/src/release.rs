@@ -15,22 +15,22 @@ pub const RELEASES: &[Release] = &[Release {
     left_out: &[
         LeftOut {
             file: "crates/tools/puna-conformance/src/scenarios/allocators.rs",
-            part: Part::LinesWith("position"),
+            part: Selection::LinesWith("position"),
             reason: "`View::address` is hidden",
         },
         LeftOut {
             file: "crates/tools/puna-conformance/src/scenarios/interop/mod.rs",
-            part: Part::LinesWith("hal::run_deferred"),
+            part: Selection::LinesWith("hal::run_deferred"),
             reason: "`hal` is hidden",
         },
         LeftOut {
             file: "crates/tools/puna-conformance/src/scenarios/interop/modules.rs",
-            part: Part::LinesWith("hal::Source"),
+            part: Selection::LinesWith("hal::Source"),
             reason: "`hal` is hidden",
         },
         LeftOut {
             file: "crates/tools/puna-conformance/src/scenarios/interop/modules.rs",
-            part: Part::Function("a_module_loads_again_from_its_binary"),
+            part: Selection::Function("a_module_loads_again_from_its_binary"),
             reason: "`Device::driver` is hidden",
         },
     ],
@@ -47,12 +47,12 @@ pub struct Release {
 struct LeftOut {
     /// The path in the release's tree.
     file: &'static str,
-    part: Part,
+    part: Selection,
     reason: &'static str,
 }
 
 #[derive(Debug)]
-enum Part {
+enum Selection {
     /// The scenario or test of this name.
     Function(&'static str),
     /// Each line that holds this text.
@@ -102,7 +102,7 @@ impl LeftOut {
     }
 }
 
-impl Part {
+impl Selection {
     /// Keeps the numbers of the lines, which errors show and some scenarios check.
     fn removed_from(&self, text: &str) -> anyhow::Result<String> {
         let (pattern, replacement) = match self {

@@ -11,7 +11,7 @@ const VERSION: &str = "0.51.0";
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
     let current = Workspace::read(shell)?;
     let tools = current.target_folder().join("tools");
-    // Optimising it would take longer than it saves.
+    // A debug build of the tool checks a library in under a second, and installs much sooner.
     cmd!(
         shell,
         "cargo install --locked --debug --version {VERSION} --root {tools} cargo-semver-checks"

@@ -8,7 +8,7 @@ pub fn run(shell: &Shell, arguments: &[String]) -> anyhow::Result<()> {
     let built = Workspace::read(shell)?.target_folder().join("release");
     cmd!(shell, "cargo build --release --package puna-stress --package puna-cli").run()?;
     cmd!(shell, "{built}/puna-stress random {arguments...}").run()?;
-    // Only here does an unchecked sum wrap around instead of panicking.
+    // A size that overflows unnoticed panics in a debug build, and wraps around only in a release build.
     cmd!(shell, "{built}/puna check overflowing_sizes").run()?;
     Ok(())
 }

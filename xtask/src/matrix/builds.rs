@@ -26,7 +26,7 @@ pub fn run(shell: &Shell, workspace: &Workspace) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Finding no driver must not rest on catching a panic.
+/// Builds with `panic = "abort"`, to show that puna handles a missing driver without catching a panic.
 pub fn start_with_no_driver(shell: &Shell, workspace: &Workspace) -> anyhow::Result<()> {
     let target = workspace.target_folder().join("matrix/abort");
     cmd!(shell, "cargo build --package puna-cli --all-features --target-dir {target}")
@@ -49,7 +49,7 @@ pub fn start_with_no_driver(shell: &Shell, workspace: &Workspace) -> anyhow::Res
     for api in ["cuda", "hip", "opencl"] {
         ensure!(listing.contains(&format!("{api}: no devices, because ")), "{api} gives no reason");
     }
-    // Not every scenario: a kernel that fails on the CPU ends such a process.
+    // Only some scenarios run, since under `panic = "abort"` a kernel that fails on the CPU ends the process.
     cmd!(shell, "{target}/debug/puna check in_flight::").run()?;
     Ok(())
 }

@@ -38,7 +38,8 @@ pub fn run(shell: &Shell, workspace: &Workspace) -> anyhow::Result<()> {
     println!("{listing}");
     ensure!(listing.contains("CUDA_ERROR_STUB_LIBRARY"), "the stub did not refuse to start");
 
-    // puna runs on the stand-in, so the stand-in's names include every one that puna looks up.
+    // The stand-in exports every symbol that puna looks up, or the tests on it would fail. So if the real
+    // libraries export all of the stand-in's symbols, they have all that puna needs.
     let standin = built.join("libpuna_standin.so");
     let ours = exports(shell, &standin)?;
     for (prefix, library) in [("cu", &stub), ("hip", &hip)] {

@@ -10,7 +10,7 @@ use xshell::Shell;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Step {
+pub enum MatrixStep {
     /// Build each feature alone, all together, and each published crate alone.
     Builds,
     /// Build every back end with `panic = "abort"`, and run with every driver hidden.
@@ -24,24 +24,24 @@ pub enum Step {
 }
 
 /// Runs the chosen steps, or all if there are none.
-pub fn run(shell: &Shell, steps: &[Step]) -> anyhow::Result<()> {
-    let wanted = |step: Step| steps.is_empty() || steps.contains(&step);
+pub fn run(shell: &Shell, steps: &[MatrixStep]) -> anyhow::Result<()> {
+    let wanted = |step: MatrixStep| steps.is_empty() || steps.contains(&step);
     let workspace = Workspace::read(shell)?;
-    if wanted(Step::Builds) {
+    if wanted(MatrixStep::Builds) {
         builds::run(shell, &workspace)?;
     }
-    if wanted(Step::NoDriver) {
+    if wanted(MatrixStep::NoDriver) {
         builds::start_with_no_driver(shell, &workspace)?;
     }
-    if wanted(Step::Link) {
+    if wanted(MatrixStep::Link) {
         link::run(shell, &workspace)?;
     }
-    if wanted(Step::Nvrtc) || wanted(Step::Hiprtc) {
+    if wanted(MatrixStep::Nvrtc) || wanted(MatrixStep::Hiprtc) {
         let dumped = kernels::Dumped::by_the_suite(shell, &workspace)?;
-        if wanted(Step::Nvrtc) {
+        if wanted(MatrixStep::Nvrtc) {
             dumped.compile_with_nvrtc()?;
         }
-        if wanted(Step::Hiprtc) {
+        if wanted(MatrixStep::Hiprtc) {
             dumped.compile_with_hiprtc()?;
         }
     }

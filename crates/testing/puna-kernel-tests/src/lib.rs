@@ -5,11 +5,11 @@ use puna::prelude::*;
 puna::global! {
     /// What [`offset`] adds.
     pub static OFFSET: u32 = 7;
-    /// How often it has.
+    /// How often [`offset`] has been called.
     pub atomic static CALLS: u32;
 }
 
-/// Adds the global.
+/// Returns `value` plus [`OFFSET`].
 #[puna::func]
 pub fn offset<const D: usize>(i: Item<D>, value: u32) -> u32 {
     CALLS.cell(i).fetch_add(1);

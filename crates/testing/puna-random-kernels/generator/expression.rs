@@ -1,7 +1,7 @@
 //! Random expressions of a given type.
 
-use crate::scope::{Author, Construct, Generator, Place};
-use crate::types::{INTEGERS, NUMBERS, SCALARS, STRUCTS, Type, is_float};
+use crate::scope::{Author, Construct, Generator, NamedPlace};
+use crate::types::{INTEGERS, NUMBERS, SCALARS, STRUCTS, TypeName, is_float};
 
 // In a form, `$` stands for an operand of the result's type, `?` for any integer, `@` for a `u32`, `~` for a
 // divisor and `T` for the type.
@@ -37,7 +37,7 @@ pub fn constant_declarations() -> String {
 
 impl Generator {
     /// The text can stand before a `.` or beside any operator.
-    pub fn expression(&mut self, ty: Type, depth: usize) -> String {
+    pub fn expression(&mut self, ty: TypeName, depth: usize) -> String {
         if self.author == Author::Template && self.one_in(8) {
             return self.fragment(ty, depth);
         }
@@ -80,8 +80,8 @@ impl Generator {
     }
 
     /// The text of `place`, with random indices.
-    pub fn place(&mut self, place: &Place, depth: usize) -> String {
-        let Place { variable, pattern, lengths, .. } = place;
+    pub fn place(&mut self, place: &NamedPlace, depth: usize) -> String {
+        let NamedPlace { variable, pattern, lengths, .. } = place;
         let (mut pieces, mut base) = (pattern.split('#'), self.spell(variable));
         let indices: Vec<_> = self.scoped(|generator| {
             if !generator.writes(Construct::Effects) {
@@ -104,7 +104,7 @@ impl Generator {
 
     /// The same for a place that will be borrowed mutably. Kernels index through `IndexMut`, so the indices
     /// cannot read the array itself.
-    pub fn place_to_borrow(&mut self, place: &Place, depth: usize) -> String {
+    pub fn place_to_borrow(&mut self, place: &NamedPlace, depth: usize) -> String {
         self.scoped(|generator| {
             generator.hide(&place.variable);
             generator.place(place, depth)
@@ -120,7 +120,7 @@ impl Generator {
         lengths.iter().map(index).collect()
     }
 
-    pub fn divisor(&mut self, ty: Type, depth: usize) -> String {
+    pub fn divisor(&mut self, ty: TypeName, depth: usize) -> String {
         let value = self.expression(ty, depth);
         match self.may_fail && self.one_in(6) {
             true => format!("not_minus_one({value})"),
@@ -128,7 +128,7 @@ impl Generator {
         }
     }
 
-    fn form(&mut self, lists: &[&str], ty: Type, depth: usize) -> String {
+    fn form(&mut self, lists: &[&str], ty: TypeName, depth: usize) -> String {
         let forms = Vec::from_iter(lists.iter().flat_map(|list| list.split("; ")));
         let form = self.pick(&forms);
         let fill = |symbol| match symbol {
@@ -154,13 +154,13 @@ impl Generator {
     }
 
     /// The watched variable, unless it is hidden here, and with the mutability that it has here.
-    fn watched_now(&mut self) -> Option<Place> {
-        let Place { variable, pattern, ty, .. } = self.watched.clone()?;
+    fn watched_now(&mut self) -> Option<NamedPlace> {
+        let NamedPlace { variable, pattern, ty, .. } = self.watched.clone()?;
         self.find(|place| (&place.variable, &place.pattern, place.ty) == (&variable, &pattern, ty))
     }
 
     /// A number that reads the watched variable, and may change it.
-    fn watched_operand(&mut self, ty: Type) -> Option<String> {
+    fn watched_operand(&mut self, ty: TypeName) -> Option<String> {
         let counter = self.watched_now().filter(|_| NUMBERS.contains(&ty))?;
         let text = self.place(&counter, 0);
         Some(match counter.is_mutable && self.random.bool() {
@@ -169,7 +169,7 @@ impl Generator {
         })
     }
 
-    fn leaf(&mut self, ty: Type) -> String {
+    fn leaf(&mut self, ty: TypeName) -> String {
         if let Some(operand) = self.watched_operand(ty).filter(|_| self.one_in(3)) {
             return operand;
         }
@@ -187,7 +187,7 @@ impl Generator {
         }
     }
 
-    fn literal(&mut self, ty: Type) -> String {
+    fn literal(&mut self, ty: TypeName) -> String {
         let choices = match ty {
             "bool" => "true false",
             "f32" | "f64" => {
@@ -205,7 +205,7 @@ impl Generator {
     }
 
     /// A struct's literal. Fields are evaluated as they are written, not as they are declared.
-    fn construction(&mut self, ty: Type, depth: usize) -> String {
+    fn construction(&mut self, ty: TypeName, depth: usize) -> String {
         if ty == "Pair" {
             let [first, second] = ["u32", "i64"].map(|ty| self.expression(ty, depth));
             return format!("Pair({first}, {second})");
@@ -217,7 +217,7 @@ impl Generator {
         )
     }
 
-    fn choice(&mut self, ty: Type, depth: usize) -> String {
+    fn choice(&mut self, ty: TypeName, depth: usize) -> String {
         let (subject, name) = (self.pick(INTEGERS), self.name());
         let usable = if self.writes(Construct::Lookalikes) { CONSTANTS.len() } else { 1 };
         let (constant, _) = self.pick(&CONSTANTS[..usable]);
@@ -236,7 +236,7 @@ impl Generator {
     }
 
     /// A block or a closure with a variable of its own.
-    fn binding(&mut self, ty: Type, depth: usize) -> String {
+    fn binding(&mut self, ty: TypeName, depth: usize) -> String {
         let (own, name) = (self.pick(SCALARS), self.name());
         let value = self.expression(own, depth);
         let write = |generator: &mut Self| {
@@ -252,9 +252,10 @@ impl Generator {
     }
 
     /// An expression that changes a variable, so that the order of evaluation shows.
-    fn effect(&mut self, ty: Type, depth: usize) -> String {
+    fn effect(&mut self, ty: TypeName, depth: usize) -> String {
         let may_index = self.writes(Construct::Effects);
-        let fits = |at: &Place| at.ty == ty && at.is_mutable && (may_index || !at.is_indexed());
+        let fits =
+            |at: &NamedPlace| at.ty == ty && at.is_mutable && (may_index || !at.is_indexed());
         let Some(place) = self.find(fits) else { return self.leaf(ty) };
         let (target, value) = (self.place_to_borrow(&place, 0), self.expression(ty, depth));
         match self.helpers.iter().find(|(_, of)| *of == ty) {

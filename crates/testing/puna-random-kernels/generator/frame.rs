@@ -1,7 +1,7 @@
 //! Frame kernels. A frame has a trace of its own, one for each item, and two shared arrays.
 
-use crate::kernel::Kernel;
-use crate::parameter::Parameters;
+use crate::kernel::GeneratedKernel;
+use crate::parameter::ParameterList;
 use crate::scope::{Author, Generator};
 use crate::statement::traced;
 
@@ -12,8 +12,8 @@ const EXTENTS: [&[&[usize]]; 2] =
     [&[&[7], &[32], &[33], &[100], &[600]], &[&[1, 7], &[4, 8], &[3, 11], &[9, 2], &[17, 40]]];
 
 /// Writes the steps of one kernel: its phases, and the code between them.
-struct Steps<'a> {
-    parameters: &'a Parameters,
+struct FrameWriter<'a> {
+    parameters: &'a ParameterList,
     extents: &'a [usize],
     tiles: [&'static str; 2],
     /// How many loops and `if`s hold phases so far.
@@ -21,7 +21,7 @@ struct Steps<'a> {
 }
 
 impl Generator {
-    pub fn frames(&mut self, rank: usize) -> Kernel {
+    pub fn frames(&mut self, rank: usize) -> GeneratedKernel {
         let extents = self.pick(EXTENTS[rank - 1]);
         let mut parameters = self.tracing_parameters(rank, Some(extents.to_vec()));
         match self.below(3) {
@@ -33,7 +33,7 @@ impl Generator {
             // In a template these two differ only by hygiene.
             let is_template = generator.author == Author::Template;
             let tiles @ [first, second] = ["tile", if is_template { "$tile" } else { "other" }];
-            let mut steps = Steps { parameters: &parameters, extents, tiles, branches: 0 };
+            let mut steps = FrameWriter { parameters: &parameters, extents, tiles, branches: 0 };
             let (start, end) = (steps.several(generator, 4, 2), steps.several(generator, 3, 1));
             let origin = if rank == 1 { "frame.origin()" } else { "frame.origin()[0] * 999 + frame.origin()[1]" };
             generator.declare_reads(&parameters);
@@ -50,11 +50,11 @@ impl Generator {
                 generator.contributions(&parameters, "trace"),
             )
         });
-        Kernel { source, parameters }
+        GeneratedKernel { source, parameters }
     }
 }
 
-impl Steps<'_> {
+impl FrameWriter<'_> {
     fn size(&self) -> usize {
         self.extents.iter().product()
     }

@@ -1,42 +1,42 @@
 //! Whole kernels, each with the types and functions that it uses. Every kernel is named `random`.
 
 use crate::expression::constant_declarations;
-use crate::parameter::Parameters;
+use crate::parameter::ParameterList;
 use crate::scope::Generator;
 use crate::statement::traced;
 use crate::types::{INTEGERS, NUMBERS, STRUCT_DECLARATIONS, STRUCT_DIGESTS, STRUCTS};
 
-/// The library's `Kind`, which says what each is.
+/// The library's `Purpose`, which says what each is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Purpose {
     Programs,
     Frames,
     Light,
 }
 
-impl Kind {
+impl Purpose {
     pub const ALL: [Self; 3] = [Self::Programs, Self::Frames, Self::Light];
 }
 
-pub struct Kernel {
+pub struct GeneratedKernel {
     pub source: String,
-    pub parameters: Parameters,
+    pub parameters: ParameterList,
 }
 
 impl Generator {
-    pub fn kernel(mut self, kind: Kind, rank: usize) -> Kernel {
+    pub fn kernel(mut self, purpose: Purpose, rank: usize) -> GeneratedKernel {
         let mut source = constant_declarations();
-        if kind != Kind::Light {
+        if purpose != Purpose::Light {
             source = source + STRUCT_DECLARATIONS + STRUCT_DIGESTS + &self.method_declarations();
             source += &self.template(Self::helper);
             source += &self.scoped(Self::helper);
         }
-        let kernel = match kind {
-            Kind::Programs => self.programs(rank),
-            Kind::Frames => self.frames(rank),
-            Kind::Light => self.light(rank),
+        let kernel = match purpose {
+            Purpose::Programs => self.programs(rank),
+            Purpose::Frames => self.frames(rank),
+            Purpose::Light => self.light(rank),
         };
-        Kernel { source: source + &kernel.source, ..kernel }
+        GeneratedKernel { source: source + &kernel.source, ..kernel }
     }
 
     fn helper(&mut self) -> String {
@@ -53,9 +53,9 @@ impl Generator {
         )
     }
 
-    /// Parameters for a kernel that computes a trace from arrays of three integers and of three floats.
-    pub fn tracing_parameters(&mut self, rank: usize, frame: Option<Vec<usize>>) -> Parameters {
-        let mut parameters = Parameters::new(rank, frame, "u64");
+    /// The parameters of a kernel that computes a trace from arrays of three integers and of three floats.
+    pub fn tracing_parameters(&mut self, rank: usize, frame: Option<Vec<usize>>) -> ParameterList {
+        let mut parameters = ParameterList::new(rank, frame, "u64");
         parameters.add_input("wholes", "[u64; 3]");
         parameters.add_input("reals", "[f64; 3]");
         self.add_table(&mut parameters);
@@ -85,7 +85,7 @@ impl Generator {
 
     /// Three programs share a kernel, and so the time that a driver takes to compile one. The first may fail,
     /// and uses the parameters. The others are functions, of which one comes from a template.
-    fn programs(&mut self, rank: usize) -> Kernel {
+    fn programs(&mut self, rank: usize) -> GeneratedKernel {
         let mut parameters = self.tracing_parameters(rank, None);
         // A window doubles the kernel's code, since items away from the edges get a copy of their own.
         if self.one_in(3) {
@@ -111,7 +111,7 @@ impl Generator {
             parameters.signature(),
             self.contributions(&parameters, "trace"),
         );
-        Kernel { source, parameters }
+        GeneratedKernel { source, parameters }
     }
 
     fn program(&mut self, name: &str) -> String {
@@ -124,10 +124,10 @@ impl Generator {
     }
 
     /// A kernel that does so little for each item that its speed is that of memory.
-    fn light(&mut self, rank: usize) -> Kernel {
+    fn light(&mut self, rank: usize) -> GeneratedKernel {
         self.is_light = true;
         let (input, output) = (self.element(), self.element());
-        let mut parameters = Parameters::new(rank, None, output);
+        let mut parameters = ParameterList::new(rank, None, output);
         parameters.add_input("input", input);
         if rank > 1 || self.random.bool() {
             self.add_window(&mut parameters);
@@ -159,6 +159,6 @@ impl Generator {
             body += &generator.contributions(&parameters, "i.linear() as u64");
             format!("{} {{\n{body}}}\n", parameters.signature())
         });
-        Kernel { source, parameters }
+        GeneratedKernel { source, parameters }
     }
 }

@@ -18,10 +18,10 @@ mod types;
 
 use std::path::PathBuf;
 
-use kernel::Kind;
+use kernel::Purpose;
 use scope::{Construct, Generator};
 
-/// One of each kind in each rank. PoCL takes some seconds over each.
+/// One of each purpose in each rank. PoCL takes some seconds over each.
 const QUICK_KERNELS: u64 = 6;
 /// The functions and types that every kernel can use.
 const COMMON: &str = include_str!("common.rs.in");
@@ -50,14 +50,14 @@ fn main() -> std::io::Result<()> {
     let constructs = constructs();
     let [mut marked, mut plain, mut launchers, mut cases] = [const { String::new() }; 4];
     for seed in first..first + count {
-        let (kind, rank) = (Kind::ALL[(seed % 3) as usize], 1 + (seed / 3 % 2) as usize);
-        let kernel = Generator::new(seed, &constructs).kernel(kind, rank);
+        let (purpose, rank) = (Purpose::ALL[(seed % 3) as usize], 1 + (seed / 3 % 2) as usize);
+        let kernel = Generator::new(seed, &constructs).kernel(purpose, rank);
         let start = format!("mod seed_{seed} {{\nuse super::*;\n{}", kernel.source);
         marked += &format!("{start}{}\n}}\n", kernel.parameters.launcher());
         plain += &format!("{start}{}\n}}\n", kernel.parameters.plain_loop());
         launchers += &format!("seed_{seed}::launch,\n");
         cases += &format!(
-            "Case {{ seed: {seed}, kind: Kind::{kind:?}, rank: {rank}, has_reductions: {}, \
+            "Case {{ seed: {seed}, purpose: Purpose::{purpose:?}, rank: {rank}, has_reductions: {}, \
              has_window: {}, run: seed_{seed}::run }},\n",
             kernel.parameters.has_reductions(),
             kernel.parameters.has_window(),

@@ -3,8 +3,8 @@
 //! Several methods share each name: a trait's provided one, its replacements, and inherent ones with other
 //! receivers. They all take and return the same types, so a call is valid whichever of them Rust chooses.
 
-use crate::scope::{Construct, Generator, Place};
-use crate::types::{NUMBERS, STRUCTS, Type, digest};
+use crate::scope::{Construct, Generator, NamedPlace};
+use crate::types::{NUMBERS, STRUCTS, TypeName, digest};
 
 /// Names that the kernel language gives to methods of its own types, and names that it does not.
 const NAMES: [[&str; 4]; 2] = [["abs", "min", "len", "get"], ["weigh", "turn", "nudge", "probe"]];
@@ -18,13 +18,13 @@ const OPERATORS: [(&str, &str, &str); 5] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Receiver {
+enum SelfMode {
     Value,
     Shared,
     Mutable,
 }
 
-impl Receiver {
+impl SelfMode {
     const ALL: [Self; 3] = [Self::Value, Self::Shared, Self::Mutable];
 
     /// What goes before `self` in a signature, and before the first argument of a call by path.
@@ -36,19 +36,19 @@ impl Receiver {
 /// What a call of one name on one type may reach.
 #[derive(Clone)]
 struct Method {
-    owner: Type,
+    owner: TypeName,
     name: &'static str,
-    argument: Type,
-    of_trait: Receiver,
-    inherent: Option<Receiver>,
+    argument: TypeName,
+    of_trait: SelfMode,
+    inherent: Option<SelfMode>,
 }
 
 /// `owner symbol right`, which also has an assigning form.
 #[derive(Clone)]
-struct Operator {
-    owner: Type,
+struct StructOperator {
+    owner: TypeName,
     symbol: &'static str,
-    right: Type,
+    right: TypeName,
 }
 
 /// What the kernel's module declares.
@@ -56,7 +56,7 @@ struct Operator {
 pub struct Methods {
     named: Vec<Method>,
     /// A struct that has these also has `-` and `==`.
-    binary: Vec<Operator>,
+    binary: Vec<StructOperator>,
 }
 
 impl Generator {
@@ -82,8 +82,8 @@ impl Generator {
         let mut blocks = vec![[String::new(), String::new()]; owners.len()];
         for name in NAMES[usize::from(extends_numbers)] {
             let (argument, result) = (self.pick(NUMBERS), self.pick(NUMBERS));
-            let (receiver, is_provided) = (self.pick(&Receiver::ALL), self.random.bool());
-            let head = |receiver: Receiver| {
+            let (receiver, is_provided) = (self.pick(&SelfMode::ALL), self.random.bool());
+            let head = |receiver: SelfMode| {
                 format!("fn {name}({}self, value: {argument}) -> {result}", receiver.prefix())
             };
             of_trait += &match is_provided {
@@ -107,7 +107,7 @@ impl Generator {
                     *implementation += &write(self, receiver);
                 }
                 let has_inherent = STRUCTS.contains(&owner) && self.random.bool();
-                let inherent = has_inherent.then(|| self.pick(&Receiver::ALL));
+                let inherent = has_inherent.then(|| self.pick(&SelfMode::ALL));
                 own.extend(inherent.map(|receiver| write(self, receiver)));
                 let of_trait = receiver;
                 declared.named.push(Method { owner, name, argument, of_trait, inherent });
@@ -136,8 +136,8 @@ impl Generator {
     }
 
     /// A body that knows `self` only through the trait.
-    fn provided(&mut self, receiver: Receiver, argument: Type, result: Type) -> String {
-        let change = if receiver == Receiver::Mutable { "self.stir(value as u64);\n" } else { "" };
+    fn provided(&mut self, receiver: SelfMode, argument: TypeName, result: TypeName) -> String {
+        let change = if receiver == SelfMode::Mutable { "self.stir(value as u64);\n" } else { "" };
         let value = self.scoped(|generator| {
             generator.declare("value", argument, false);
             generator.expression(result, 1)
@@ -146,11 +146,17 @@ impl Generator {
     }
 
     /// A body that reads `self` and `value`, and changes `self` if it may. No two give the same results.
-    fn body(&mut self, owner: Type, receiver: Receiver, argument: Type, result: Type) -> String {
+    fn body(
+        &mut self,
+        owner: TypeName,
+        receiver: SelfMode,
+        argument: TypeName,
+        result: TypeName,
+    ) -> String {
         self.scoped(|generator| {
-            let is_mutable = receiver == Receiver::Mutable;
+            let is_mutable = receiver == SelfMode::Mutable;
             match receiver {
-                Receiver::Value => generator.declare("self", owner, false),
+                SelfMode::Value => generator.declare("self", owner, false),
                 _ => generator.declare_reference("self", owner, is_mutable),
             };
             generator.declare("value", argument, false);
@@ -159,7 +165,7 @@ impl Generator {
                 let (target, value) = (generator.place(&part, 0), digest("value", argument));
                 text += &format!("{target} += {value} as {} + 1 as {0};\n", part.ty);
             }
-            let own = digest(if receiver == Receiver::Value { "self" } else { "(*self)" }, owner);
+            let own = digest(if receiver == SelfMode::Value { "self" } else { "(*self)" }, owner);
             let (salt, value) = (generator.random.u32(..), digest("value", argument));
             let mixed = format!("mix({own} + {salt}, {value})");
             text += &match result {
@@ -176,7 +182,7 @@ impl Generator {
         })
     }
 
-    fn operators(&mut self, owner: Type, declared: &mut Methods) -> String {
+    fn operators(&mut self, owner: TypeName, declared: &mut Methods) -> String {
         let implement = |name: &str, items: String| {
             format!("#[puna::func]\nimpl std::{name} for {owner} {{\n{items}}}\n")
         };
@@ -184,27 +190,27 @@ impl Generator {
         for (name, method, symbol) in OPERATORS.into_iter().cycle().skip(first).take(2) {
             let number = self.pick(NUMBERS);
             let right = self.pick(&[owner, number]);
-            let body = self.body(owner, Receiver::Value, right, owner);
+            let body = self.body(owner, SelfMode::Value, right, owner);
             let items =
                 format!("type Output = Self;\nfn {method}(self, value: {right}) -> Self {body}");
             text += &implement(&format!("ops::{name}<{right}>"), items);
-            let body = self.body(owner, Receiver::Mutable, right, "()");
+            let body = self.body(owner, SelfMode::Mutable, right, "()");
             let items = format!("fn {method}_assign(&mut self, value: {right}) {body}");
             text += &implement(&format!("ops::{name}Assign<{right}>"), items);
-            declared.binary.push(Operator { owner, symbol, right });
+            declared.binary.push(StructOperator { owner, symbol, right });
         }
-        let body = self.body(owner, Receiver::Value, "u8", owner);
+        let body = self.body(owner, SelfMode::Value, "u8", owner);
         let items =
             format!("type Output = Self;\nfn neg(self) -> Self {{\nlet value = 1u8;\n{body}}}\n");
         text += &implement("ops::Neg", items);
-        let body = self.body(owner, Receiver::Shared, owner, "bool");
+        let body = self.body(owner, SelfMode::Shared, owner, "bool");
         let items =
             format!("fn eq(&self, other: &Self) -> bool {{\nlet value = *other;\n{body}}}\n");
         text + &implement("cmp::PartialEq", items)
     }
 
     /// A call of a method in one of Rust's notations, converted to `ty`.
-    pub fn method_call(&mut self, ty: Type, depth: usize) -> Option<String> {
+    pub fn method_call(&mut self, ty: TypeName, depth: usize) -> Option<String> {
         if self.methods.named.is_empty() || !NUMBERS.contains(&ty) {
             return None;
         }
@@ -215,11 +221,11 @@ impl Generator {
             0 => (Some(format!("Shape::{name}")), of_trait),
             1 => (Some(format!("<{owner} as Shape>::{name}")), of_trait),
             2 => (Some(format!("{owner}::{name}")), inherent.unwrap_or(of_trait)),
-            3 => (Some(format!("{name}_of")), Receiver::Value),
+            3 => (Some(format!("{name}_of")), SelfMode::Value),
             _ => (None, of_trait.max(inherent.unwrap_or(of_trait))),
         };
-        let fits = |place: &Place| {
-            place.ty == owner && (place.is_mutable || receiver != Receiver::Mutable)
+        let fits = |place: &NamedPlace| {
+            place.ty == owner && (place.is_mutable || receiver != SelfMode::Mutable)
         };
         let place = self.find(fits).filter(|_| !self.one_in(4));
         let (subject, value) = self.scoped(|generator| {
@@ -241,24 +247,24 @@ impl Generator {
 
     /// Restricts what later operands may do with `place`. Until the call, they can still read one that Rust
     /// borrows mutably by itself, in two phases.
-    fn borrow(&mut self, place: &Place, receiver: Receiver, has_two_phases: bool) {
+    fn borrow(&mut self, place: &NamedPlace, receiver: SelfMode, has_two_phases: bool) {
         match receiver {
-            Receiver::Value if !place.is_indexed() => {}
-            Receiver::Shared if !place.is_indexed() => self.freeze(&place.variable),
-            Receiver::Mutable if has_two_phases => self.freeze(&place.variable),
+            SelfMode::Value if !place.is_indexed() => {}
+            SelfMode::Shared if !place.is_indexed() => self.freeze(&place.variable),
+            SelfMode::Mutable if has_two_phases => self.freeze(&place.variable),
             _ => self.hide(&place.variable),
         }
     }
 
-    fn operator_of(&mut self, owner: Type) -> Option<Operator> {
+    fn operator_of(&mut self, owner: TypeName) -> Option<StructOperator> {
         let all = self.methods.binary.iter().filter(|operator| operator.owner == owner);
         let all = Vec::from_iter(all.cloned());
         (!all.is_empty() && !self.one_in(4)).then(|| self.pick(&all))
     }
 
     /// An operator of the struct `ty`, applied.
-    pub fn operation(&mut self, ty: Type, depth: usize) -> Option<String> {
-        let Operator { symbol, right, .. } = self.operator_of(ty)?;
+    pub fn operation(&mut self, ty: TypeName, depth: usize) -> Option<String> {
+        let StructOperator { symbol, right, .. } = self.operator_of(ty)?;
         let left = self.expression(ty, depth);
         Some(match self.one_in(4) {
             true => format!("(-{left})"),
@@ -267,10 +273,10 @@ impl Generator {
     }
 
     /// What follows `place` in a compound assignment, if it is a struct.
-    pub fn update(&mut self, place: &Place) -> Option<String> {
-        let Operator { symbol, right, .. } = self.operator_of(place.ty)?;
+    pub fn update(&mut self, place: &NamedPlace) -> Option<String> {
+        let StructOperator { symbol, right, .. } = self.operator_of(place.ty)?;
         self.scoped(|generator| {
-            generator.borrow(place, Receiver::Mutable, !place.pattern.contains('['));
+            generator.borrow(place, SelfMode::Mutable, !place.pattern.contains('['));
             Some(format!("{symbol}= {}", generator.expression(right, 2)))
         })
     }

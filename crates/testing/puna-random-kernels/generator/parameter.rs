@@ -1,10 +1,10 @@
 //! The parameters of a kernel, and the code that binds them: in a launch, and in a loop of plain Rust.
 
 use crate::scope::Generator;
-use crate::types::{INTEGERS, NUMBERS, Type, digest, is_float};
+use crate::types::{INTEGERS, NUMBERS, TypeName, digest, is_float};
 
 /// The types that sums, extremes and bins take.
-const TOTALS: [Type; 6] = ["i32", "u32", "i64", "u64", "f32", "f64"];
+const TOTALS: [TypeName; 6] = ["i32", "u32", "i64", "u64", "f32", "f64"];
 /// The extents of a table of rank 2. One of rank 1 has the last.
 const TABLE: [usize; 2] = [3, 7];
 
@@ -26,20 +26,20 @@ enum Role {
 }
 
 #[derive(Clone)]
-struct Parameter {
+struct KernelParameter {
     name: &'static str,
     role: Role,
-    element: Type,
+    element: TypeName,
 }
 
-pub struct Parameters {
+pub struct ParameterList {
     rank: usize,
     /// The extents of the frame, unless it is an item kernel.
     frame: Option<Vec<usize>>,
-    all: Vec<Parameter>,
+    all: Vec<KernelParameter>,
 }
 
-impl Parameter {
+impl KernelParameter {
     fn is_written(&self) -> bool {
         matches!(self.role, Role::Out | Role::Total(_) | Role::Bins { .. })
     }
@@ -73,13 +73,17 @@ impl Parameter {
     }
 }
 
-impl Parameters {
-    pub fn new(rank: usize, frame: Option<Vec<usize>>, out: Type) -> Self {
-        Self { rank, frame, all: vec![Parameter { name: "out", role: Role::Out, element: out }] }
+impl ParameterList {
+    pub fn new(rank: usize, frame: Option<Vec<usize>>, out: TypeName) -> Self {
+        Self {
+            rank,
+            frame,
+            all: vec![KernelParameter { name: "out", role: Role::Out, element: out }],
+        }
     }
 
-    pub fn add_input(&mut self, name: &'static str, element: Type) {
-        self.all.push(Parameter { name, role: Role::In, element });
+    pub fn add_input(&mut self, name: &'static str, element: TypeName) {
+        self.all.push(KernelParameter { name, role: Role::In, element });
     }
 
     pub fn has_reductions(&self) -> bool {
@@ -97,7 +101,7 @@ impl Parameters {
             Some([size]) => format!("mut frame: Frame1<{size}>"),
             Some(sizes) => format!("mut frame: Frame2<{}, {}>", sizes[0], sizes[1]),
         } + ", program: u32";
-        for parameter @ Parameter { name, element, .. } in &self.all {
+        for parameter @ KernelParameter { name, element, .. } in &self.all {
             let (ty, rest) = parameter.ty(self.rank);
             let mutability = if parameter.is_written() { "mut " } else { "" };
             list += &format!(", {mutability}{name}: {ty}<{element}{rest}>");
@@ -109,7 +113,8 @@ impl Parameters {
     pub fn launcher(&self) -> String {
         let (mut buffers, mut arguments, mut results) =
             (String::new(), String::new(), String::new());
-        for (number, parameter @ Parameter { name, role, .. }) in self.all.iter().enumerate() {
+        for (number, parameter @ KernelParameter { name, role, .. }) in self.all.iter().enumerate()
+        {
             let contents = parameter.contents(number, self.rank);
             buffers += &format!("let mut {name} = upload(queue, &{contents})?; ");
             arguments += &match role {
@@ -122,7 +127,7 @@ impl Parameters {
             }
         }
         format!(
-            "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Outputs> {{ \
+            "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Written> {{ \
              let extents = problem.extents::<{}>(); {buffers}\
              queue.launch(extents, random(problem.program{arguments}))?; Ok(vec![{results}]) }}",
             self.rank
@@ -132,7 +137,8 @@ impl Parameters {
     /// A function, on one line, that calls the plain kernel for each item or frame.
     pub fn plain_loop(&self) -> String {
         let (mut grids, mut arguments, mut results) = (String::new(), String::new(), String::new());
-        for (number, parameter @ Parameter { name, role, .. }) in self.all.iter().enumerate() {
+        for (number, parameter @ KernelParameter { name, role, .. }) in self.all.iter().enumerate()
+        {
             grids += &format!("let mut {name} = {}; ", parameter.contents(number, self.rank));
             let (ty, _) = parameter.ty(self.rank);
             arguments += &match role {
@@ -149,7 +155,7 @@ impl Parameters {
             Some(sizes) => format!("each_frame(extents, {sizes:?}"),
         };
         format!(
-            "pub fn run(problem: &Problem) -> Result<Outputs, Vec<Failure>> {{ \
+            "pub fn run(problem: &Problem) -> Result<Written, Vec<ItemFailure>> {{ \
              let extents = problem.extents::<{}>(); {grids}\
              {each}, |first| random(first, problem.program{arguments}))?; Ok(vec![{results}]) }}",
             self.rank
@@ -158,33 +164,33 @@ impl Parameters {
 }
 
 impl Generator {
-    pub fn add_table(&mut self, parameters: &mut Parameters) {
+    pub fn add_table(&mut self, parameters: &mut ParameterList) {
         let (role, element) = (Role::Table { rank: 1 + self.below(2) }, self.element());
-        parameters.all.push(Parameter { name: "table", role, element });
+        parameters.all.push(KernelParameter { name: "table", role, element });
     }
 
-    pub fn add_window(&mut self, parameters: &mut Parameters) {
+    pub fn add_window(&mut self, parameters: &mut ParameterList) {
         let (role, element) = (Role::Window { radius: 1 + self.below(2) }, self.element());
-        parameters.all.push(Parameter { name: "window", role, element });
+        parameters.all.push(KernelParameter { name: "window", role, element });
     }
 
-    pub fn add_reductions(&mut self, parameters: &mut Parameters) {
+    pub fn add_reductions(&mut self, parameters: &mut ParameterList) {
         // A block keeps the few bins in shared memory, and not the many.
         let bins = Role::Bins { count: self.pick(&[5, 9000]) };
         let extreme = Role::Total(self.pick(&["Min", "Max"]));
         for (name, role) in [("sum", Role::Total("Sum")), ("extreme", extreme), ("bins", bins)] {
-            parameters.all.push(Parameter { name, role, element: self.pick(&TOTALS) });
+            parameters.all.push(KernelParameter { name, role, element: self.pick(&TOTALS) });
         }
     }
 
     /// A type that a buffer can hold.
-    pub fn element(&mut self) -> Type {
+    pub fn element(&mut self) -> TypeName {
         self.pick(NUMBERS)
     }
 
     /// Brings the elements of the table and of the window into scope, for an item `i`.
-    pub fn declare_reads(&mut self, parameters: &Parameters) {
-        for &Parameter { name, role, element } in &parameters.all {
+    pub fn declare_reads(&mut self, parameters: &ParameterList) {
+        for &KernelParameter { name, role, element } in &parameters.all {
             match role {
                 Role::Table { rank: 1 } => {
                     self.declare_part(name, "%[#]", &TABLE[1..], element, false)
@@ -214,16 +220,16 @@ impl Generator {
     }
 
     /// A read of each place that [`declare_reads`](Self::declare_reads) gave, with its type.
-    pub fn every_read(&mut self) -> Vec<(String, Type)> {
+    pub fn every_read(&mut self) -> Vec<(String, TypeName)> {
         let mut places = self.places.clone();
         places.retain(|place| matches!(&*place.variable, "table" | "window"));
         places.iter().map(|place| (self.place(place, 0), place.ty)).collect()
     }
 
     /// Statements that add to each reduction. What they add depends on `seed`, a `u64`.
-    pub fn contributions(&mut self, parameters: &Parameters, seed: &str) -> String {
+    pub fn contributions(&mut self, parameters: &ParameterList, seed: &str) -> String {
         let mut text = String::new();
-        for &Parameter { name, role, element } in &parameters.all {
+        for &KernelParameter { name, role, element } in &parameters.all {
             self.watch_a_variable();
             let bin = match role {
                 Role::Total(_) => String::new(),

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::methods::Methods;
-use crate::types::{self, TYPES, Type};
+use crate::types::{self, TYPES, TypeName};
 
 /// The few names that most variables share, so that they shadow each other.
 pub const SHARED_NAMES: [&str; 3] = ["a", "b", "int"];
@@ -32,17 +32,17 @@ impl Construct {
 
 /// A variable or a parameter, or a part of one.
 #[derive(Clone)]
-pub struct Place {
+pub struct NamedPlace {
     /// In a template, a name that starts with `$` is the caller's, and differs from the one without.
     pub variable: String,
     /// `%` stands for the variable, and each `#` for an index below the next of `lengths`.
     pub pattern: String,
     pub lengths: Vec<usize>,
-    pub ty: Type,
+    pub ty: TypeName,
     pub is_mutable: bool,
 }
 
-impl Place {
+impl NamedPlace {
     pub fn is_indexed(&self) -> bool {
         !self.lengths.is_empty()
     }
@@ -62,14 +62,14 @@ pub enum Author {
 pub struct Generator {
     pub random: Rng,
     constructs: Vec<Construct>,
-    pub places: Vec<Place>,
+    pub places: Vec<NamedPlace>,
     /// The labels of the loops that a jump can leave.
     pub loops: Vec<String>,
     /// The functions so far. Each takes a value and a `&mut` of its type, and returns another.
-    pub helpers: Vec<(String, Type)>,
+    pub helpers: Vec<(String, TypeName)>,
     pub methods: Methods,
     /// The variable that many operands of the current statement read or change, so that their order shows.
-    pub watched: Option<Place>,
+    pub watched: Option<NamedPlace>,
     /// Whether a divisor may be zero, an index out of bounds, and an assertion false.
     pub may_fail: bool,
     /// Whether to write only operations of an instruction or two.
@@ -119,7 +119,7 @@ impl Generator {
     }
 
     /// A type for a variable. Structs come more often when they have methods.
-    pub fn any_type(&mut self) -> Type {
+    pub fn any_type(&mut self) -> TypeName {
         match self.writes(Construct::Methods) && self.one_in(4) {
             true => self.pick(types::STRUCTS),
             false => self.pick(&TYPES),
@@ -158,14 +158,14 @@ impl Generator {
     }
 
     /// Brings a variable into scope, and returns it as its declaration spells it.
-    pub fn declare(&mut self, variable: &str, ty: Type, is_mutable: bool) -> String {
+    pub fn declare(&mut self, variable: &str, ty: TypeName, is_mutable: bool) -> String {
         self.hide(variable);
         self.declare_part(variable, "%", &[], ty, is_mutable);
         self.spell(variable)
     }
 
     /// The same for a variable that holds a reference to a `ty`.
-    pub fn declare_reference(&mut self, variable: &str, ty: Type, is_mutable: bool) -> String {
+    pub fn declare_reference(&mut self, variable: &str, ty: TypeName, is_mutable: bool) -> String {
         self.hide(variable);
         self.declare_part(variable, "(*%)", &[], ty, is_mutable);
         for &(field, lengths, ty) in types::fields(ty) {
@@ -180,13 +180,13 @@ impl Generator {
         variable: &str,
         pattern: &str,
         lengths: &[usize],
-        ty: Type,
+        ty: TypeName,
         is_mutable: bool,
     ) {
         for &(field, inner, ty) in [("", &[][..], ty)].iter().chain(types::fields(ty)) {
             let (variable, pattern) = (variable.to_owned(), format!("{pattern}{field}"));
             let lengths = [lengths, inner].concat();
-            self.places.push(Place { variable, pattern, lengths, ty, is_mutable });
+            self.places.push(NamedPlace { variable, pattern, lengths, ty, is_mutable });
         }
     }
 
@@ -202,7 +202,7 @@ impl Generator {
     }
 
     /// A place in scope that `fits`.
-    pub fn find(&mut self, fits: impl Fn(&Place) -> bool) -> Option<Place> {
+    pub fn find(&mut self, fits: impl Fn(&NamedPlace) -> bool) -> Option<NamedPlace> {
         let fitting: Vec<_> = self.places.iter().filter(|place| fits(place)).cloned().collect();
         (!fitting.is_empty()).then(|| self.pick(&fitting))
     }

@@ -1,10 +1,10 @@
 //! Random statements. Each has a line of its own, so that a failure's line names it, and folds what it
 //! computes into the variable `trace`.
 
-use crate::scope::{Construct, Generator, Place};
-use crate::types::{INTEGERS, STRUCTS, Type, digest};
+use crate::scope::{Construct, Generator, NamedPlace};
+use crate::types::{INTEGERS, STRUCTS, TypeName, digest};
 
-pub fn traced(value: &str, ty: Type) -> String {
+pub fn traced(value: &str, ty: TypeName) -> String {
     format!("trace = mix(trace, {});\n", digest(value, ty))
 }
 
@@ -21,7 +21,7 @@ impl Generator {
 
     /// Chooses the variable that the next statement's operands compete for.
     pub fn watch_a_variable(&mut self) {
-        let fits = |at: &Place| at.is_mutable && !at.is_indexed() && INTEGERS.contains(&at.ty);
+        let fits = |at: &NamedPlace| at.is_mutable && !at.is_indexed() && INTEGERS.contains(&at.ty);
         let is_wanted = self.writes(Construct::Effects) && !self.one_in(3);
         self.watched = self.find(fits).filter(|_| is_wanted);
     }
@@ -60,7 +60,7 @@ impl Generator {
     }
 
     /// Declares an array of `ty` as `name`.
-    pub fn array(&mut self, name: &str, ty: Type) -> String {
+    pub fn array(&mut self, name: &str, ty: TypeName) -> String {
         let length = 2 + self.below(3);
         let value = match self.one_in(3) {
             true => self.sealed(|generator| {
@@ -79,14 +79,14 @@ impl Generator {
     }
 
     /// A place to assign to. Elements of arrays come often, since their indices are operands too.
-    fn target(&mut self) -> Option<Place> {
+    fn target(&mut self) -> Option<NamedPlace> {
         let wants_element = self.random.bool();
         self.find(|place| wants_element && place.is_mutable && place.pattern == "%[#]")
             .or_else(|| self.find(|place| place.is_mutable))
     }
 
     /// Traces all that an assignment to `place` may have changed, so that one to the wrong element shows.
-    fn trace_all_of(&mut self, place: &Place) -> String {
+    fn trace_all_of(&mut self, place: &NamedPlace) -> String {
         let pattern = place.pattern.replace('%', &self.spell(&place.variable));
         // A raw name holds a `#` too.
         let each_index = |texts: Vec<String>, &length| {

@@ -4,7 +4,7 @@
 //! `$a` are two variables with one spelling, which only hygiene tells apart. A label is passed in the same way.
 
 use crate::scope::{Author, Construct, Generator, SHARED_LABEL, SHARED_NAMES};
-use crate::types::Type;
+use crate::types::TypeName;
 
 impl Generator {
     /// The function that `write` gives, within a macro if templates are switched on.
@@ -33,7 +33,7 @@ impl Generator {
     }
 
     /// An expression that the caller passes in, and which therefore sees only the caller's variables.
-    pub fn fragment(&mut self, ty: Type, depth: usize) -> String {
+    pub fn fragment(&mut self, ty: TypeName, depth: usize) -> String {
         self.author = Author::Caller;
         let text = self.scoped(|generator| {
             let is_callers = |text: &str| text.starts_with('$');

@@ -1,16 +1,16 @@
 //! The types of generated values, each by its name.
 
-pub type Type = &'static str;
+pub type TypeName = &'static str;
 
 /// The integers, signed ones first, then the floats, `bool`, and the structs that each kernel declares.
-pub const TYPES: [Type; 15] = [
+pub const TYPES: [TypeName; 15] = [
     "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f32", "f64", "bool",
     "Mixed", "Pair",
 ];
-pub const INTEGERS: &[Type] = TYPES.split_at(10).0;
-pub const NUMBERS: &[Type] = TYPES.split_at(12).0;
-pub const SCALARS: &[Type] = TYPES.split_at(13).0;
-pub const STRUCTS: &[Type] = TYPES.split_at(13).1;
+pub const INTEGERS: &[TypeName] = TYPES.split_at(10).0;
+pub const NUMBERS: &[TypeName] = TYPES.split_at(12).0;
+pub const SCALARS: &[TypeName] = TYPES.split_at(13).0;
+pub const STRUCTS: &[TypeName] = TYPES.split_at(13).1;
 
 pub const STRUCT_DECLARATIONS: &str = "\
 #[derive(Clone, Copy, puna::Value)]
@@ -21,7 +21,7 @@ struct Pair(u32, i64);
 
 /// The scalars within a value: the text that follows the value's own, the lengths of the arrays on the way,
 /// and the type. `#` stands for an index.
-pub fn fields(ty: Type) -> &'static [(&'static str, &'static [usize], Type)] {
+pub fn fields(ty: TypeName) -> &'static [(&'static str, &'static [usize], TypeName)] {
     match ty {
         "Mixed" => &[
             (".byte", &[], "u8"),
@@ -35,12 +35,12 @@ pub fn fields(ty: Type) -> &'static [(&'static str, &'static [usize], Type)] {
     }
 }
 
-pub fn is_float(ty: Type) -> bool {
+pub fn is_float(ty: TypeName) -> bool {
     ty.starts_with('f')
 }
 
 /// A `u64` that depends on all of `value`, which is evaluated once.
-pub fn digest(value: &str, ty: Type) -> String {
+pub fn digest(value: &str, ty: TypeName) -> String {
     match ty {
         "f32" | "f64" => format!("real_bits({value} as f64)"),
         "Mixed" => format!("digest_mixed({value})"),

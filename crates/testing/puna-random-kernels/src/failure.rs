@@ -6,7 +6,7 @@ use std::sync::Once;
 
 /// Why an item ended early.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
+pub struct ItemFailure {
     /// The line of the generated source, which is the same with and without puna's attributes.
     pub line: u32,
     /// The message, in puna's words.
@@ -15,14 +15,14 @@ pub struct Failure {
 
 thread_local! {
     static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
-    static CAUGHT: RefCell<Vec<Failure>> = const { RefCell::new(Vec::new()) };
+    static CAUGHT: RefCell<Vec<ItemFailure>> = const { RefCell::new(Vec::new()) };
 }
 
 /// Calls `run` with each of `units`, even after it has panicked with some.
 pub(crate) fn catch_each<T>(
     units: impl Iterator<Item = T>,
     mut run: impl FnMut(T),
-) -> Result<(), Vec<Failure>> {
+) -> Result<(), Vec<ItemFailure>> {
     // Only a hook learns where a panic happened.
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -31,7 +31,9 @@ pub(crate) fn catch_each<T>(
             match info.location().filter(|_| IS_CATCHING.get()) {
                 Some(place) => {
                     let message = in_punas_words(info.payload_as_str().unwrap_or_default());
-                    CAUGHT.with_borrow_mut(|all| all.push(Failure { line: place.line(), message }));
+                    CAUGHT.with_borrow_mut(|all| {
+                        all.push(ItemFailure { line: place.line(), message })
+                    });
                 }
                 None => usual(info),
             }

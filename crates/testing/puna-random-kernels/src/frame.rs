@@ -4,7 +4,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::failure::{Failure, catch_each};
+use crate::failure::{ItemFailure, catch_each};
 use crate::parameters::{Item, indices, linear};
 
 pub type Frame1<const N: usize> = Frame<1>;
@@ -18,7 +18,7 @@ pub struct Frame<const D: usize> {
 }
 
 /// A value for each item of a frame, live or not: both shared and per-item storage.
-pub struct Slots<T, const D: usize> {
+pub struct FrameStorage<T, const D: usize> {
     size: [usize; D],
     values: Vec<T>,
 }
@@ -27,7 +27,7 @@ pub fn each_frame<const D: usize>(
     extents: [usize; D],
     size: [usize; D],
     kernel: impl FnMut(Frame<D>),
-) -> Result<(), Vec<Failure>> {
+) -> Result<(), Vec<ItemFailure>> {
     let frame = |position: [usize; D]| {
         let origin = std::array::from_fn(|axis| position[axis] * size[axis]);
         let items = indices(size).enumerate().map(|(slot, local)| Item {
@@ -49,7 +49,7 @@ macro_rules! ranks {
                 $from_array(self.origin)
             }
 
-            pub fn fill_with<T>(&mut self, slots: &mut Slots<T, $rank>, value: impl Fn($position) -> T) {
+            pub fn fill_with<T>(&mut self, slots: &mut FrameStorage<T, $rank>, value: impl Fn($position) -> T) {
                 slots.values = indices(self.size).map($from_array).map(value).collect();
             }
         }
@@ -70,21 +70,29 @@ impl<const D: usize> Frame<D> {
         phase(self.live[0]);
     }
 
-    pub fn shared<T: Copy + Default>(&self) -> Slots<T, D> {
-        Slots { size: self.size, values: vec![T::default(); self.size.iter().product()] }
+    pub fn shared<T: Copy + Default>(&self) -> FrameStorage<T, D> {
+        FrameStorage { size: self.size, values: vec![T::default(); self.size.iter().product()] }
     }
 
-    pub fn map<T: Copy + Default>(&mut self, value: impl Fn(Item<D>) -> T) -> Slots<T, D> {
+    pub fn map<T: Copy + Default>(&mut self, value: impl Fn(Item<D>) -> T) -> FrameStorage<T, D> {
         let mut slots = self.shared();
         self.for_each(|item| slots[item] = value(item));
         slots
     }
 
-    pub fn reduce<T: Copy>(&mut self, slots: &Slots<T, D>, operator: impl Fn(T, T) -> T) -> T {
+    pub fn reduce<T: Copy>(
+        &mut self,
+        slots: &FrameStorage<T, D>,
+        operator: impl Fn(T, T) -> T,
+    ) -> T {
         self.live[1..].iter().fold(slots[self.live[0]], |total, &item| operator(total, slots[item]))
     }
 
-    pub fn scan<T: Copy>(&mut self, slots: &mut Slots<T, D>, operator: impl Fn(T, T) -> T) -> T {
+    pub fn scan<T: Copy>(
+        &mut self,
+        slots: &mut FrameStorage<T, D>,
+        operator: impl Fn(T, T) -> T,
+    ) -> T {
         self.live[1..].iter().fold(slots[self.live[0]], |total, &item| {
             slots[item] = operator(total, slots[item]);
             slots[item]
@@ -93,7 +101,7 @@ impl<const D: usize> Frame<D> {
 
     pub fn exclusive_scan<T: Copy>(
         &mut self,
-        slots: &mut Slots<T, D>,
+        slots: &mut FrameStorage<T, D>,
         first: T,
         operator: impl Fn(T, T) -> T,
     ) -> T {
@@ -102,13 +110,13 @@ impl<const D: usize> Frame<D> {
     }
 }
 
-impl<T: Copy, const D: usize> Slots<T, D> {
+impl<T: Copy, const D: usize> FrameStorage<T, D> {
     pub fn fill(&mut self, value: T) {
         self.values.fill(value);
     }
 }
 
-impl<T, const D: usize> Index<Item<D>> for Slots<T, D> {
+impl<T, const D: usize> Index<Item<D>> for FrameStorage<T, D> {
     type Output = T;
 
     fn index(&self, item: Item<D>) -> &T {
@@ -116,13 +124,13 @@ impl<T, const D: usize> Index<Item<D>> for Slots<T, D> {
     }
 }
 
-impl<T, const D: usize> IndexMut<Item<D>> for Slots<T, D> {
+impl<T, const D: usize> IndexMut<Item<D>> for FrameStorage<T, D> {
     fn index_mut(&mut self, item: Item<D>) -> &mut T {
         &mut self.values[item.slot]
     }
 }
 
-impl<T> Index<usize> for Slots<T, 1> {
+impl<T> Index<usize> for FrameStorage<T, 1> {
     type Output = T;
 
     fn index(&self, index: usize) -> &T {
@@ -130,7 +138,7 @@ impl<T> Index<usize> for Slots<T, 1> {
     }
 }
 
-impl<T> Index<[usize; 2]> for Slots<T, 2> {
+impl<T> Index<[usize; 2]> for FrameStorage<T, 2> {
     type Output = T;
 
     fn index(&self, index: [usize; 2]) -> &T {

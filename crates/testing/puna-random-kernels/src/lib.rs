@@ -10,7 +10,7 @@ mod parameters;
 mod problem;
 mod sample;
 
-pub use failure::Failure;
+pub use failure::ItemFailure;
 pub use plain::CASES;
 pub use problem::{Border, Grid, Problem};
 pub use sample::{Sample, bits};
@@ -32,11 +32,11 @@ mod plain {
 }
 
 /// The name of each parameter that a kernel writes, and the [`bits`] of its elements.
-pub type Outputs = Vec<(&'static str, Vec<u64>)>;
+pub type Written = Vec<(&'static str, Vec<u64>)>;
 
 /// What a kernel is meant to test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum Purpose {
     /// The language. Its argument `program` chooses among three long programs, of which the first may fail.
     Programs,
     /// Phases, shared storage and scans.
@@ -51,7 +51,7 @@ pub struct Case {
     /// What it was generated from. Its module is `seed_N`.
     pub seed: u64,
     /// What it tests.
-    pub kind: Kind,
+    pub purpose: Purpose,
     /// The rank of its launches: 1 or 2.
     pub rank: usize,
     /// Whether it has a `Sum`, a `Min` or `Max`, and `Bins`.
@@ -59,5 +59,5 @@ pub struct Case {
     /// Whether it has a `Window`.
     pub has_window: bool,
     /// Runs it as plain Rust. If items panic, the error holds the failure of each.
-    pub run: fn(&Problem) -> Result<Outputs, Vec<Failure>>,
+    pub run: fn(&Problem) -> Result<Written, Vec<ItemFailure>>,
 }

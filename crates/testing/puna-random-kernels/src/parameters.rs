@@ -4,7 +4,7 @@
 
 use std::ops::{Add, AddAssign, Index, IndexMut, Not};
 
-use crate::failure::{Failure, catch_each};
+use crate::failure::{ItemFailure, catch_each};
 use crate::problem::{Border, Grid};
 
 pub trait Value: Copy {}
@@ -66,7 +66,7 @@ pub(crate) fn indices<const D: usize>(extents: [usize; D]) -> impl Iterator<Item
 pub fn each_item<const D: usize>(
     extents: [usize; D],
     kernel: impl FnMut(Item<D>),
-) -> Result<(), Vec<Failure>> {
+) -> Result<(), Vec<ItemFailure>> {
     catch_each(indices(extents).map(|index| Item { index, extents, slot: 0 }), kernel)
 }
 

@@ -1,6 +1,6 @@
 //! The inputs of one run of a kernel, which both of its forms start from.
 
-use crate::sample::{Number, Sample, hash};
+use crate::sample::{OutputSample, Sample, hash};
 
 /// What one run of a kernel is given.
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ impl Problem {
     }
 
     /// The same for a reduction. They are small whole numbers, so that a sum of floats stays exact.
-    pub fn totals<T: Number>(&self, parameter: u64, count: usize) -> Grid<T, 1> {
+    pub fn totals<T: OutputSample>(&self, parameter: u64, count: usize) -> Grid<T, 1> {
         let elements = self.draws(parameter, count).map(|draw| T::from_byte(draw as i8)).collect();
         Grid { extents: [count], elements }
     }

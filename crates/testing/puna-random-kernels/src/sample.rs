@@ -47,7 +47,7 @@ pub trait Sample: Copy {
 }
 
 /// An element of a buffer that a kernel writes.
-pub trait Number: Sample {
+pub trait OutputSample: Sample {
     /// `byte as Self`.
     fn from_byte(byte: i8) -> Self;
     /// Equal for equal values, and for all NaNs.
@@ -55,7 +55,7 @@ pub trait Number: Sample {
 }
 
 /// The elements in a form that can be compared. All NaNs are alike.
-pub fn bits<T: Number>(elements: &[T]) -> Vec<u64> {
+pub fn bits<T: OutputSample>(elements: &[T]) -> Vec<u64> {
     elements.iter().map(|element| element.bits()).collect()
 }
 
@@ -86,7 +86,7 @@ macro_rules! numbers {
             }
         }
 
-        impl Number for $ty {
+        impl OutputSample for $ty {
             fn from_byte(byte: i8) -> Self {
                 byte as $ty
             }

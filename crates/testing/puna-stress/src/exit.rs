@@ -52,7 +52,7 @@ thread_local! {
 }
 
 pub fn run(devices: &[Device], ending: Ending) -> anyhow::Result<()> {
-    // Made before anything of puna's on this thread, so that it is destroyed after.
+    // Touching the thread-local creates it before any of puna's own, so it is destroyed after them.
     IN_THREAD.take();
     let devices = devices.to_vec();
     let start = move || devices.iter().map(Pending::on).collect::<Result<Vec<_>>>();

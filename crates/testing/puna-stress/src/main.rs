@@ -8,7 +8,7 @@
 //! ```
 
 mod exit;
-mod machine;
+mod interpreter;
 mod model;
 mod program;
 mod random;
@@ -17,31 +17,31 @@ mod world;
 use clap::{Parser, Subcommand};
 
 #[derive(Debug, Parser)]
-struct Arguments {
+struct StressArguments {
     #[command(subcommand)]
-    command: Command,
+    command: StressCommand,
     /// Use the machine's own CUDA and HIP drivers instead of the stand-in.
     #[arg(long, global = true)]
     real_drivers: bool,
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {
+enum StressCommand {
     /// Hold random programs against a sequential model, on every device or on PUNA_DEVICE.
-    Random(random::Options),
+    Random(random::RandomOptions),
     /// End the process with work pending on every device.
     Exit { ending: exit::Ending },
 }
 
 fn main() -> anyhow::Result<()> {
-    let arguments = Arguments::parse();
+    let arguments = StressArguments::parse();
     if !arguments.real_drivers {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         puna_standin::install();
     }
     let devices = puna_conformance::selected_devices()?;
     match arguments.command {
-        Command::Random(options) => random::run(&devices, &options),
-        Command::Exit { ending } => exit::run(&devices, ending),
+        StressCommand::Random(options) => random::run(&devices, &options),
+        StressCommand::Exit { ending } => exit::run(&devices, ending),
     }
 }

@@ -4,16 +4,17 @@ use std::ops::Range;
 
 use anyhow::{bail, ensure};
 
-/// Steps of a program, by position.
-pub type Steps = u128;
+/// A set of a program's steps: bit `n` stands for the step at position `n`.
+pub type StepSet = u128;
 
-/// What a result depends on.
+/// What a result depends on: gates, which are host tasks that hold a queue until the test opens them, and
+/// faults, which are steps that fail on purpose.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct History {
     /// The gates that puna is entitled to wait for. Waiting for any other is a hang.
-    pub gates: Steps,
+    pub gates: StepSet,
     /// The faults that it may report. If there are any, it must report one.
-    pub faults: Steps,
+    pub faults: StepSet,
 }
 
 impl History {
@@ -30,9 +31,10 @@ impl History {
         Self { gates: self.gates | other.gates, faults: self.faults | other.faults }
     }
 
-    /// Holds an outcome against this history, and returns its value if it is rightly a success.
+    /// Checks that `outcome` fails if and only if this history has a fault, and with one of those faults.
+    /// Returns the value of a success.
     pub fn judge<T>(self, outcome: puna::Result<T>) -> anyhow::Result<Option<T>> {
-        let mut faults = (0..Steps::BITS).filter(|step| self.faults >> step & 1 == 1);
+        let mut faults = (0..StepSet::BITS).filter(|step| self.faults >> step & 1 == 1);
         match outcome {
             Ok(value) if self.faults == 0 => Ok(Some(value)),
             Ok(_) => bail!("the failure of steps {:?} was lost", faults.collect::<Vec<_>>()),
@@ -45,7 +47,7 @@ impl History {
         }
     }
 
-    /// Like `judge`, for elements.
+    /// Like `judge`, and also checks that a success holds the `expected` elements.
     pub fn compare(
         self,
         outcome: puna::Result<impl AsRef<[u32]>>,
@@ -69,7 +71,7 @@ impl History {
     }
 }
 
-/// A box of a grid.
+/// A rectangle within a buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct Area {
     pub corner: [usize; 2],
@@ -92,18 +94,18 @@ impl Area {
 }
 
 /// The model of a buffer.
-pub struct Grid {
+pub struct BufferModel {
     pub extents: [usize; 2],
     pub elements: Vec<u32>,
     /// What its contents depend on.
     pub written: History,
-    /// The gates before any of its uses.
-    pub used: Steps,
+    /// The gates that hold any of its reads or writes so far, and so hold the next write.
+    pub used: StepSet,
 }
 
-impl Grid {
+impl BufferModel {
     /// A buffer whose memory may still be in use behind `gates`.
-    pub fn new(extents: [usize; 2], gates: Steps) -> Self {
+    pub fn new(extents: [usize; 2], gates: StepSet) -> Self {
         let written = History { gates, faults: 0 };
         Self { extents, elements: vec![0; extents[0] * extents[1]], written, used: gates }
     }

@@ -12,26 +12,27 @@ use puna_conformance::kit::POLICIES;
 /// A step's position names its gate or its fault, and a set of those is a `u128`.
 const MOST_STEPS: usize = u128::BITS as usize;
 
+/// Chooses one of a list, as an index modulo its length.
 pub type Pick = usize;
 
 #[derive(Clone, Debug)]
-pub struct Program {
+pub struct RandomProgram {
     pub policy: AllocatorPolicy,
-    /// Few, so that queues and buffers often share one.
+    /// There are at most three, so that queues and buffers often share a device.
     pub devices: Vec<Pick>,
     pub queues: Vec<NewQueue>,
     pub buffers: Vec<NewBuffer>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<ProgramStep>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct NewQueue {
     pub device: Pick,
-    pub pace: Pace,
+    pub pace: QueuePace,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pace {
+pub enum QueuePace {
     Unbounded,
     /// Its depth and staging bounds are so low that most calls meet them.
     Shallow,
@@ -40,7 +41,7 @@ pub enum Pace {
 
 #[derive(Clone, Copy, Debug)]
 pub struct NewBuffer {
-    pub kind: Kind,
+    pub kind: BufferKind,
     pub extents: [usize; 2],
     pub allocated_on: Pick,
     /// The queue that gives it its contents, unless the host does.
@@ -49,7 +50,7 @@ pub struct NewBuffer {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Kind {
+pub enum BufferKind {
     Device,
     Pitched,
     FromDriver,
@@ -58,9 +59,9 @@ pub enum Kind {
     Heap,
 }
 
-/// A box of a buffer: all of it, or the one whose corner and extents these wrap to.
+/// A buffer, or a box within it. `inset` holds a corner and extents, which wrap around to fit the buffer.
 #[derive(Clone, Copy, Debug)]
-pub struct Part {
+pub struct BoxPick {
     pub buffer: Pick,
     pub inset: Option<[[usize; 2]; 2]>,
 }
@@ -82,21 +83,21 @@ pub enum Fate {
 }
 
 #[derive(Clone, Debug)]
-pub enum Step {
+pub enum ProgramStep {
     ReplaceQueue(Pick, NewQueue),
     ReplaceBuffer(Pick, NewBuffer),
-    Fill(Pick, Part, u32),
-    Write(Pick, Part, u32),
-    Copy { queue: Pick, from: Part, to: Part },
-    Task { queue: Pick, from: Part, to: Part },
+    Fill(Pick, BoxPick, u32),
+    Write(Pick, BoxPick, u32),
+    Copy { queue: Pick, from: BoxPick, to: BoxPick },
+    Task { queue: Pick, from: BoxPick, to: BoxPick },
     FailingTask(Pick),
-    Launch { queue: Pick, from: Part, to: Part },
+    Launch { queue: Pick, from: BoxPick, to: BoxPick },
     AbortingLaunch(Pick),
     WriteGlobal(Pick, u32),
-    Download(Pick, Part),
-    StartDownload(Pick, Part),
+    Download(Pick, BoxPick),
+    StartDownload(Pick, BoxPick),
     EndDownload(Pick, Fate),
-    Guard(Part, Guard, Fate, u32),
+    Guard(BoxPick, Guard, Fate, u32),
     Record(Pick),
     WaitOnQueue { queue: Pick, event: Pick },
     WaitOnHost(Pick, Fate),
@@ -105,10 +106,10 @@ pub enum Step {
     Trim(Pick),
 }
 
-pub fn programs() -> impl Strategy<Value = Program> {
+pub fn programs() -> impl Strategy<Value = RandomProgram> {
     let cast = (vec(pick(), 1..=3), vec(new_queue(), 2..=4), vec(new_buffer(), 2..=6));
     (select(&POLICIES[..]), cast, vec(step(), 0..MOST_STEPS)).prop_map(
-        |(policy, (devices, queues, buffers), steps)| Program {
+        |(policy, (devices, queues, buffers), steps)| RandomProgram {
             policy,
             devices,
             queues,
@@ -123,12 +124,12 @@ fn pick() -> impl Strategy<Value = Pick> {
 }
 
 fn new_queue() -> impl Strategy<Value = NewQueue> {
-    let pace = prop_oneof![8 => Just(Pace::Unbounded), 1 => Just(Pace::Shallow), 1 => Just(Pace::Blocking)];
+    let pace = prop_oneof![8 => Just(QueuePace::Unbounded), 1 => Just(QueuePace::Shallow), 1 => Just(QueuePace::Blocking)];
     (pick(), pace).prop_map(|(device, pace)| NewQueue { device, pace })
 }
 
 fn new_buffer() -> impl Strategy<Value = NewBuffer> {
-    use Kind::*;
+    use BufferKind::*;
     let kind = select(
         &[Device, Device, Device, Device, Pitched, FromDriver, Mapped, Mapped, Unified, Heap][..],
     );
@@ -149,37 +150,37 @@ fn new_buffer() -> impl Strategy<Value = NewBuffer> {
     )
 }
 
-fn part() -> impl Strategy<Value = Part> {
+fn part() -> impl Strategy<Value = BoxPick> {
     let inset = proptest::option::of([[0..5000usize, 0..5000], [0..5000, 0..5000]]);
-    (pick(), inset).prop_map(|(buffer, inset)| Part { buffer, inset })
+    (pick(), inset).prop_map(|(buffer, inset)| BoxPick { buffer, inset })
 }
 
-fn step() -> impl Strategy<Value = Step> {
+fn step() -> impl Strategy<Value = ProgramStep> {
     let fate = || select(&[Fate::Block, Fate::Await, Fate::Await, Fate::Drop, Fate::Forget][..]);
     let guard = select(&[Guard::Read, Guard::Write, Guard::Overwrite][..]);
     let two_parts = || (pick(), part(), part());
     let valued = || (pick(), part(), any::<u32>());
     prop_oneof![
-        5 => (pick(), new_queue()).prop_map(|(old, new)| Step::ReplaceQueue(old, new)),
-        14 => (pick(), new_buffer()).prop_map(|(old, new)| Step::ReplaceBuffer(old, new)),
-        8 => valued().prop_map(|(queue, to, value)| Step::Fill(queue, to, value)),
-        6 => valued().prop_map(|(queue, to, seed)| Step::Write(queue, to, seed)),
-        10 => two_parts().prop_map(|(queue, from, to)| Step::Copy { queue, from, to }),
-        5 => two_parts().prop_map(|(queue, from, to)| Step::Task { queue, from, to }),
-        1 => pick().prop_map(Step::FailingTask),
-        16 => two_parts().prop_map(|(queue, from, to)| Step::Launch { queue, from, to }),
-        1 => pick().prop_map(Step::AbortingLaunch),
-        5 => (pick(), any::<u32>()).prop_map(|(queue, value)| Step::WriteGlobal(queue, value)),
-        2 => (pick(), part()).prop_map(|(queue, from)| Step::Download(queue, from)),
-        12 => (pick(), part()).prop_map(|(queue, from)| Step::StartDownload(queue, from)),
-        4 => (pick(), fate()).prop_map(|(download, fate)| Step::EndDownload(download, fate)),
+        5 => (pick(), new_queue()).prop_map(|(old, new)| ProgramStep::ReplaceQueue(old, new)),
+        14 => (pick(), new_buffer()).prop_map(|(old, new)| ProgramStep::ReplaceBuffer(old, new)),
+        8 => valued().prop_map(|(queue, to, value)| ProgramStep::Fill(queue, to, value)),
+        6 => valued().prop_map(|(queue, to, seed)| ProgramStep::Write(queue, to, seed)),
+        10 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Copy { queue, from, to }),
+        5 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Task { queue, from, to }),
+        1 => pick().prop_map(ProgramStep::FailingTask),
+        16 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Launch { queue, from, to }),
+        1 => pick().prop_map(ProgramStep::AbortingLaunch),
+        5 => (pick(), any::<u32>()).prop_map(|(queue, value)| ProgramStep::WriteGlobal(queue, value)),
+        2 => (pick(), part()).prop_map(|(queue, from)| ProgramStep::Download(queue, from)),
+        12 => (pick(), part()).prop_map(|(queue, from)| ProgramStep::StartDownload(queue, from)),
+        4 => (pick(), fate()).prop_map(|(download, fate)| ProgramStep::EndDownload(download, fate)),
         4 => (part(), guard, fate(), any::<u32>())
-            .prop_map(|(part, guard, fate, value)| Step::Guard(part, guard, fate, value)),
-        4 => pick().prop_map(Step::Record),
-        3 => (pick(), pick()).prop_map(|(queue, event)| Step::WaitOnQueue { queue, event }),
-        2 => (pick(), fate()).prop_map(|(event, fate)| Step::WaitOnHost(event, fate)),
-        7 => pick().prop_map(Step::CloseGate),
-        4 => pick().prop_map(Step::OpenGate),
-        1 => pick().prop_map(Step::Trim),
+            .prop_map(|(part, guard, fate, value)| ProgramStep::Guard(part, guard, fate, value)),
+        4 => pick().prop_map(ProgramStep::Record),
+        3 => (pick(), pick()).prop_map(|(queue, event)| ProgramStep::WaitOnQueue { queue, event }),
+        2 => (pick(), fate()).prop_map(|(event, fate)| ProgramStep::WaitOnHost(event, fate)),
+        7 => pick().prop_map(ProgramStep::CloseGate),
+        4 => pick().prop_map(ProgramStep::OpenGate),
+        1 => pick().prop_map(ProgramStep::Trim),
     ]
 }

@@ -10,18 +10,18 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 use puna::{Device, Si};
 use puna_conformance::kit::Footprint;
 
-use crate::machine;
+use crate::interpreter;
 use crate::program::programs;
 use crate::world::World;
 
 /// Far longer than any program takes, with its kernels' first compiles.
 const HANG: Duration = Duration::from_secs(120);
 const PROGRAMS_PER_SEED: u32 = 20;
-/// Shorter runs end while caches and thread pools are still filling.
+/// A shorter run ends while caches and thread pools are still filling, so its growth is no leak.
 const LEAST_OPERATIONS_TO_JUDGE_MEMORY: u64 = 1_000_000;
 
 #[derive(Debug, clap::Args)]
-pub struct Options {
+pub struct RandomOptions {
     /// Stop after this many steps of programs.
     #[arg(long, conflicts_with = "seconds")]
     operations: Option<u64>,
@@ -36,8 +36,8 @@ pub struct Options {
     seed: u64,
 }
 
-struct Run<'a> {
-    options: &'a Options,
+struct Campaign<'a> {
+    options: &'a RandomOptions,
     world: World,
     start: Instant,
     next_seed: AtomicU64,
@@ -47,9 +47,9 @@ struct Run<'a> {
     busy: Vec<Mutex<Option<(u64, Instant)>>>,
 }
 
-pub fn run(devices: &[Device], options: &Options) -> anyhow::Result<()> {
+pub fn run(devices: &[Device], options: &RandomOptions) -> anyhow::Result<()> {
     devices.iter().for_each(|device| println!("{device}"));
-    let run = Run {
+    let run = Campaign {
         options,
         world: World::new(devices)?,
         start: Instant::now(),
@@ -95,7 +95,7 @@ pub fn run(devices: &[Device], options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-impl Run<'_> {
+impl Campaign<'_> {
     fn is_over(&self) -> bool {
         self.has_failed.load(Relaxed)
             || match self.options.operations {
@@ -117,7 +117,7 @@ impl Run<'_> {
             });
             let outcome = runner.run(&programs, |program| {
                 *self.busy[thread].lock().expect("no panic") = Some((seed, Instant::now()));
-                let outcome = machine::run(&self.world, &program);
+                let outcome = interpreter::run(&self.world, &program);
                 *self.busy[thread].lock().expect("no panic") = None;
                 self.operations.fetch_add(program.steps.len() as u64, Relaxed);
                 outcome.map_err(|error| TestCaseError::fail(format!("{error:#}")))

@@ -10,24 +10,24 @@ const MOST_CACHED_BYTES: usize = 32 << 20;
 
 /// A device, with its allocators of device and of mapped memory under one policy.
 #[derive(Clone)]
-pub struct Site {
+pub struct DeviceAllocators {
     pub device: Device,
     pub allocators: [Arc<DeviceAllocator>; 2],
 }
 
 /// Every device under every policy.
-pub struct World(Vec<(AllocatorPolicy, Vec<Site>)>);
+pub struct World(Vec<(AllocatorPolicy, Vec<DeviceAllocators>)>);
 
 impl World {
     pub fn new(devices: &[Device]) -> Result<Self> {
         let under = |policy| {
-            let sites = devices.iter().map(|device| Site::new(device, policy));
+            let sites = devices.iter().map(|device| DeviceAllocators::new(device, policy));
             Ok((policy, sites.collect::<Result<_>>()?))
         };
         POLICIES.into_iter().map(under).collect::<Result<_>>().map(Self)
     }
 
-    pub fn sites(&self, policy: AllocatorPolicy) -> &[Site] {
+    pub fn sites(&self, policy: AllocatorPolicy) -> &[DeviceAllocators] {
         self.0.iter().find(|(known, _)| *known == policy).map_or(&[], |(_, sites)| sites)
     }
 
@@ -36,7 +36,7 @@ impl World {
     }
 }
 
-impl Site {
+impl DeviceAllocators {
     fn new(device: &Device, policy: AllocatorPolicy) -> Result<Self> {
         // Switches, unlike a policy, fall back where there is no pool, as `PUNA_ALLOCATOR` does.
         let switches = puna::AllocatorSwitches::new()

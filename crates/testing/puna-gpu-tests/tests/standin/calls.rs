@@ -8,9 +8,9 @@ use super::*;
 
 #[test]
 fn listing_devices_makes_no_context_and_reads_their_limits() {
-    for_each_vendor(|machine| {
-        let [first, second] = [0, 1].map(|index| machine.device(index).properties().clone());
-        assert!(!machine.driver.calls().contains_key("cuDevicePrimaryCtxRetain"));
+    for_each_vendor(|platform| {
+        let [first, second] = [0, 1].map(|index| platform.device(index).properties().clone());
+        assert!(!platform.driver.calls().contains_key("cuDevicePrimaryCtxRetain"));
         assert_eq!(
             (first.memory_bytes, first.multiprocessors, first.shared_bytes_per_block),
             (512 << 20, 4, 48 << 10)
@@ -20,7 +20,7 @@ fn listing_devices_makes_no_context_and_reads_their_limits() {
             (1024, [1024, 1024, 64])
         );
         assert!(first.supports_mapped && first.supports_unified && first.supports_pools);
-        let is_cuda = machine.api == Api::Cuda;
+        let is_cuda = platform.api == Api::Cuda;
         assert_eq!([first.warp_size, second.warp_size], [if is_cuda { 32 } else { 64 }, 32]);
         assert_eq!([second.supports_unified, second.supports_pools], [is_cuda; 2]);
         let most_blocks = if is_cuda { i32::MAX as usize } else { u32::MAX as usize / 1024 };
@@ -31,12 +31,12 @@ fn listing_devices_makes_no_context_and_reads_their_limits() {
 
 #[test]
 fn priorities_reach_the_driver() {
-    for_each_vendor(|machine| {
+    for_each_vendor(|platform| {
         let mut numbers = Vec::new();
         for priority in [Priority::Low, Priority::Normal, Priority::High] {
-            let queue = machine.device(0).queue_with(QueueOptions::new().priority(priority))?;
+            let queue = platform.device(0).queue_with(QueueOptions::new().priority(priority))?;
             let (sender, receiver) = std::sync::mpsc::channel();
-            let ask = if machine.api == Api::Cuda {
+            let ask = if platform.api == Api::Cuda {
                 cuda::cuStreamGetPriority
             } else {
                 hip::hipStreamGetPriority
@@ -53,7 +53,7 @@ fn priorities_reach_the_driver() {
             queue.wait()?;
             numbers.extend(receiver.try_iter());
         }
-        assert_eq!(numbers, if machine.api == Api::Cuda { [0, 0, -5] } else { [1, 0, -1] });
+        assert_eq!(numbers, if platform.api == Api::Cuda { [0, 0, -5] } else { [1, 0, -1] });
         Ok(())
     });
 }
@@ -61,13 +61,13 @@ fn priorities_reach_the_driver() {
 #[test]
 fn a_card_gets_a_cubin_unless_it_is_newer_than_the_compiler() {
     puna_standin::isolated(|standin| {
-        let machine = Machine::new(standin, Vendor::Cuda);
+        let platform = Platform::new(standin, Vendor::Cuda);
         for (index, wanted, unwanted) in
             [(0, "nvrtcGetCUBIN", "nvrtcGetPTX"), (1, "nvrtcGetPTX", "nvrtcGetCUBIN")]
         {
-            let calls = machine
+            let calls = platform
                 .driver
-                .calls_during(|| drop(doubling_kernel(&machine.device(index)).unwrap()));
+                .calls_during(|| drop(doubling_kernel(&platform.device(index)).unwrap()));
             assert!(calls.contains_key(wanted) && !calls.contains_key(unwanted), "{calls:?}");
         }
     });
@@ -75,19 +75,19 @@ fn a_card_gets_a_cubin_unless_it_is_newer_than_the_compiler() {
 
 #[test]
 fn launches_on_one_queue_cost_one_call_each_and_events_are_reused() {
-    for_each_vendor(|machine| {
-        let queue = machine.device(1).queue()?;
+    for_each_vendor(|platform| {
+        let queue = platform.device(1).queue()?;
         let (kernel, mut numbers) = (doubling_kernel(queue.device())?, queue.upload(&[1; 4])?);
         queue.wait()?;
-        let calls = machine.driver.calls_during(|| {
+        let calls = platform.driver.calls_during(|| {
             for _ in 0..100 {
                 (0..10).for_each(|_| double(&queue, &kernel, &mut numbers).unwrap());
                 queue.wait().unwrap();
             }
         });
-        let count = |cuda, hip| calls.get(machine.name(cuda, hip)).copied().unwrap_or(0);
+        let count = |cuda, hip| calls.get(platform.name(cuda, hip)).copied().unwrap_or(0);
         assert_eq!(count("cuLaunchKernel", "hipModuleLaunchKernel"), 1000);
-        let events_per_fence = if machine.api == Api::Hip { 2 } else { 1 };
+        let events_per_fence = if platform.api == Api::Hip { 2 } else { 1 };
         assert_eq!(count("cuEventRecord", "hipEventRecord"), 100 * events_per_fence);
         assert_eq!(count("cuStreamWaitEvent", "hipStreamWaitEvent"), 0);
         assert!(count("cuEventCreate", "hipEventCreateWithFlags") < 50, "{calls:?}");
@@ -97,12 +97,12 @@ fn launches_on_one_queue_cost_one_call_each_and_events_are_reused() {
 
 #[test]
 fn a_conflict_across_devices_is_an_event_wait_and_a_direct_copy() {
-    for_each_vendor(|machine| {
-        let (first, second) = (machine.device(0).queue()?, machine.device(1).queue()?);
-        let mut source = machine.device(0).alloc::<u32, 3>([3, 4, 5])?;
-        let mut target = machine.device(1).alloc::<u32, 3>([3, 4, 5])?;
-        let pause = machine.driver.pause();
-        let calls = machine.driver.calls_during(|| {
+    for_each_vendor(|platform| {
+        let (first, second) = (platform.device(0).queue()?, platform.device(1).queue()?);
+        let mut source = platform.device(0).alloc::<u32, 3>([3, 4, 5])?;
+        let mut target = platform.device(1).alloc::<u32, 3>([3, 4, 5])?;
+        let pause = platform.driver.pause();
+        let calls = platform.driver.calls_during(|| {
             first.fill(&mut source, 1).unwrap();
             second.copy(&source, &mut target).unwrap();
             first.fill(&mut source, 2).unwrap();
@@ -112,9 +112,9 @@ fn a_conflict_across_devices_is_an_event_wait_and_a_direct_copy() {
                 .unwrap();
         });
         drop(pause);
-        assert_eq!(calls[machine.name("cuStreamWaitEvent", "hipStreamWaitEvent")], 3);
-        assert_eq!(calls[machine.name("cuMemcpyPeerAsync", "hipMemcpyPeerAsync")], 1);
-        assert!(calls.contains_key(machine.name("cuMemcpy3DPeerAsync", "hipMemcpy2DAsync")));
+        assert_eq!(calls[platform.name("cuStreamWaitEvent", "hipStreamWaitEvent")], 3);
+        assert_eq!(calls[platform.name("cuMemcpyPeerAsync", "hipMemcpyPeerAsync")], 1);
+        assert!(calls.contains_key(platform.name("cuMemcpy3DPeerAsync", "hipMemcpy2DAsync")));
         let is_inside =
             |at: usize| [at / 20, at / 5 % 4, at % 5].iter().all(|index| (1..3).contains(index));
         assert_eq!(
@@ -127,15 +127,15 @@ fn a_conflict_across_devices_is_an_event_wait_and_a_direct_copy() {
 
 #[test]
 fn a_queue_waits_for_another_without_blocking_while_a_thread_waits_too() {
-    for_each_vendor(|machine| {
-        let (first, second) = (machine.device(0).queue()?, machine.device(0).queue()?);
-        let mut numbers = machine.device(0).alloc::<u32, 1>(8)?;
-        let pause = machine.driver.pause();
+    for_each_vendor(|platform| {
+        let (first, second) = (platform.device(0).queue()?, platform.device(0).queue()?);
+        let mut numbers = platform.device(0).alloc::<u32, 1>(8)?;
+        let pause = platform.driver.pause();
         first.fill(&mut numbers, 1)?;
         let event = first.record();
         let waiter = std::thread::spawn(move || event.wait());
-        let synchronize = machine.name("cuEventSynchronize", "hipEventSynchronize");
-        while !machine.driver.calls().contains_key(synchronize) {
+        let synchronize = platform.name("cuEventSynchronize", "hipEventSynchronize");
+        while !platform.driver.calls().contains_key(synchronize) {
             std::thread::yield_now();
         }
         second.fill(numbers.slice_mut(4..)?, 2)?;
@@ -148,8 +148,8 @@ fn a_queue_waits_for_another_without_blocking_while_a_thread_waits_too() {
 
 #[test]
 fn rows_further_apart_than_the_greatest_pitch_are_copied() {
-    for_each_vendor(|machine| {
-        let queue = machine.device(0).queue()?;
+    for_each_vendor(|platform| {
+        let queue = platform.device(0).queue()?;
         let mut wide = queue.alloc::<u8, 3>([2, 3, 2 << 20])?;
         let values = Vec::from_iter(0..24);
         queue.write(&values, wide.slice_mut([0..2, 0..3, 5..9])?)?;
@@ -161,15 +161,15 @@ fn rows_further_apart_than_the_greatest_pitch_are_copied() {
 
 #[test]
 fn the_pool_keeps_freed_memory_until_it_is_trimmed() {
-    for_each_vendor(|machine| {
-        let device = machine.device(0);
+    for_each_vendor(|platform| {
+        let device = platform.device(0);
         let (queue, before) = (device.queue()?, device.free_bytes()?);
         let mut bytes = Buffer::<u8>::from_block(queue.allocate_from_pool(300 << 20)?, 300 << 20)?;
         device.queue()?.fill(bytes.slice_mut(..8)?, 1)?;
         drop(bytes);
-        settle(machine)?;
+        settle(platform)?;
         assert_eq!(
-            (machine.driver.live().device_bytes, device.free_bytes()?),
+            (platform.driver.live().device_bytes, device.free_bytes()?),
             (0, before - (300 << 20))
         );
         device.driver()?.trim_pool()?;
@@ -184,20 +184,22 @@ fn the_pool_keeps_freed_memory_until_it_is_trimmed() {
 
 #[test]
 fn an_unknown_status_is_an_error_that_keeps_its_number() {
-    for_each_vendor(|machine| {
-        let (device, call) = (machine.device(0), machine.name("cuMemGetInfo_v2", "hipMemGetInfo"));
-        machine.driver.inject_into(call, 0, Fault::Status(31_337));
+    for_each_vendor(|platform| {
+        let (device, call) =
+            (platform.device(0), platform.name("cuMemGetInfo_v2", "hipMemGetInfo"));
+        platform.driver.inject_into(call, 0, Fault::Status(31_337));
         let error = device.free_bytes().unwrap_err();
         let status = error.driver_status().expect("a driver call failed");
         assert_eq!((error.kind(), &*status.call, status.code), (ErrorKind::Driver, call, 31_337));
         assert_eq!(hip::hipGetLastError(), 0, "puna's failure is not left for the program to find");
 
-        let own = if machine.api == Api::Cuda { puna::cuda::check(2) } else { puna::hip::check(2) }
-            .unwrap_err();
+        let own =
+            if platform.api == Api::Cuda { puna::cuda::check(2) } else { puna::hip::check(2) }
+                .unwrap_err();
         assert_eq!(own.location().file(), file!());
         assert_eq!(
             own.driver_status().expect("a status").name,
-            machine.name("CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory")
+            platform.name("CUDA_ERROR_OUT_OF_MEMORY", "hipErrorOutOfMemory")
         );
         Ok(())
     });
@@ -205,13 +207,13 @@ fn an_unknown_status_is_an_error_that_keeps_its_number() {
 
 #[test]
 fn a_driver_that_does_not_start_gives_its_reason() {
-    for_each_vendor(|machine| {
-        machine.driver.inject_into(
-            machine.name("cuInit", "hipGetDeviceCount"),
+    for_each_vendor(|platform| {
+        platform.driver.inject_into(
+            platform.name("cuInit", "hipGetDeviceCount"),
             0,
             Fault::Status(100),
         );
-        let found = puna::discover(machine.api);
+        let found = puna::discover(platform.api);
         assert!(found.devices().is_empty());
         assert!(
             found.reason().is_some_and(|reason| reason.contains("no device is detected")),
@@ -223,8 +225,8 @@ fn a_driver_that_does_not_start_gives_its_reason() {
 
 #[test]
 fn a_queue_copies_from_and_within_another_devices_pool() {
-    for_each_vendor(|machine| {
-        let (owner, queue) = (machine.device(0).queue()?, machine.device(1).queue()?);
+    for_each_vendor(|platform| {
+        let (owner, queue) = (platform.device(0).queue()?, platform.device(1).queue()?);
         let mut pooled = Buffer::<u32, 2>::from_block(owner.allocate_from_pool(24)?, [2, 3])?;
         queue.write(&[1, 2, 3, 4, 5, 6], &mut pooled)?;
         queue.copy_within(&mut pooled, [0..1, 0..3], [1..2, 0..3])?;
@@ -238,18 +240,18 @@ fn a_queue_copies_from_and_within_another_devices_pool() {
 
 #[test]
 fn a_shortage_of_host_memory_is_out_of_memory_whatever_the_driver_would_say() {
-    for_each_vendor(|machine| {
-        let device = machine.device(0);
-        let calls = machine.driver.calls_during(|| {
+    for_each_vendor(|platform| {
+        let device = platform.device(0);
+        let calls = platform.driver.calls_during(|| {
             let error = device.alloc_unified::<u8, 1>(1 << 46).unwrap_err();
             assert!(error.kind() == ErrorKind::OutOfMemory && error.message().contains("RAM"));
         });
-        assert!(!calls.contains_key(machine.name("cuMemAllocManaged", "hipMallocManaged")));
+        assert!(!calls.contains_key(platform.name("cuMemAllocManaged", "hipMallocManaged")));
 
         // The system refuses to pin, and puna tries once more.
         for _ in 0..2 {
-            let pin = machine.name("cuMemHostAlloc", "hipHostMalloc");
-            machine.driver.inject_into(pin, 0, Fault::Status(304));
+            let pin = platform.name("cuMemHostAlloc", "hipHostMalloc");
+            platform.driver.inject_into(pin, 0, Fault::Status(304));
         }
         assert_eq!(device.alloc_mapped::<u8, 1>(1).unwrap_err().kind(), ErrorKind::OutOfMemory);
         device.alloc_mapped::<u8, 1>(1).map(drop)
@@ -259,18 +261,18 @@ fn a_shortage_of_host_memory_is_out_of_memory_whatever_the_driver_would_say() {
 #[test]
 fn a_cuda_waiter_polls_and_then_sleeps_whatever_the_poll_said() {
     puna_standin::isolated(|standin| {
-        let machine = Machine::new(standin, Vendor::Cuda);
-        let queue = machine.device(0).queue().unwrap();
+        let platform = Platform::new(standin, Vendor::Cuda);
+        let queue = platform.device(0).queue().unwrap();
         let mut numbers = queue.alloc::<u32, 1>(1).unwrap();
-        let pause = machine.driver.pause();
+        let pause = platform.driver.pause();
         queue.fill(&mut numbers, 1).unwrap();
-        machine.driver.inject_into("cuEventQuery", 0, Fault::Status(999));
+        platform.driver.inject_into("cuEventQuery", 0, Fault::Status(999));
         let waiter = std::thread::spawn(move || queue.wait());
-        // One is the thread that watches the stream's fences.
-        while machine.driver.calls().get("cuEventSynchronize") != Some(&2) {
+        // Two threads must be blocked in the driver: the waiter, and puna's own that watches the fences.
+        while platform.driver.calls().get("cuEventSynchronize") != Some(&2) {
             std::thread::yield_now();
         }
-        assert_eq!(machine.driver.calls()["cuEventQuery"], 1);
+        assert_eq!(platform.driver.calls()["cuEventQuery"], 1);
         assert!(!waiter.is_finished());
         drop(pause);
         waiter.join().expect("no panic").unwrap();

@@ -13,15 +13,15 @@ const UNKNOWN: i32 = 999;
 
 puna::global! { static DIVISOR: u32 = 2; }
 
-/// It is compiled at first use, reads a global, and could abort.
+/// A kernel that makes a launch do all it can: compile at first use, bind a global, and check for an abort.
 #[puna::kernel]
 fn divide(i: Item, mut numbers: Out<u32>) {
     numbers[i] = 2 * numbers[i] / DIVISOR.get(i);
 }
 
 /// Finds two devices, and takes numbers through most of what their drivers offer.
-fn typical_program(machine: Machine) -> Result<()> {
-    let find = |index: usize| puna::find_device(&format!("{}:{index}", machine.api));
+fn typical_program(platform: Platform) -> Result<()> {
+    let find = |index: usize| puna::find_device(&format!("{}:{index}", platform.api));
     let (device, other) = (find(0)?, find(1)?);
     let feeder = device.queue_with(QueueOptions::new().priority(Priority::High))?;
     let (worker, remote) = (device.queue_with(QueueOptions::new().timing(true))?, other.queue()?);
@@ -79,16 +79,16 @@ fn assert_typed(error: &Error, kind: ErrorKind, code: i32) {
 
 /// Streams, events and the pool are kept for reuse, so they are bounded by what one run needs. A kernel keeps
 /// its module, its global, and a batch of abort records and of scratch words.
-fn assert_no_leak(machine: Machine) {
-    drop(settle(machine));
-    for device in puna::discover(machine.api).devices() {
+fn assert_no_leak(platform: Platform) {
+    drop(settle(platform));
+    for device in puna::discover(platform.api).devices() {
         for location in [MemoryLocation::Device, MemoryLocation::Mapped] {
             // On a lost device this fails, after handing everything back.
             drop(device.allocator(location).and_then(|allocator| allocator.trim()));
         }
     }
-    drop(settle(machine));
-    let live = machine.driver.live();
+    drop(settle(platform));
+    let live = platform.driver.live();
     let kept = Live {
         streams: live.streams.min(4),
         events: live.events.min(32),
@@ -106,10 +106,10 @@ fn assert_no_leak(machine: Machine) {
 
 fn fail_each_call(vendor: Vendor) {
     let cases = puna_standin::sweep(|standin, case| {
-        let machine = Machine::new(standin, vendor);
-        machine.driver.inject(case, Fault::Status(UNKNOWN));
-        let outcome = typical_program(machine).and(settle(machine));
-        let failed = machine.driver.end_injection();
+        let platform = Platform::new(standin, vendor);
+        platform.driver.inject(case, Fault::Status(UNKNOWN));
+        let outcome = typical_program(platform).and(settle(platform));
+        let failed = platform.driver.end_injection();
         println!("{failed:?} gave {outcome:?}");
         match &outcome {
             Err(error) => assert_typed(error, ErrorKind::Driver, UNKNOWN),
@@ -117,11 +117,11 @@ fn fail_each_call(vendor: Vendor) {
                 assert!(failed.iter().all(|call| may_go_unreported(call)), "the failure was lost")
             }
         }
-        assert_no_leak(machine);
-        if !puna::discover(machine.api).devices().is_empty() {
-            typical_program(machine).expect("one failed call breaks nothing for good");
-            // What a kernel keeps can no longer hide a leak.
-            assert_no_leak(machine);
+        assert_no_leak(platform);
+        if !puna::discover(platform.api).devices().is_empty() {
+            typical_program(platform).expect("one failed call breaks nothing for good");
+            // The kernel now holds all that `assert_no_leak` allows it, so a leak cannot pass for that.
+            assert_no_leak(platform);
         }
         !failed.is_empty()
     });
@@ -130,17 +130,17 @@ fn fail_each_call(vendor: Vendor) {
 
 fn lose_a_device_at_each_call(vendor: Vendor) {
     let cases = puna_standin::sweep(|standin, case| {
-        let (machine, lost) = (Machine::new(standin, vendor), case as usize % 2);
-        let (gone, healthy) = (machine.device(lost), machine.device(1 - lost));
-        // Each device in turn, at every other call.
-        machine.driver.inject(case, Fault::LoseDevice(lost));
-        let outcome = typical_program(machine).and(settle(machine));
-        let at = machine.driver.end_injection();
+        let (platform, lost) = (Platform::new(standin, vendor), case as usize % 2);
+        let (gone, healthy) = (platform.device(lost), platform.device(1 - lost));
+        // Even cases lose the first device, and odd ones the second.
+        platform.driver.inject(case, Fault::LoseDevice(lost));
+        let outcome = typical_program(platform).and(settle(platform));
+        let at = platform.driver.end_injection();
         println!("losing {gone} at {at:?} gave {outcome:?}");
         if let Err(error) = &outcome {
             assert_typed(error, ErrorKind::DeviceLost, 700);
         }
-        assert_no_leak(machine);
+        assert_no_leak(platform);
 
         let round_trip = |device: &Device| {
             device.queue().and_then(|queue| queue.download(&queue.upload(&[7_u32])?))
@@ -180,23 +180,23 @@ fn a_hip_device_is_lost_at_each_call() {
 
 #[test]
 fn every_waiter_hears_of_a_device_lost_under_its_work() {
-    for_each_vendor(|machine| {
+    for_each_vendor(|platform| {
         let (queue, remote, cpu) = (
-            machine.device(0).queue()?,
-            machine.device(1).queue()?,
+            platform.device(0).queue()?,
+            platform.device(1).queue()?,
             puna::find_device("host")?.queue()?,
         );
         let (mut numbers, mut pinned) =
             (queue.alloc::<u32, 1>(LEN)?, queue.alloc_mapped::<u32, 1>(LEN)?);
         let mut elsewhere = remote.alloc::<u32, 1>(LEN)?;
-        let pause = machine.driver.pause();
+        let pause = platform.driver.pause();
         queue.fill(&mut numbers, 1)?;
         queue.copy(&numbers, &mut pinned)?;
         remote.copy(&numbers, &mut elsewhere)?;
         let event = queue.record();
         cpu.wait_event(&event)?;
         let (future, thread) = (queue.wait_async(), std::thread::spawn(move || event.wait()));
-        machine.driver.lose_device(0);
+        platform.driver.lose_device(0);
         drop(pause);
 
         let waits = [
@@ -211,7 +211,7 @@ fn every_waiter_hears_of_a_device_lost_under_its_work() {
             assert_typed(&wait.expect_err("the work never ran"), ErrorKind::DeviceLost, 700);
         }
         drop((queue, remote, cpu, numbers, pinned, elsewhere));
-        assert_no_leak(machine);
+        assert_no_leak(platform);
         Ok(())
     });
 }

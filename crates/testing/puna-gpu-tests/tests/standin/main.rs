@@ -11,12 +11,12 @@ use puna_standin::{Driver, Standin, Vendor};
 
 /// One vendor's stand-in, as puna sees it.
 #[derive(Clone, Copy)]
-struct Machine {
+struct Platform {
     api: Api,
     driver: &'static Driver,
 }
 
-impl Machine {
+impl Platform {
     fn new(standin: Standin, vendor: Vendor) -> Self {
         let api = if vendor == Vendor::Cuda { Api::Cuda } else { Api::Hip };
         Self { api, driver: standin.driver(vendor) }
@@ -33,10 +33,10 @@ impl Machine {
 }
 
 /// Runs a test for each vendor, in a process of its own.
-fn for_each_vendor(test: impl Fn(Machine) -> Result<()>) {
+fn for_each_vendor(test: impl Fn(Platform) -> Result<()>) {
     puna_standin::isolated(|standin| {
         for vendor in Vendor::ALL {
-            test(Machine::new(standin, vendor))
+            test(Platform::new(standin, vendor))
                 .unwrap_or_else(|error| panic!("{vendor:?}: {error:?}"));
         }
     });
@@ -54,11 +54,11 @@ fn double(queue: &Queue, kernel: &Function, numbers: &mut Buffer<u32>) -> Result
 }
 
 /// Waits for all work and for the frees that follow it, and returns their first failure.
-fn settle(machine: Machine) -> Result<()> {
+fn settle(platform: Platform) -> Result<()> {
     let mut outcome = Ok(());
     // A free can queue work, whose end can free something else.
     for _ in 0..3 {
-        for device in puna::discover(machine.api).devices() {
+        for device in puna::discover(platform.api).devices() {
             outcome = outcome.and(device.wait());
         }
         puna_core::internal::run_deferred();

@@ -3,17 +3,17 @@
 use puna::prelude::*;
 use puna_kernel_tests::{CALLS, OFFSET, Scale, count, offset};
 
-use crate::Outcome;
+use crate::TestResult;
 
 #[puna::kernel]
 fn scaled(i: Item<2>, factor: u32, mut out: Out<u32, 2>) {
     out[i] = Scale::new(factor) * offset(i, i.linear() as u32) + OFFSET.get(i);
 }
 
-pub fn run(device: Device) -> Outcome {
+pub fn run(device: Device) -> TestResult {
     let queue = device.queue()?;
     let (mut row, mut grid) = (queue.alloc(2)?, queue.alloc([2, 2])?);
-    // The other device's test runs meanwhile, with another value.
+    // The other device's test runs at the same time and writes another value, which must not show here.
     let (own, zero) = (device.api().name().len() as u32, queue.read_global(&CALLS)?);
     assert_eq!((queue.read_global(&OFFSET)?, zero), (7, 0));
     queue.write_global(&OFFSET, own)?;

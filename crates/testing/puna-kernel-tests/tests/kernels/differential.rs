@@ -4,9 +4,11 @@ use std::fmt::Debug;
 
 use puna::prelude::*;
 use puna::{Element, ErrorKind};
-use puna_random_kernels::{Case, Failure, Grid, Kind, Outputs, Problem, Sample, marked_source};
+use puna_random_kernels::{
+    Case, Grid, ItemFailure, Problem, Purpose, Sample, Written, marked_source,
+};
 
-use crate::Outcome;
+use crate::TestResult;
 
 #[allow(
     warnings,
@@ -23,7 +25,7 @@ mod marked {
     include!(marked_source!());
 }
 
-type Launcher = fn(&Queue, &Problem) -> puna::Result<Outputs>;
+type Launcher = fn(&Queue, &Problem) -> puna::Result<Written>;
 
 /// Rows that are long and aligned enough for a GPU's packs, and that no frame or block divides.
 pub const ALIGNED: [usize; 2] = [5, 140];
@@ -78,29 +80,29 @@ impl RandomKernel {
 
     /// PoCL compiles a kernel again for each size of block, so the long kernels get few shapes.
     fn problems(self) -> Vec<Problem> {
-        let mut problems = match self.case.kind {
-            Kind::Programs => {
+        let mut problems = match self.case.purpose {
+            Purpose::Programs => {
                 let whole = (0..3).map(|program| Problem { program, ..self.problem(ALIGNED) });
                 let lone = (0..LONE_ITEMS).map(|seed| Problem { seed, ..self.problem([1, 1]) });
                 whole.chain(lone).collect()
             }
-            Kind::Frames => [ALIGNED, TINY].map(|shape| self.problem(shape)).to_vec(),
-            Kind::Light => [ALIGNED, RAGGED, TINY].map(|shape| self.problem(shape)).to_vec(),
+            Purpose::Frames => [ALIGNED, TINY].map(|shape| self.problem(shape)).to_vec(),
+            Purpose::Light => [ALIGNED, RAGGED, TINY].map(|shape| self.problem(shape)).to_vec(),
         };
         if self.case.has_window {
             let borders = puna_random_kernels::Border::ALL;
             let each_border = |problem| borders.map(|border| Problem { border, ..problem });
             problems = problems.into_iter().flat_map(each_border).collect();
         }
-        problems.extend((self.case.kind == Kind::Light).then(|| self.problem(LARGE)));
+        problems.extend((self.case.purpose == Purpose::Light).then(|| self.problem(LARGE)));
         problems
     }
 
-    pub fn compare_all(self, device: &Device) -> Outcome {
+    pub fn compare_all(self, device: &Device) -> TestResult {
         self.problems().iter().try_for_each(|problem| self.compare(device, problem))
     }
 
-    pub fn compare(self, device: &Device, problem: &Problem) -> Outcome {
+    pub fn compare(self, device: &Device, problem: &Problem) -> TestResult {
         let disagree = |what: &str, expected: &dyn Debug, found: &dyn Debug| {
             let (seed, source) = (self.case.seed, marked_source!());
             Err(format!(
@@ -134,7 +136,7 @@ impl RandomKernel {
     }
 }
 
-fn is_report_of(error: &puna::Error, Failure { line, message }: &Failure) -> bool {
+fn is_report_of(error: &puna::Error, ItemFailure { line, message }: &ItemFailure) -> bool {
     let end = format!("marked.rs:{line}: {message}");
     error.kind() == ErrorKind::KernelAborted && error.message().ends_with(&end)
 }

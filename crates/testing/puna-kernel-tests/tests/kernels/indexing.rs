@@ -3,7 +3,7 @@
 
 use puna::prelude::*;
 
-use crate::Outcome;
+use crate::TestResult;
 
 #[puna::func]
 fn through_slices(numbers: &mut [u32], at: usize) -> u32 {
@@ -66,7 +66,7 @@ fn space(
     frame.for_each(|i| out[i] = [own[i], shared[[0, 0, 1]], table[[0, 0, 0]]]);
 }
 
-pub fn run(device: Device) -> Outcome {
+pub fn run(device: Device) -> TestResult {
     let queue = device.queue()?;
     let (input, mut out) = (queue.upload(&[1, 2])?, queue.alloc(2)?);
     queue.launch(2, line(&input, &input, &mut out))?;

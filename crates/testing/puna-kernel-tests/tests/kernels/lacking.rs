@@ -5,7 +5,7 @@ use puna::{Api, DeviceKind, Error, ErrorKind, MemoryLocation, Properties, Result
 use puna_core::hal::{Address, Backend, Capabilities, Engine};
 use puna_core::interop::NativeDevice;
 
-use crate::Outcome;
+use crate::TestResult;
 
 struct Modest(Device);
 
@@ -51,7 +51,7 @@ fn tally(i: Item, mut bins: Bins<u64>) {
     bins.add(i, 0, 1);
 }
 
-pub fn run() -> Outcome {
+pub fn run() -> TestResult {
     let (host, properties) =
         (puna::find_device("host")?, Properties::new("modest".to_owned(), DeviceKind::Cpu));
     let device = Device::register(Api::Host, 1, properties, Modest(host));

@@ -12,13 +12,13 @@ use puna::Device;
 
 use differential::RandomKernel;
 
-type Outcome = Result<(), Failed>;
+type TestResult = Result<(), Failed>;
 
 /// `test` on the CPU and on OpenCL. The second is skipped if there is no such device, unless `PUNA_REQUIRE`
 /// names one.
 fn on_cpu_and_opencl(
     name: &str,
-    test: impl Fn(Device) -> Outcome + Copy + Send + 'static,
+    test: impl Fn(Device) -> TestResult + Copy + Send + 'static,
 ) -> [Trial; 2] {
     let is_required = std::env::var("PUNA_REQUIRE").is_ok_and(|names| names.contains("opencl"));
     let on_opencl = move || match puna::find_device("opencl") {

@@ -4,10 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use libtest_mimic::Trial;
 use puna::Device;
-use puna_random_kernels::Kind;
+use puna_random_kernels::Purpose;
 use puna_standin::{Driver, Vendor};
 
-use crate::Outcome;
+use crate::TestResult;
 use crate::differential::{ALIGNED, RandomKernel};
 
 /// Their warps have 32 and 64 threads.
@@ -32,21 +32,21 @@ pub fn trials() -> Option<Vec<Trial>> {
     Some(trials)
 }
 
-/// Fails if the kernel missed the code that only GPUs get, and that its kind is there to reach.
-fn check_reach(kernel: RandomKernel, device: &Device, driver: &Driver) -> Outcome {
+/// Fails if the kernel missed the code that only GPUs get, and that it is there to reach.
+fn check_reach(kernel: RandomKernel, device: &Device, driver: &Driver) -> TestResult {
     let work = |shape| -> Result<_, libtest_mimic::Failed> {
         let before = driver.work();
         kernel.compare(device, &kernel.problem(shape))?;
         let after = driver.work();
         Ok((after.threads - before.threads, after.warp_operations - before.warp_operations))
     };
-    match kernel.case.kind {
-        Kind::Frames => {
+    match kernel.case.purpose {
+        Purpose::Frames => {
             let (_, shuffles) = work(ALIGNED)?;
             assert!(shuffles > 0, "the frames scanned without shuffles");
         }
         // With reductions a thread takes several items whether or not they are packed.
-        Kind::Light if !kernel.case.has_reductions => {
+        Purpose::Light if !kernel.case.has_reductions => {
             let ((threads, _), items) = (work([8, 512])?, 8 * 512);
             assert!(
                 threads <= items / 2,

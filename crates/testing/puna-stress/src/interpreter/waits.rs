@@ -8,21 +8,21 @@ use anyhow::ensure;
 use pollster::block_on;
 use puna_conformance::kit::{Gate, pattern};
 
-use super::memory::Memory;
-use super::{Machine, Place, take_one};
+use super::memory::AnyBuffer;
+use super::{BufferBox, Interpreter, take_one};
 use crate::model::History;
-use crate::program::{Fate, Guard, Pace, Part, Pick};
+use crate::program::{BoxPick, Fate, Guard, Pick, QueuePace};
 
-/// A future that borrows a buffer cannot be kept for later, so forgetting one really leaks. A run
-/// does that this many times, and then drops them.
+/// A future that borrows a buffer cannot be stored until the program ends, so forgetting one really
+/// leaks it. A run leaks this many, and drops the rest.
 static LEAKS_LEFT: AtomicUsize = AtomicUsize::new(2000);
 
 fn poll_once<T>(future: &mut (impl Future<Output = T> + Unpin)) -> Poll<T> {
     Pin::new(future).poll(&mut Context::from_waker(Waker::noop()))
 }
 
-impl Machine {
-    pub(super) fn download(&mut self, lane: usize, (index, area): Place) -> anyhow::Result<()> {
+impl Interpreter {
+    pub(super) fn download(&mut self, lane: usize, (index, area): BufferBox) -> anyhow::Result<()> {
         let history = self.admit(lane, &[index], None);
         self.open(history.gates);
         let found = self.lanes[lane].queue.download(self.buffers[index].view(area)?);
@@ -32,7 +32,7 @@ impl Machine {
     pub(super) fn start_download(
         &mut self,
         lane: usize,
-        (index, area): Place,
+        (index, area): BufferBox,
     ) -> anyhow::Result<()> {
         let history = self.admit(lane, &[index], None);
         let download = self.lanes[lane].queue.download_async(self.buffers[index].view(area)?);
@@ -76,7 +76,7 @@ impl Machine {
         outcome.map_or(Ok(()), |outcome| history.judge(outcome).map(drop))
     }
 
-    /// Polls a future while its gates are closed, and then lets it meet its fate.
+    /// Polls a future while its gates are closed, and then awaits, drops or forgets it, as `fate` says.
     fn meet<T>(
         &mut self,
         mut future: impl Future<Output = T> + Unpin + Send + 'static,
@@ -97,7 +97,7 @@ impl Machine {
 
     pub(super) fn guard(
         &mut self,
-        part: Part,
+        part: BoxPick,
         guard: Guard,
         fate: Fate,
         seed: u32,
@@ -115,7 +115,7 @@ impl Machine {
         if let Fate::Block | Fate::Await = fate {
             self.open(history.gates);
         }
-        let (Memory::Host(buffer), grid) = (&mut self.buffers[index], &mut self.grids[index])
+        let (AnyBuffer::Host(buffer), grid) = (&mut self.buffers[index], &mut self.grids[index])
         else {
             unreachable!("a host buffer was chosen");
         };
@@ -144,10 +144,10 @@ impl Machine {
     pub(super) fn close_gate(&mut self, lane: usize) -> anyhow::Result<()> {
         let (history, gate) = (self.follow(lane, History::default()), 1 << self.position);
         let lane = &mut self.lanes[lane];
-        if lane.pace != Pace::Blocking {
+        if lane.pace != QueuePace::Blocking {
             self.gates.push((gate, Gate::on(&lane.queue)?));
             lane.history.gates |= gate;
-            // A failed queue drops its tasks.
+            // A queue that has failed drops its tasks without running them, so the gate does not hold it.
             lane.held_by |= if history.faults == 0 { gate } else { 0 };
         }
         Ok(())

@@ -3,10 +3,10 @@
 use puna::{Result, View, ViewMut};
 use puna_conformance::kit::pattern;
 
-use super::memory::Memory;
-use super::{Machine, Place};
+use super::memory::AnyBuffer;
+use super::{BufferBox, Interpreter};
 use crate::model::History;
-use crate::program::Part;
+use crate::program::BoxPick;
 
 /// What tasks and kernels compute. It does not commute, so operations that swap places change the result.
 #[puna::func]
@@ -14,11 +14,11 @@ pub(super) fn stir(old: u32, input: u32) -> u32 {
     old.wrapping_mul(5).wrapping_add(input)
 }
 
-impl Machine {
+impl Interpreter {
     pub(super) fn fill(
         &mut self,
         lane: usize,
-        (index, area): Place,
+        (index, area): BufferBox,
         value: u32,
     ) -> anyhow::Result<()> {
         self.admit(lane, &[], Some((index, area)));
@@ -30,7 +30,7 @@ impl Machine {
     pub(super) fn write(
         &mut self,
         lane: usize,
-        (index, area): Place,
+        (index, area): BufferBox,
         seed: u32,
     ) -> anyhow::Result<()> {
         let data = pattern(area.count(), seed);
@@ -40,7 +40,7 @@ impl Machine {
         self.submitted(lane, outcome, Some(index))
     }
 
-    pub(super) fn copy(&mut self, lane: usize, from: Part, to: Part) -> anyhow::Result<()> {
+    pub(super) fn copy(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let (from, to) = alike(self.place(from), self.place(to), usize::MAX);
         self.admit(lane, &[from.0], Some(to));
         let elements = self.grids[from.0].get(from.1);
@@ -56,8 +56,8 @@ impl Machine {
         self.submitted(lane, outcome, Some(to.0))
     }
 
-    /// Stirs a row of one host buffer into a row of another, or copies if there are not two.
-    pub(super) fn task(&mut self, lane: usize, from: Part, to: Part) -> anyhow::Result<()> {
+    /// Queues a host task that applies `stir` to rows of two host buffers. Without two, it copies instead.
+    pub(super) fn task(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let Some((from, to)) =
             self.two_places(from, to, 1, |index| self.buffers[index].is_on_host())
         else {
@@ -82,16 +82,16 @@ impl Machine {
     /// Equal boxes of at most `rows` rows, in two different buffers that both `suit`.
     pub(super) fn two_places(
         &self,
-        from: Part,
-        to: Part,
+        from: BoxPick,
+        to: BoxPick,
         rows: usize,
         suit: impl Fn(usize) -> bool,
-    ) -> Option<(Place, Place)> {
+    ) -> Option<(BufferBox, BufferBox)> {
         let from = self.place_where(from, &suit)?;
         Some(alike(from, self.place_where(to, |index| index != from.0 && suit(index))?, rows))
     }
 
-    pub(super) fn stir_model(&mut self, from: Place, to: Place, offset: u32) {
+    pub(super) fn stir_model(&mut self, from: BufferBox, to: BufferBox, offset: u32) {
         let (input, old) = (self.grids[from.0].get(from.1), self.grids[to.0].get(to.1));
         let stirred =
             old.into_iter().zip(input).map(|(old, input)| stir(old, input.wrapping_add(offset)));
@@ -100,15 +100,15 @@ impl Machine {
 }
 
 /// Cuts two boxes down to the same extents.
-fn alike(from: Place, to: Place, rows: usize) -> (Place, Place) {
+fn alike(from: BufferBox, to: BufferBox, rows: usize) -> (BufferBox, BufferBox) {
     let area = from.1.within(to.1.extents).within([rows, usize::MAX]);
     ((from.0, area), (to.0, to.1.within(area.extents)))
 }
 
 pub(super) fn views(
-    buffers: &mut [Memory],
-    from: Place,
-    to: Place,
+    buffers: &mut [AnyBuffer],
+    from: BufferBox,
+    to: BufferBox,
 ) -> Result<(View<'_, u32, 2>, ViewMut<'_, u32, 2>)> {
     let [source, target] = buffers.get_disjoint_mut([from.0, to.0]).expect("two buffers");
     Ok((source.view(from.1)?, target.view_mut(to.1)?))

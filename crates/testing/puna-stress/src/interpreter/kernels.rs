@@ -5,10 +5,10 @@ use std::sync::{Mutex, MutexGuard};
 
 use puna::prelude::*;
 
-use super::Machine;
+use super::Interpreter;
 use super::work::{stir, views};
-use crate::model::{History, Steps};
-use crate::program::Part;
+use crate::model::{History, StepSet};
+use crate::program::BoxPick;
 
 puna::global! { static OFFSET: u32 = 0; }
 
@@ -32,14 +32,14 @@ fn fail(i: Item, position: u32) {
 /// The model of `OFFSET`. All programs share the global, so it belongs to one at a time.
 pub struct Offsets {
     _turn: MutexGuard<'static, ()>,
-    instances: HashMap<Device, Instance>,
+    instances: HashMap<Device, OffsetModel>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Instance {
+struct OffsetModel {
     value: u32,
     written: History,
-    used: Steps,
+    used: StepSet,
 }
 
 impl Offsets {
@@ -49,9 +49,10 @@ impl Offsets {
     }
 }
 
-impl Machine {
-    /// Stirs a box into one of another buffer, or copies if the device does not reach two.
-    pub(super) fn launch(&mut self, lane: usize, from: Part, to: Part) -> anyhow::Result<()> {
+impl Interpreter {
+    /// Launches a kernel that applies `stir` to boxes of two buffers. If the queue's device cannot reach
+    /// two buffers, it copies instead.
+    pub(super) fn launch(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
         let is_in_reach = |index: usize| {
             self.buffers[index].view(self.whole(index).1).is_ok_and(|view| queue.can_access(view))
@@ -59,9 +60,10 @@ impl Machine {
         let Some((from, to)) = self.two_places(from, to, usize::MAX, is_in_reach) else {
             return self.copy(lane, from, to);
         };
-        // Until this program writes an instance, it holds what another left.
+        // Until this program has written the device's global, it holds whatever an earlier program left,
+        // so the kernel must not read it.
         let offset = self.offset_on(queue.device()).copied();
-        let Instance { value, written, .. } = offset.unwrap_or_default();
+        let OffsetModel { value, written, .. } = offset.unwrap_or_default();
         let history = self.admit_after(written, lane, &[from.0, to.0], Some(to));
         if let Some(instance) = self.offset_on(queue.device()) {
             instance.used |= history.gates;
@@ -88,12 +90,12 @@ impl Machine {
         let queue = self.lanes[lane].queue.clone();
         let instance = offsets.instances.entry(queue.device().clone()).or_default();
         let written = self.follow(lane, History { gates: instance.used, faults: 0 });
-        *instance = Instance { value, written, used: written.gates };
+        *instance = OffsetModel { value, written, used: written.gates };
         self.offsets = Some(offsets);
         self.submitted(lane, queue.write_global(&OFFSET, value), None)
     }
 
-    fn offset_on(&mut self, device: &Device) -> Option<&mut Instance> {
+    fn offset_on(&mut self, device: &Device) -> Option<&mut OffsetModel> {
         self.offsets.as_mut()?.instances.get_mut(device)
     }
 }

@@ -3,16 +3,16 @@
 use puna::{Buffer, HostBuffer, Result, View, ViewMut};
 use puna_conformance::kit::pattern;
 
-use super::Machine;
-use crate::model::{Area, Grid};
-use crate::program::{Kind, NewBuffer, Pick};
+use super::Interpreter;
+use crate::model::{Area, BufferModel};
+use crate::program::{BufferKind, NewBuffer, Pick};
 
-pub enum Memory {
+pub enum AnyBuffer {
     Device(Buffer<u32, 2>),
     Host(HostBuffer<u32, 2>),
 }
 
-impl Memory {
+impl AnyBuffer {
     pub fn view(&self, area: Area) -> Result<View<'_, u32, 2>> {
         match self {
             Self::Device(buffer) => buffer.slice(area.ranges()),
@@ -32,7 +32,7 @@ impl Memory {
     }
 }
 
-impl Machine {
+impl Interpreter {
     pub(super) fn replace_buffer(&mut self, old: Pick, new: NewBuffer) -> anyhow::Result<()> {
         let old = old % self.buffers.len();
         self.buffers.remove(old);
@@ -44,21 +44,23 @@ impl Machine {
         let (lane, extents) = (&self.lanes[self.lane(new.allocated_on)], new.extents);
         let (queue, device) = (&lane.queue, lane.queue.device());
         let mut memory = match new.kind {
-            Kind::Device => Memory::Device(queue.alloc(extents)?),
-            Kind::Pitched => Memory::Device(queue.alloc_pitched(extents)?),
-            Kind::FromDriver => Memory::Device(device.alloc(extents)?),
-            Kind::Unified if device.properties().supports_unified => {
-                Memory::Host(queue.alloc_unified(extents)?)
+            BufferKind::Device => AnyBuffer::Device(queue.alloc(extents)?),
+            BufferKind::Pitched => AnyBuffer::Device(queue.alloc_pitched(extents)?),
+            BufferKind::FromDriver => AnyBuffer::Device(device.alloc(extents)?),
+            BufferKind::Unified if device.properties().supports_unified => {
+                AnyBuffer::Host(queue.alloc_unified(extents)?)
             }
-            Kind::Mapped | Kind::Unified => Memory::Host(queue.alloc_mapped(extents)?),
-            Kind::Heap => Memory::Host(HostBuffer::heap(extents)?),
+            BufferKind::Mapped | BufferKind::Unified => {
+                AnyBuffer::Host(queue.alloc_mapped(extents)?)
+            }
+            BufferKind::Heap => AnyBuffer::Host(HostBuffer::heap(extents)?),
         };
         // Only a queue's device memory may be handed out while that queue's work still uses it.
-        let is_in_order = matches!(new.kind, Kind::Device | Kind::Pitched);
-        let mut grid = Grid::new(extents, if is_in_order { lane.history.gates } else { 0 });
+        let is_in_order = matches!(new.kind, BufferKind::Device | BufferKind::Pitched);
+        let mut grid = BufferModel::new(extents, if is_in_order { lane.history.gates } else { 0 });
         let seed = (self.position + 1000 * new.written_on) as u32;
         let is_written = match &mut memory {
-            Memory::Host(buffer) if new.host_writes => {
+            AnyBuffer::Host(buffer) if new.host_writes => {
                 grid.elements = pattern(buffer.len(), seed);
                 buffer.write()?.copy_from_slice(&grid.elements);
                 true
