@@ -2,7 +2,7 @@
 
 use crate::kernel::GeneratedKernel;
 use crate::parameter::ParameterList;
-use crate::scope::{Author, Generator};
+use crate::scope::Generator;
 use crate::statement::traced;
 
 /// The loops and `if`s around a kernel's phases. PoCL's time to compile grows exponentially with them.
@@ -11,11 +11,12 @@ const MOST_BRANCHES: usize = 2;
 const EXTENTS: [&[&[usize]]; 2] =
     [&[&[7], &[32], &[33], &[100], &[600]], &[&[1, 7], &[4, 8], &[3, 11], &[9, 2], &[17, 40]]];
 
+const TILES: [&str; 2] = ["tile0", "tile1"];
+
 /// Writes the steps of one kernel: its phases, and the code between them.
 struct FrameWriter<'a> {
     parameters: &'a ParameterList,
     extents: &'a [usize],
-    tiles: [&'static str; 2],
     /// How many loops and `if`s hold phases so far.
     branches: usize,
 }
@@ -30,10 +31,8 @@ impl Generator {
             _ => {}
         }
         let source = self.template(|generator| {
-            // In a template these two differ only by hygiene.
-            let is_template = generator.author == Author::Template;
-            let tiles @ [first, second] = ["tile", if is_template { "$tile" } else { "other" }];
-            let mut steps = FrameWriter { parameters: &parameters, extents, tiles, branches: 0 };
+            let [first, second] = TILES;
+            let mut steps = FrameWriter { parameters: &parameters, extents, branches: 0 };
             let (start, end) = (steps.several(generator, 4, 2), steps.several(generator, 3, 1));
             let origin = if rank == 1 { "frame.origin()" } else { "frame.origin()[0] * 999 + frame.origin()[1]" };
             generator.declare_reads(&parameters);
@@ -72,7 +71,7 @@ impl FrameWriter<'_> {
     }
 
     fn one(&mut self, generator: &mut Generator, nesting: usize) -> String {
-        let [first, second] = self.tiles;
+        let [first, second] = TILES;
         let (written, read) = generator.pick(&[(first, second), (second, first)]);
         let may_branch = nesting > 0 && self.branches < MOST_BRANCHES;
         let choice = generator.below(if may_branch { 12 } else { 9 });

@@ -37,7 +37,7 @@ fn number(name: &str, default: u64) -> u64 {
 }
 
 fn constructs() -> Vec<Construct> {
-    let Some(names) = setting("PUNA_FUZZ_CONSTRUCTS") else { return vec![Construct::Methods] };
+    let Some(names) = setting("PUNA_FUZZ_CONSTRUCTS") else { return Construct::ALL.to_vec() };
     let parse = |name: &str| {
         let found = Construct::ALL.into_iter().find(|construct| format!("{construct:?}") == name);
         found.unwrap_or_else(|| panic!("`{name}` is not one of {:?}", Construct::ALL))

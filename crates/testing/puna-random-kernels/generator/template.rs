@@ -17,7 +17,7 @@ impl Generator {
         self.author = Author::Module;
 
         let mut inputs = Vec::new();
-        for name in SHARED_NAMES.into_iter().chain(["tile"]) {
+        for name in SHARED_NAMES {
             inputs.push((format!("${name}:ident"), self.spell(name)));
         }
         inputs.push((format!("${SHARED_LABEL}:lifetime"), format!("'{SHARED_LABEL}")));
