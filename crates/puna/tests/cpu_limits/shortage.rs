@@ -132,6 +132,8 @@ fn bins_are_filled_without_helpers_or_private_copies() -> Result<()> {
         let queue = cpu().queue_with(QueueOptions::new().blocking(true))?;
         let (mut whole, mut real) =
             (queue.upload(&vec![0; MANY / 2])?, queue.upload(&vec![0.0; MANY / 2])?);
+        // Lowering maps a large stack, once for each kernel.
+        cpu().prepare(2 * MANY, count(&mut whole, &mut real))?;
         let _shortage = Shortage::begin();
         queue.launch(2 * MANY, count(&mut whole, &mut real))?;
         assert_eq!(queue.download(whole.slice(..3)?)?, [MANY as u32, MANY as u32, 0]);
