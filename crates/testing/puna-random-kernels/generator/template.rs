@@ -42,8 +42,10 @@ impl Generator {
             generator.expression(ty, depth)
         });
         self.author = Author::Template;
-        // Then only the fragment's invisible group keeps its operators from mixing with those around it.
-        self.fragments.push(without_parentheses(&text).replace('$', ""));
+        // Without parentheses, only the fragment's invisible group keeps its operators from mixing with
+        // those around it. rustc itself misreads a bare comparison or `if` in some places, so a `bool` keeps them.
+        let text = if ty == "bool" { &text } else { without_parentheses(&text) };
+        self.fragments.push(text.replace('$', ""));
         format!("$fragment{}", self.fragments.len() - 1)
     }
 }
