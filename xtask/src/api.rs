@@ -17,12 +17,14 @@ use crate::workspace::Workspace;
 const SNAPSHOT: &str = "xtask/api/snapshot.txt";
 /// The modules before a name. Only an item's own path keeps them, so that private ones can move.
 const MODULES: &str = r"\b([a-z_][a-z0-9_]*::)+";
+/// The other tool compares attributes, and `(_, _)` stands for a tuple struct's private fields.
+const ATTRIBUTES_AND_PRIVATE_FIELDS: &str = r"^(#\[[^\]]*\] )+|\(_(, _)*\)";
 /// Traits that no user can call, or that only generated code can name.
 const UNPROMISED: &str =
     r"^impl.* (StructuralPartialEq|Drop|Lend|LendValue|Parameter|Work<D>) for ";
 /// Lines that name no type: modules, macros, plain types and their `impl` headers, and unit variants.
 const ONLY_A_NAME: &str =
-    r"^(pub (mod|macro|proc macro) .*|pub (struct |enum )?[\w:]+(\(_\)| = \d+)?|impl \w+)$";
+    r"^(pub (mod|macro|proc macro) .*|pub (struct |enum )?[\w:]+( = \d+)?|impl \w+)$";
 
 pub fn run(shell: &Shell, bless: bool) -> anyhow::Result<()> {
     let workspace = Workspace::read(shell)?;
@@ -73,14 +75,14 @@ fn signatures(json: &Path) -> anyhow::Result<Vec<String>> {
         .omit_auto_trait_impls(true)
         .omit_auto_derived_impls(true)
         .build()?;
-    let (attributes, modules) = (Regex::new(r"^(#\[[^\]]*\] )*")?, Regex::new(MODULES)?);
+    let (noise, modules) = (Regex::new(ATTRIBUTES_AND_PRIVATE_FIELDS)?, Regex::new(MODULES)?);
     let declared = Regex::new(r"^pub ([a-z]+ )*puna\w*(::[a-z_0-9]+)*")?;
     let (unpromised, only_a_name) = (Regex::new(UNPROMISED)?, Regex::new(ONLY_A_NAME)?);
 
     let (mut lines, mut trait_impls) = (Vec::new(), HashMap::new());
     for item in api.items() {
         // Becoming `const` breaks nobody, and the other tool sees the reverse.
-        let text = attributes.replace(&item.to_string(), "").replace("pub const fn", "pub fn");
+        let text = noise.replace_all(&item.to_string(), "").replace("pub const fn", "pub fn");
         let (head, rest) = text.split_at(declared.find(&text).map_or(0, |found| found.end()));
         let line = format!("{head}{}", modules.replace_all(rest, ""));
         let header = item.parent_id().and_then(|parent| trait_impls.get(&parent));
