@@ -131,7 +131,7 @@ impl Walker {
         };
         let call = quote_spanned!(span=> #pointer(#(#unknowns),*));
         closures.before.extend(quote_spanned!(span=> let #pointer = __puna::never();));
-        closures.after.extend(quote!({
+        closures.after.extend(quote_spanned!(span=> {
             #(let #unknowns = __puna::never();)*
             let mut #result: #ty = #call;
             #(let #inputs = __puna::declared(#slots, #unknowns);)*
