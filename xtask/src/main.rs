@@ -71,7 +71,7 @@ enum Task {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         arguments: Vec<String>,
     },
-    /// Time what one more kernel adds to a build.
+    /// Time what one more kernel, and a long function, add to a build.
     BuildTime,
     /// Run each release's examples, snippets and scenarios against the current library.
     Compat,

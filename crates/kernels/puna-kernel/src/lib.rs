@@ -35,11 +35,13 @@ mod param;
 pub mod random;
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod twin;
+mod value;
 
 #[doc(hidden)]
 #[path = "support.rs"]
 pub mod __kernel;
 
+pub use lang::atomic::{AtomicCell, AtomicNumber};
 pub use lang::float::Float;
 pub use lang::frame::{Frame, Frame1, Frame2, Frame3};
 pub use lang::integer::Integer;
@@ -48,17 +50,17 @@ pub use lang::number::Number;
 pub use lang::storage::{
     PerItem, PerItem1, PerItem2, PerItem3, Shared, Shared1, Shared2, Shared3, SharedArray,
 };
-pub use lang::value::{Element, Value};
 pub use launch::{Call, DeviceKernelExt, Kernel, LaunchRange, QueueKernelExt};
 pub use param::Argument;
 pub use param::append::Append;
-pub use param::atomic::{Atomic, AtomicCell, AtomicNumber};
+pub use param::atomic::Atomic;
 pub use param::bins::Bins;
 pub use param::own::{FrameOut, In, Out};
 pub use param::reduce::{Max, Min, Sum};
 pub use param::table::{Scatter, Table, Tile};
 pub use param::window::{Border, Window};
 pub use puna_macros::{Arguments, Element, Value, func, kernel};
+pub use value::{Element, Value};
 
 /// Keeps traits that users only name from being implemented elsewhere.
 mod sealed {

@@ -14,7 +14,6 @@ pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op,
 pub use crate::lang::order::order;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
-pub use crate::lang::value::{Value, largest};
 pub use crate::launch::{Binder, Call, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
@@ -25,6 +24,7 @@ pub use crate::twin::slot::{Describe, Slot, Vacant, Witness, conjure, split};
 pub use crate::twin::{
     Static, call, call_unless_hidden, data, declared, diverge, literal, never, typed,
 };
+pub use crate::value::{Value, largest};
 
 /// The traits whose methods kernel code has without importing anything.
 pub mod methods {

@@ -3,9 +3,9 @@
 use std::slice::{Iter, IterMut};
 
 use super::number::Plain;
-use super::value::Value;
 use crate::func;
 use crate::twin::Intrinsic;
+use crate::value::Value;
 
 #[func(crate = crate)]
 pub trait Array<T> {

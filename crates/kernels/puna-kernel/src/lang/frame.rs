@@ -1,14 +1,12 @@
 //! Frames: tiles of items that share storage and advance in phases.
 
-use super::item::{Context, Item, Placement, Work};
+use super::item::{Context, Item, LANES, Placement, Work};
 use super::number::Number;
 use super::storage::{PerItem, Shared, SharedArray, Slots};
-use super::value::{Element, Value, zeroed};
 use crate::func;
 use crate::ir::Coordinate;
-use crate::param::own::FrameOut;
-use crate::param::reduce::LANES;
 use crate::twin::Intrinsic;
+use crate::value::{Value, zeroed};
 
 /// A frame of `N` items.
 pub type Frame1<'a, const N: usize> = Frame<'a, 1, 1, 1, N>;
@@ -287,12 +285,6 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
             },
         );
         total
-    }
-
-    /// Writes this frame's element of `out`.
-    #[intrinsic(Intrinsic::StoreForFrame)]
-    pub fn store<T: Element>(&mut self, out: &mut FrameOut<'_, T, D>, value: T) {
-        *out.0 = value;
     }
 }
 

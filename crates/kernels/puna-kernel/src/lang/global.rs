@@ -5,16 +5,16 @@ use std::sync::Arc;
 use puna_global::global_mode::Readable;
 use puna_global::{Declaration, Global, global_mode};
 
+use super::atomic::{AtomicCell, AtomicNumber};
 use super::frame::Frame;
 use super::index::Position;
 use super::item::{Context, Item};
-use super::value::{Element, Value};
+use super::memory::Memory;
 use crate::func;
 use crate::ir::{GlobalUse, Type};
-use crate::param::Memory;
-use crate::param::atomic::{AtomicCell, AtomicNumber};
 use crate::sealed::Sealed;
 use crate::twin::{Constant, Intrinsic, Meaning};
+use crate::value::{Element, Value};
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {

@@ -8,6 +8,9 @@ use crate::func;
 use crate::ir::Coordinate;
 use crate::twin::Intrinsic;
 
+/// How many accumulators a reduction has: enough to fill several vectors of any type.
+pub(crate) const LANES: usize = 64;
+
 /// What the items of one row or frame share on the CPU.
 #[derive(Debug)]
 pub struct Context {

@@ -1,6 +1,7 @@
 //! The words of the language, as the CPU runs them. Each has a twin that names its IR.
 
 pub(crate) mod array;
+pub(crate) mod atomic;
 pub(crate) mod failure;
 pub(crate) mod float;
 pub(crate) mod frame;
@@ -9,9 +10,9 @@ pub(crate) mod index;
 pub(crate) mod integer;
 pub(crate) mod item;
 pub(crate) mod math;
+pub(crate) mod memory;
 pub(crate) mod number;
 pub(crate) mod operator;
 pub(crate) mod order;
 pub mod standard;
 pub(crate) mod storage;
-pub(crate) mod value;

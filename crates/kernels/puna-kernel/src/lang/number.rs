@@ -7,10 +7,10 @@ use std::ops::{Add, Div, Mul, Rem, Sub};
 use puna_compiler::messages::DIVISION_BY_ZERO;
 
 use super::failure::abort;
-use super::value::{Element, Value};
 use crate::func;
 use crate::ir::{Math, Scalar};
 use crate::twin::{Intrinsic, Witness, builtin, never};
+use crate::value::{Element, Value};
 
 /// A number or `bool`. Users cannot name this trait, which seals those built on it.
 #[diagnostic::on_unimplemented(

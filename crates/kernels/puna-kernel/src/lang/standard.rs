@@ -1,8 +1,8 @@
 //! The twins of a few functions of `std`. The CPU calls the originals.
 
 use super::integer::Integer;
-use super::value::{Value, zeroed};
 use crate::func;
+use crate::value::{Value, zeroed};
 
 #[func(crate = crate)]
 pub fn swap<T: Value>(a: &mut T, b: &mut T) {

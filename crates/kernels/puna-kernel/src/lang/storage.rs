@@ -5,10 +5,10 @@ use std::ops::{Index, IndexMut};
 use super::frame::{last, padded};
 use super::index::{ArrayIndex, At, Caller, OwnIndex, checked};
 use super::item::Item;
-use super::value::{Value, zeroed};
 use crate::func;
 use crate::sealed::Sealed;
 use crate::twin::Intrinsic;
+use crate::value::{Value, zeroed};
 
 /// The [`Shared`] storage of a [`Frame1`](crate::Frame1).
 pub type Shared1<T, const N: usize> = Shared<T, 1, 1, 1, N>;

@@ -12,9 +12,9 @@ use smallvec::SmallVec;
 
 use super::program::{GlobalInstance, Program};
 use crate::ir::PortKind;
-use crate::lang::value::{Value, encoded};
+use crate::lang::memory::{Memory, Region, Strided};
 use crate::param::atomic::AtomicView;
-use crate::param::{Memory, Region, Strided};
+use crate::value::{Value, encoded};
 
 /// Visits the ports of a kernel in order.
 #[derive(Debug)]

@@ -7,17 +7,17 @@ use std::panic::Location;
 use puna_compiler::messages::APPEND_OVERFLOW;
 use puna_core::ViewMut;
 
-use super::atomic::AtomicCell;
 use super::{Argument, Cursor, Memory, Parameter, Region, Shape};
 use crate::func;
 use crate::ir::PortKind;
+use crate::lang::atomic::AtomicCell;
 use crate::lang::failure::{abort_at, reported};
 use crate::lang::index::Caller;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::lang::value::Element;
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
+use crate::value::Element;
 
 /// Elements that a worker gathers before it claims room, so that workers seldom meet at the length.
 const MOST_BATCHED: usize = 32;

@@ -4,11 +4,11 @@ use std::panic::Location;
 
 use puna_core::ViewMut;
 
-use super::atomic::{AtomicCell, AtomicNumber};
 use super::reduce::is_widened;
 use super::{Cursor, Memory, Parameter, Shape, takes_view};
 use crate::func;
 use crate::ir::PortKind;
+use crate::lang::atomic::{AtomicCell, AtomicNumber};
 use crate::lang::index::checked;
 use crate::lang::item::Item;
 use crate::launch::Binder;

@@ -15,9 +15,9 @@ pub(crate) mod window;
 pub use puna_compiler::input::Shape;
 
 use crate::ir::{Label, Port, PortKind};
-use crate::lang::index::{Caller, checked};
-use crate::lang::value::Value;
+use crate::lang::memory::{Memory, Region, Strided};
 use crate::launch::Binder;
+use crate::value::Value;
 
 /// What a launch accepts for a kernel parameter of type `P`.
 ///
@@ -124,69 +124,6 @@ pub struct Cursor<'a> {
 /// The shape of a parameter that is one port.
 fn port<T: Value>(kind: PortKind, rank: usize) -> Shape {
     Shape::Port(Port { name: String::new(), kind, element: T::describe(), rank })
-}
-
-/// A pointer into a launch's memory.
-#[derive(Debug)]
-pub struct Memory<T>(pub(crate) *mut T);
-
-// SAFETY: it is only an address, and each parameter type answers for its own accesses.
-unsafe impl<T> Send for Memory<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T> Sync for Memory<T> {}
-
-impl<T> Clone for Memory<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Memory<T> {}
-
-/// A view whose extents are the launch's.
-#[derive(Clone, Copy, Debug)]
-pub struct Strided<T, const D: usize> {
-    pub(crate) start: Memory<T>,
-    pub(crate) strides: [usize; D],
-}
-
-impl<T, const D: usize> Strided<T, D> {
-    /// The elements from the start to `index`. The last stride is known to be 1, so rows vectorise.
-    #[inline(always)]
-    fn offset(&self, index: &[usize]) -> usize {
-        let mut offset = 0;
-        for (axis, &index) in index.iter().enumerate().take(D) {
-            offset += if axis + 1 == D { index } else { index * self.strides[axis] };
-        }
-        offset
-    }
-
-    /// # Safety
-    ///
-    /// `index` lies in the view.
-    #[inline(always)]
-    unsafe fn element(&self, index: &[usize]) -> *mut T {
-        // SAFETY: the caller's promise.
-        unsafe { self.start.0.add(self.offset(index)) }
-    }
-}
-
-/// A view with extents of its own.
-#[derive(Clone, Copy, Debug)]
-pub struct Region<T, const D: usize> {
-    pub(crate) strided: Strided<T, D>,
-    pub(crate) extents: [usize; D],
-}
-
-impl<T, const D: usize> Region<T, D> {
-    #[inline(always)]
-    fn checked(&self, index: [usize; D], caller: Caller) -> *mut T {
-        for axis in 0..D {
-            checked(index[axis], self.extents[axis], caller);
-        }
-        // SAFETY: every coordinate was just checked.
-        unsafe { self.strided.element(&index) }
-    }
 }
 
 #[diagnostic::do_not_recommend]

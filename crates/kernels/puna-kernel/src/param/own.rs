@@ -6,10 +6,13 @@ use std::ops::{Index, IndexMut};
 use puna_core::{View, ViewMut};
 
 use super::{Cursor, Memory, Parameter, Shape, Strided, takes_view};
+use crate::func;
 use crate::ir::PortKind;
+use crate::lang::frame::Frame;
 use crate::lang::index::{At, OwnIndex};
-use crate::lang::value::Element;
 use crate::launch::Binder;
+use crate::twin::Intrinsic;
+use crate::value::Element;
 
 /// An input of which each item reads its own element, as `input[i]`.
 ///
@@ -63,7 +66,16 @@ pub struct Out<'a, T, const D: usize = 1> {
 /// }
 /// ```
 #[derive(Debug)]
-pub struct FrameOut<'a, T, const D: usize = 1>(pub(crate) &'a mut T);
+pub struct FrameOut<'a, T, const D: usize = 1>(&'a mut T);
+
+#[func(crate = crate)]
+impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D, Z, Y, X> {
+    /// Writes this frame's element of `out`.
+    #[intrinsic(Intrinsic::StoreForFrame)]
+    pub fn store<T: Element>(&mut self, out: &mut FrameOut<'_, T, D>, value: T) {
+        *out.0 = value;
+    }
+}
 
 takes_view!(View for In<T: Element, const D>);
 takes_view!(ViewMut for Out<T: Element, const D>);

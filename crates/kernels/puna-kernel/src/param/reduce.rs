@@ -3,16 +3,13 @@
 use puna_core::ViewMut;
 use puna_core::internal::Mutex;
 
-use super::atomic::{AtomicCell, AtomicNumber};
 use super::{Cursor, Memory, Needs, Parameter, Shape, takes_view};
 use crate::func;
 use crate::ir::{AtomicOp, PortKind, Scalar};
-use crate::lang::item::Item;
+use crate::lang::atomic::{AtomicCell, AtomicNumber};
+use crate::lang::item::{Item, LANES};
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
-
-/// Independent accumulators, enough to fill several vectors of any type.
-pub(crate) const LANES: usize = 64;
 
 #[derive(Debug)]
 #[repr(align(64))]

@@ -13,9 +13,9 @@ use crate::ir::PortKind;
 use crate::lang::failure::{abort, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
-use crate::lang::value::Element;
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
+use crate::value::Element;
 
 /// An input of any extents that items read anywhere, as `table[k]` or `table[[row, column]]`.
 ///

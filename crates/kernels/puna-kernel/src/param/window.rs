@@ -12,9 +12,9 @@ use crate::lang::failure::{abort, reported};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::lang::value::{Element, zeroed};
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
+use crate::value::{Element, zeroed};
 
 /// What a [`Window`] reads beyond the edge of the launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -16,7 +16,7 @@ pub(crate) use puna_compiler::input::{Callee, Fact, Intrinsic, Meaning};
 use slot::{Data, Declared};
 pub(crate) use slot::{Slot, Witness, builtin};
 
-use crate::lang::value::Value;
+use crate::value::Value;
 
 /// Takes the result of a twin. To learn that `W` is `Send`, rustc has to check the callee first, so it refuses
 /// recursion.

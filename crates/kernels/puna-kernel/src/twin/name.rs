@@ -4,7 +4,7 @@ use std::marker::{PhantomData, PhantomPinned};
 
 use super::slot::{Identity, Look, Probed, Slot, Witness, evaluate};
 use super::{Fact, Meaning, never};
-use crate::lang::value::{Value, encoded};
+use crate::value::{Value, encoded};
 
 /// What kernel code can name by a path.
 #[diagnostic::on_unimplemented(

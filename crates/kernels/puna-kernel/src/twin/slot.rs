@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::marker::PhantomData;
 
 use super::{Callee, Fact, Intrinsic, Meaning, never};
-use crate::lang::value::Value;
+use crate::value::Value;
 
 /// A type that stands for what rustc found out about a slot.
 ///

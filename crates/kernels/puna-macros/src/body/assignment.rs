@@ -36,11 +36,10 @@ impl Steps {
 impl Walker {
     /// A variable that gets `value` in the next step. It has the value's span, for the error when its type is wrong.
     fn step(&mut self, steps: &mut Steps, value: &TokenStream, span: Span) -> TokenStream {
-        let mut variable = names::hidden("operand", self.fresh_id() as usize);
+        let variable = names::hidden("operand", self.fresh_id() as usize);
         steps.steps.push(quote!(#variable = #value));
         steps.variables.push(variable.clone());
-        variable.set_span(variable.span().located_at(span));
-        variable.into_token_stream()
+        super::located(&variable, span).into_token_stream()
     }
 
     /// A chain of fields, indices and dereferences. With `steps`, its operands are evaluated there.

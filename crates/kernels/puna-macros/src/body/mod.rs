@@ -264,9 +264,17 @@ fn ends(tokens: &TokenStream) -> (Span, Span) {
     (first, spans.last().unwrap_or(first))
 }
 
+/// The same hidden variable, with errors about it shown at `span`.
+fn located(variable: &Ident, span: Span) -> Ident {
+    let mut variable = variable.clone();
+    variable.set_span(variable.span().located_at(span));
+    variable
+}
+
 /// A call of a support function on `rust`, which starts and ends where `rust` does.
 fn wrapped(function: &str, slot: Option<&Ident>, rust: TokenStream) -> TokenStream {
-    let ((first, last), slot) = (ends(&rust), slot.into_iter());
+    let (first, last) = ends(&rust);
+    let slot = slot.map(|slot| located(slot, first)).into_iter();
     let function = Ident::new(function, first);
     let path = quote_spanned!(first=> __puna::#function);
     quote_spanned!(last=> #path(#(#slot,)* #rust))

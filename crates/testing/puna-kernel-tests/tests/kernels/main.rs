@@ -4,6 +4,7 @@ mod crates;
 mod differential;
 mod indexing;
 mod lacking;
+mod long;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod standin;
 
@@ -41,6 +42,7 @@ fn main() -> std::process::ExitCode {
     let mut trials = vec![Trial::test("a kernel names what its device lacks", lacking::run)];
     trials.extend(on_cpu_and_opencl("crates share globals", crates::run));
     trials.extend(on_cpu_and_opencl("each type takes its indices", indexing::run));
+    trials.extend(on_cpu_and_opencl("long chains of calls read a large table", long::run));
     for kernel in RandomKernel::all() {
         let name = format!("random kernel {}", kernel.case.seed);
         trials.extend(on_cpu_and_opencl(&name, move |device| kernel.compare_all(&device)));

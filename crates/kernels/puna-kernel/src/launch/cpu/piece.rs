@@ -7,9 +7,8 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
-use crate::lang::item::{Context, Placement, Work};
+use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::Kernel;
-use crate::param::reduce::LANES;
 use crate::param::{Cursor, Needs, Parameter};
 
 type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
