@@ -2,7 +2,7 @@
 
 use puna::prelude::*;
 
-use crate::Outcome;
+use crate::TestResult;
 
 /// Each function adds one to what the next gives.
 macro_rules! links {
@@ -40,7 +40,7 @@ fn chain(i: Item, position: u32, mut out: Out<u32>) {
     out[i] = m0::a(position);
 }
 
-pub fn run(device: Device) -> Outcome {
+pub fn run(device: Device) -> TestResult {
     let launch = move || -> puna::Result<Vec<u32>> {
         let queue = device.queue()?;
         let mut out = queue.alloc(1)?;
