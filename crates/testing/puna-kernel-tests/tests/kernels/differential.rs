@@ -45,6 +45,7 @@ fn upload<T: Element, const D: usize>(
     queue.upload(&grid.elements)?.into_shape(grid.extents)
 }
 
+#[allow(dead_code, reason = "what is used depends on the seeds")]
 fn border<T: Sample>(problem: &Problem) -> Border<T> {
     use puna_random_kernels::Border as Plain;
     match problem.border() {
