@@ -205,6 +205,9 @@ unsafe impl Backend for GpuBackend {
             row_alignment: ROW_ALIGNMENT,
             private_bytes_per_thread: self.0.vendor.private_bytes_per_thread(),
             private_bytes_per_block: usize::MAX,
+            has_shuffles: true,
+            may_loop_over_threads: false,
+            has_remote_abort_record: true,
         }
     }
 

@@ -64,6 +64,10 @@ unsafe impl Backend for OpenClDevice {
             // OpenCL leaves it undefined to change one buffer from two queues, even in different places.
             allows_concurrent_changes: false,
             row_alignment: ROW_ALIGNMENT,
+            has_shuffles: false,
+            // A CPU's driver does. Packs have been tried on no GPU's, so those get the same code.
+            may_loop_over_threads: true,
+            has_remote_abort_record: false,
             private_bytes_per_thread: PRIVATE_BYTES,
             private_bytes_per_block: if self.features.kind == DeviceKind::Gpu {
                 usize::MAX

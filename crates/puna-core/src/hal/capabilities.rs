@@ -22,6 +22,12 @@ pub struct Capabilities {
     pub private_bytes_per_thread: usize,
     /// The most bytes of variables that the threads of one block can have together.
     pub private_bytes_per_block: usize,
+    /// Whether the dialect lets the threads of a warp exchange values, with no shared memory.
+    pub has_shuffles: bool,
+    /// Whether the driver may run a block as a loop over its threads, and vectorise that.
+    pub may_loop_over_threads: bool,
+    /// Whether kernels reach a stream's [`AbortRecord`](super::AbortRecord) across a bus.
+    pub has_remote_abort_record: bool,
 }
 
 impl Capabilities {
@@ -33,6 +39,9 @@ impl Capabilities {
         row_alignment: 64,
         private_bytes_per_thread: usize::MAX,
         private_bytes_per_block: usize::MAX,
+        has_shuffles: false,
+        may_loop_over_threads: false,
+        has_remote_abort_record: false,
     };
 }
 

@@ -101,6 +101,27 @@ enum ArgSlot {
 }
 
 impl Args {
+    /// `count` null pointers, for a caller that then sets each.
+    #[inline]
+    pub fn with_len(count: usize) -> Self {
+        Self {
+            slots: smallvec::smallvec![ArgSlot::Memory(Address::NULL); count],
+            bytes: SmallVec::new(),
+        }
+    }
+
+    /// Makes the argument at `position` a pointer.
+    #[inline]
+    pub fn set_memory(&mut self, position: usize, address: Address) {
+        self.slots[position] = ArgSlot::Memory(address);
+    }
+
+    /// Makes the argument at `position` a value, given as its bytes.
+    #[inline]
+    pub fn set_value(&mut self, position: usize, value: &[u8]) {
+        self.slots[position] = self.keep(value);
+    }
+
     /// Appends a pointer.
     #[inline]
     pub fn push_memory(&mut self, address: Address) {
@@ -110,9 +131,15 @@ impl Args {
     /// Appends a value, given as its bytes.
     #[inline]
     pub fn push_value(&mut self, value: &[u8]) {
+        let slot = self.keep(value);
+        self.slots.push(slot);
+    }
+
+    #[inline]
+    fn keep(&mut self, value: &[u8]) -> ArgSlot {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(value);
-        self.slots.push(ArgSlot::Value { start, end: self.bytes.len() });
+        ArgSlot::Value { start, end: self.bytes.len() }
     }
 
     /// The arguments in order.

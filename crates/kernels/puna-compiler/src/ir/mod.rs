@@ -1,18 +1,27 @@
 //! The typed IR of one kernel.
 //!
 //! Every call is inlined and every check is spelled out, so what remains is assignments to numbered
-//! variables, structured control flow, and the few collective steps that each API does in its own way.
-//! It holds no text of the user's that an emitter could print.
+//! variables and structured control flow. It starts as what one *item* or frame does. The
+//! [passes](crate::passes) replace its operations, a few at a time, until it says what one *thread* does.
+//!
+//! This file has a kernel's tables, and `code` its statements.
 
-pub mod analysis;
+pub mod build;
 mod bytes;
+mod code;
+mod ids;
 mod label;
+mod text;
 mod types;
+pub mod verify;
 pub mod visit;
 
 use std::any::Any;
+use std::collections::BTreeMap;
 
 pub use bytes::Bytes;
+pub use code::*;
+pub use ids::*;
 pub use label::Label;
 pub use puna_syntax::Comparison;
 pub use types::{Scalar, Type};
@@ -23,17 +32,21 @@ pub struct Kernel {
     pub rank: usize,
     /// The extents of a frame, or `None` in an item kernel.
     pub frame: Option<Vec<usize>>,
-    pub ports: Vec<Port>,
-    pub globals: Vec<GlobalUse>,
-    pub constants: Vec<(Type, Vec<u8>)>,
-    pub storage: Vec<Storage>,
-    pub variables: Vec<Type>,
-    pub sites: Vec<Site>,
+    pub ports: List<PortId, Port>,
+    pub globals: List<GlobalId, GlobalUse>,
+    pub constants: List<ConstantId, (Type, Vec<u8>)>,
+    pub storage: List<StorageId, Storage>,
+    pub variables: List<Variable, Type>,
+    /// What passes call their variables, for those who read the output. No name is the user's.
+    pub names: BTreeMap<Variable, String>,
+    /// How many targets have been handed out.
+    pub targets: usize,
+    pub sites: List<SiteId, Site>,
     /// For each `check`, the number by which the CPU reports it, and its site.
-    pub checks: Vec<(u32, usize)>,
+    pub checks: Vec<(u32, SiteId)>,
     /// The bytes of the largest value that the CPU copies to its stack.
     pub largest_value: usize,
-    pub body: Block,
+    pub body: Code,
 }
 
 /// One parameter, or one field of a struct of them.
@@ -122,208 +135,24 @@ impl Storage {
     }
 }
 
-pub type Block = Vec<Statement>;
-pub type Variable = usize;
-pub type Target = usize;
-
-#[derive(Clone, Debug)]
-pub enum Statement {
-    Define(Variable, Computation),
-    Store(Place, Operand),
-    If(Operand, Block, Block),
-    /// With the most passes that it makes, if that is known.
-    Loop(Option<usize>, Block),
-    Labelled(Target, Block),
-    /// Leaves the enclosing `Labelled`.
-    Exit(Target),
-    /// Fails the launch at a site, with the values for its message.
-    Report(usize, Vec<Operand>),
-    /// Leaves the item, the scan operator or, between phases, the frame. It passes no barrier that
-    /// other threads reach.
-    Abandon,
-    /// Between phases: all threads leave the frame if this is true in any. The block may then leave its
-    /// later frames here too.
-    StopIfAny(Operand),
-    Accumulate {
-        port: usize,
-        value: Operand,
-    },
-    Bin {
-        port: usize,
-        bin: Operand,
-        weight: Operand,
-    },
-    Phase(Participants, Block),
-    Scan(Box<Scan>),
-}
-
-/// Who runs a phase.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Participants {
-    /// The frame's items that lie within the launch.
-    Items,
-    First,
-    /// Every slot of an array of this length.
-    Slots(usize),
-}
-
-/// Combines the per-item values of a frame, in order.
-#[derive(Clone, Debug)]
-pub struct Scan {
-    pub storage: usize,
-    pub kind: ScanKind,
-    /// `operator` reads these two and leaves its answer in `combined`.
-    pub operands: [Variable; 2],
-    pub operator: Block,
-    pub combined: Operand,
-    pub total: Variable,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum ScanKind {
-    TotalOnly,
-    Inclusive,
-    /// With the first value.
-    Exclusive(Operand),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
-    /// The bits, zero-extended.
-    Constant(Scalar, u64),
-    Variable(Variable),
-}
-
-impl Operand {
-    pub fn index(value: usize) -> Self {
-        Self::Constant(Scalar::USIZE, value as u64)
-    }
-
-    pub fn truth(value: bool) -> Self {
-        Self::Constant(Scalar::Bool, u64::from(value))
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum Computation {
-    Copy(Operand),
-    Zero,
-    Load(Place),
-    /// An integer divisor is not zero.
-    Binary(BinaryOp, Operand, Operand),
-    Compare(Comparison, Operand, Operand),
-    Negate(Operand),
-    Not(Operand),
-    /// `as`, to the variable's type.
-    Convert(Operand),
-    Reinterpret(Operand),
-    Math(Math, Vec<Operand>),
-    Coordinate(Coordinate, usize),
-    /// The position of this item or slot in its frame or array.
-    Slot,
-    Extent {
-        port: usize,
-        axis: usize,
-    },
-    /// The offsets lie within the window's radius.
-    Neighbour {
-        port: usize,
-        offsets: Vec<Operand>,
-    },
-    Atomic(AtomicOp, Place, Vec<Operand>),
-}
-
-#[derive(Clone, Debug)]
-pub struct Place {
-    pub root: Root,
-    pub path: Vec<Step>,
-    pub ty: Type,
-}
-
-/// Every index in a root or a step is in bounds, unless the user wrote `unsafe`.
-#[derive(Clone, Debug)]
-pub enum Root {
-    Variable(Variable),
-    Constant(usize),
-    /// A port that is passed by value.
-    Argument(usize),
-    /// The item's element of a port, or the frame's.
-    Own(usize),
-    Element(usize, Vec<Operand>, Safety),
-    /// The length of an `Append`.
-    Counter(usize),
-    Global(usize),
-    Shared(usize, Operand),
-    PerItem(usize),
-}
-
-/// Why an access is in bounds and free of races.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Safety {
-    /// The types and the checks before it see to that, whatever the data.
-    Checked,
-    /// The user wrote `unsafe`, and may rely on any earlier check having passed.
-    Promised,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Step {
-    Field(usize),
-    Index(Operand),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Coordinate {
-    Item,
-    Local,
-    Frame,
-    Origin,
-    Extent,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BinaryOp {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    BitAnd,
-    BitOr,
-    BitXor,
-    Shl,
-    Shr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Math {
-    Abs,
-    Min,
-    Max,
-    CountOnes,
-    LeadingZeros,
-    /// The function of this name in C's maths library, whose arguments and result have one type.
-    Library(&'static str),
-}
-
-/// Each gives the value that it found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AtomicOp {
-    Add,
-    Min,
-    Max,
-    And,
-    Or,
-    Xor,
-    Swap,
-    CompareExchange,
-}
-
 impl Kernel {
+    pub fn new_target(&mut self) -> Target {
+        self.targets += 1;
+        Target(self.targets)
+    }
+
     /// 1 in an item kernel.
     #[inline]
     pub fn frame_items(&self) -> usize {
         self.frame.iter().flatten().product()
+    }
+
+    /// The shared memory that a block takes, wherever the driver puts padding.
+    pub fn shared_bytes(&self) -> usize {
+        let bytes = |storage: &Storage| {
+            storage.element.size().max(1).saturating_mul(storage.slots().max(1)).next_multiple_of(8)
+        };
+        self.storage.iter().filter(|storage| storage.is_shared).map(bytes).sum()
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {

@@ -1,40 +1,70 @@
 //! Walking the IR. No match here has a wildcard arm, so a new operation cannot be passed over.
 
-use super::{Block, Computation, Operand, Place, Root, ScanKind, Statement, Step, Variable};
+use super::{
+    Code, Computation, Operand, Place, Pointer, Root, ScanKind, Statement, Step, Variable,
+};
 
 /// What a statement does with a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mention {
     Read,
-    /// It assigns all of the variable, or a part.
     Write,
+    /// It assigns a field or an element, and keeps the rest.
+    WritePart,
 }
 
 /// Writes each visitor twice: for shared references, and for exclusive ones.
 macro_rules! visitors {
-    ($blocks:ident, $variables:ident, $iter:ident $(, $mut:tt)?) => {
+    ($nested:ident, $place:ident, $variables:ident, $iter:ident $(, $mut:tt)?) => {
         impl Statement {
-            /// The blocks directly inside it.
-            pub fn $blocks(&$($mut)? self) -> impl Iterator<Item = &$($mut)? Block> {
-                let blocks = match self {
+            /// The code directly inside it.
+            pub fn $nested(&$($mut)? self) -> impl Iterator<Item = &$($mut)? Code> {
+                let nested = match self {
                     Self::If(_, then, otherwise) => [Some(then), Some(otherwise)],
-                    Self::Loop(_, body) | Self::Labelled(_, body) | Self::Phase(_, body) => {
-                        [Some(body), None]
-                    }
+                    Self::Loop(_, body)
+                    | Self::Labelled(_, body)
+                    | Self::Phase(_, body)
+                    | Self::Item(body) => [Some(body), None],
                     Self::Scan(scan) => [Some(&$($mut)? scan.operator), None],
+                    Self::For(counted) => [Some(&$($mut)? counted.body), None],
                     Self::Define(..)
                     | Self::Store(..)
                     | Self::Exit(_)
                     | Self::Report(..)
                     | Self::Abandon
-                    | Self::StopIfAny(_)
                     | Self::Accumulate { .. }
-                    | Self::Bin { .. } => [None, None],
+                    | Self::Bin { .. }
+                    | Self::Barrier
+                    | Self::Fence
+                    | Self::StorePack(..) => [None, None],
                 };
-                blocks.into_iter().flatten()
+                nested.into_iter().flatten()
             }
 
-            /// Visits the variables that it names, apart from those in its blocks.
+            /// The place that it reads or writes.
+            pub fn $place(&$($mut)? self) -> Option<&$($mut)? Place> {
+                match self {
+                    Self::Define(_, computation) => computation.$place(),
+                    Self::Store(place, _) => Some(place),
+                    Self::If(..)
+                    | Self::Loop(..)
+                    | Self::Labelled(..)
+                    | Self::Exit(_)
+                    | Self::Report(..)
+                    | Self::Abandon
+                    | Self::Accumulate { .. }
+                    | Self::Bin { .. }
+                    | Self::Phase(..)
+                    | Self::Scan(_)
+                    | Self::Item(_)
+                    | Self::For(_)
+                    | Self::Barrier
+                    | Self::Fence
+                    | Self::StorePack(..) => None,
+                }
+            }
+
+            /// Visits the variables that it names, apart from those in its nested code.
             pub fn $variables(&$($mut)? self, visit: &mut impl FnMut(&$($mut)? Variable, Mention)) {
                 match self {
                     Self::Define(variable, computation) => {
@@ -43,11 +73,10 @@ macro_rules! visitors {
                     }
                     Self::Store(place, value) => {
                         value.$variables(visit);
-                        place.$variables(Mention::Write, visit);
+                        let is_whole = place.path.is_empty();
+                        place.$variables(if is_whole { Mention::Write } else { Mention::WritePart }, visit);
                     }
-                    Self::If(value, ..) | Self::StopIfAny(value) | Self::Accumulate { value, .. } => {
-                        value.$variables(visit)
-                    }
+                    Self::If(value, ..) | Self::Accumulate { value, .. } => value.$variables(visit),
                     Self::Report(_, values) => values.$iter().for_each(|value| value.$variables(visit)),
                     Self::Bin { bin, weight, .. } => {
                         bin.$variables(visit);
@@ -62,26 +91,71 @@ macro_rules! visitors {
                         scan.combined.$variables(visit);
                         visit(&$($mut)? scan.total, Mention::Write);
                     }
+                    Self::For(counted) => {
+                        counted.start.$variables(visit);
+                        counted.end.$variables(visit);
+                        counted.step.$variables(visit);
+                        visit(&$($mut)? counted.counter, Mention::Write);
+                    }
+                    Self::StorePack(pointer, value) => {
+                        pointer.$variables(visit);
+                        value.$variables(visit);
+                    }
                     Self::Loop(..)
                     | Self::Labelled(..)
-                    | Self::Phase(..)
                     | Self::Exit(_)
-                    | Self::Abandon => {}
+                    | Self::Abandon
+                    | Self::Phase(..)
+                    | Self::Item(_)
+                    | Self::Barrier
+                    | Self::Fence => {}
                 }
             }
         }
 
         impl Computation {
-            fn $variables(&$($mut)? self, visit: &mut impl FnMut(&$($mut)? Variable, Mention)) {
+            fn $place(&$($mut)? self) -> Option<&$($mut)? Place> {
+                match self {
+                    Self::Load(place) | Self::Atomic(_, place, _) => Some(place),
+                    Self::Copy(_)
+                    | Self::Zero
+                    | Self::Binary(..)
+                    | Self::Compare(..)
+                    | Self::Negate(_)
+                    | Self::Not(_)
+                    | Self::Convert(_)
+                    | Self::Reinterpret(_)
+                    | Self::Math(..)
+                    | Self::Select(..)
+                    | Self::Coordinate(..)
+                    | Self::Slot
+                    | Self::Extent { .. }
+                    | Self::Neighbour { .. }
+                    | Self::Vote(_)
+                    | Self::Position(..)
+                    | Self::Number(_)
+                    | Self::ShuffleUp(..)
+                    | Self::LoadPack(_) => None,
+                }
+            }
+
+            /// Visits the variables that it reads.
+            pub fn $variables(&$($mut)? self, visit: &mut impl FnMut(&$($mut)? Variable, Mention)) {
                 match self {
                     Self::Copy(value)
                     | Self::Negate(value)
                     | Self::Not(value)
                     | Self::Convert(value)
-                    | Self::Reinterpret(value) => value.$variables(visit),
-                    Self::Binary(_, left, right) | Self::Compare(_, left, right) => {
+                    | Self::Reinterpret(value)
+                    | Self::Vote(value) => value.$variables(visit),
+                    Self::Binary(_, left, right)
+                    | Self::Compare(_, left, right)
+                    | Self::ShuffleUp(left, right) => {
                         left.$variables(visit);
                         right.$variables(visit);
+                    }
+                    Self::Select(condition, then, otherwise) => {
+                        [condition, then, otherwise].into_iter().for_each(|value| value.$variables(visit))
                     }
                     Self::Math(_, values) | Self::Neighbour { offsets: values, .. } => {
                         values.$iter().for_each(|value| value.$variables(visit))
@@ -89,15 +163,22 @@ macro_rules! visitors {
                     Self::Load(place) => place.$variables(Mention::Read, visit),
                     Self::Atomic(_, place, values) => {
                         values.$iter().for_each(|value| value.$variables(visit));
-                        place.$variables(Mention::Write, visit);
+                        place.$variables(Mention::WritePart, visit);
                     }
-                    Self::Zero | Self::Coordinate(..) | Self::Slot | Self::Extent { .. } => {}
+                    Self::LoadPack(pointer) => pointer.$variables(visit),
+                    Self::Zero
+                    | Self::Coordinate(..)
+                    | Self::Slot
+                    | Self::Extent { .. }
+                    | Self::Position(..)
+                    | Self::Number(_) => {}
                 }
             }
         }
 
         impl Place {
-            fn $variables(
+            /// Visits the variables that it names. `mention` is for a root that is one.
+            pub fn $variables(
                 &$($mut)? self,
                 mention: Mention,
                 visit: &mut impl FnMut(&$($mut)? Variable, Mention),
@@ -114,13 +195,22 @@ macro_rules! visitors {
                         position.$iter().for_each(|index| index.$variables(visit))
                     }
                     Root::Shared(_, slot) => slot.$variables(visit),
+                    Root::Memory(pointer) => pointer.$variables(visit),
                     Root::Constant(_)
                     | Root::Argument(_)
                     | Root::Own(_)
                     | Root::Counter(_)
                     | Root::Global(_)
-                    | Root::PerItem(_) => {}
+                    | Root::PerItem(_)
+                    | Root::Passed(_) => {}
                 }
+            }
+        }
+
+        impl Pointer {
+            fn $variables(&$($mut)? self, visit: &mut impl FnMut(&$($mut)? Variable, Mention)) {
+                self.offset.$variables(visit);
+                self.shift.$variables(visit);
             }
         }
 
@@ -134,27 +224,99 @@ macro_rules! visitors {
         }
     };
 }
-visitors!(blocks, variables, iter);
-visitors!(blocks_mut, variables_mut, iter_mut, mut);
+visitors!(nested, place, variables, iter);
+visitors!(nested_mut, place_mut, variables_mut, iter_mut, mut);
 
 impl Statement {
     /// Whether `test` holds for it, or for a statement inside it at any depth.
     pub fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
-        test(self) || self.blocks().any(|block| any(block, test))
+        test(self) || self.nested().any(|code| any(code, test))
+    }
+
+    /// Whether a thread may run its nested code many times: for each pass, item or pair of values.
+    pub fn repeats(&self) -> bool {
+        match self {
+            Self::Loop(..) | Self::For(_) | Self::Phase(..) | Self::Scan(_) => true,
+            Self::Define(..)
+            | Self::Store(..)
+            | Self::If(..)
+            | Self::Labelled(..)
+            | Self::Exit(_)
+            | Self::Report(..)
+            | Self::Abandon
+            | Self::Accumulate { .. }
+            | Self::Bin { .. }
+            | Self::Item(_)
+            | Self::Barrier
+            | Self::Fence
+            | Self::StorePack(..) => false,
+        }
+    }
+}
+
+impl Computation {
+    /// Whether it does more than give a value, so that it must stay even if that is unused.
+    pub fn has_effects(&self) -> bool {
+        match self {
+            Self::Atomic(..) | Self::Vote(_) | Self::ShuffleUp(..) => true,
+            Self::Copy(_)
+            | Self::Zero
+            | Self::Load(_)
+            | Self::Binary(..)
+            | Self::Compare(..)
+            | Self::Negate(_)
+            | Self::Not(_)
+            | Self::Convert(_)
+            | Self::Reinterpret(_)
+            | Self::Math(..)
+            | Self::Select(..)
+            | Self::Coordinate(..)
+            | Self::Slot
+            | Self::Extent { .. }
+            | Self::Neighbour { .. }
+            | Self::Position(..)
+            | Self::Number(_)
+            | Self::LoadPack(_) => false,
+        }
     }
 }
 
 /// Whether `test` holds for a statement at any depth.
-pub fn any(block: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
-    block.iter().any(|statement| statement.any(test))
+pub fn any(code: &[Statement], test: &dyn Fn(&Statement) -> bool) -> bool {
+    code.iter().any(|statement| statement.any(test))
+}
+
+/// Visits the statements at every depth, in the order of the text.
+pub fn each<'c>(code: &'c [Statement], visit: &mut impl FnMut(&'c Statement)) {
+    for statement in code {
+        visit(statement);
+        statement.nested().for_each(|inner| each(inner, visit));
+    }
+}
+
+/// Like [`each`], to change them in place.
+pub fn each_mut(code: &mut [Statement], visit: &mut impl FnMut(&mut Statement)) {
+    for statement in code {
+        visit(statement);
+        statement.nested_mut().for_each(|inner| each_mut(inner, visit));
+    }
+}
+
+/// The variables that `code` assigns, at any depth and perhaps more than once.
+pub fn assigned(code: &[Statement]) -> Vec<Variable> {
+    let mut assigned = Vec::new();
+    each(code, &mut |statement| {
+        statement.variables(&mut |&variable, mention| {
+            assigned.extend((mention != Mention::Read).then_some(variable))
+        })
+    });
+    assigned
 }
 
 /// Replaces each statement, innermost first, by those that `replace` appends for it.
-pub fn rewrite(block: &mut Block, replace: &mut impl FnMut(Statement, &mut Block)) {
-    for mut statement in std::mem::take(block) {
-        for inner in statement.blocks_mut() {
-            rewrite(inner, replace);
-        }
-        replace(statement, block);
+pub fn rewrite(code: &mut Code, replace: &mut impl FnMut(Statement, &mut Code)) {
+    for mut statement in std::mem::take(code) {
+        statement.nested_mut().for_each(|inner| rewrite(inner, replace));
+        replace(statement, code);
     }
 }

@@ -26,8 +26,7 @@ type Joins = fn(&mut Activation) -> &mut HashMap<Id, Join>;
 
 impl Lowering {
     fn join(&mut self) -> Join {
-        self.targets += 1;
-        Join { target: self.targets, result: None }
+        Join { target: self.kernel.new_target(), result: None }
     }
 
     fn arrive(&mut self, join: &mut Join, value: Val) -> Flow<()> {

@@ -198,10 +198,7 @@ impl Lowering {
 
     fn use_global(&mut self, global: GlobalUse) -> Flow<Val> {
         let globals = &mut self.kernel.globals;
-        match globals
-            .iter()
-            .position(|known| std::ptr::addr_eq(known.declaration, global.declaration))
-        {
+        match globals.find(|known| std::ptr::addr_eq(known.declaration, global.declaration)) {
             Some(number)
                 if globals[number].ty == global.ty
                     && globals[number].is_atomic == global.is_atomic =>
@@ -209,10 +206,7 @@ impl Lowering {
                 Ok(Val::Global(number))
             }
             Some(_) => self.refuse("one global is used with two types"),
-            None => {
-                globals.push(global);
-                Ok(Val::Global(globals.len() - 1))
-            }
+            None => Ok(Val::Global(globals.push(global))),
         }
     }
 

@@ -4,8 +4,8 @@ use super::value::Val;
 use super::{Flow, Location, Lowering};
 use crate::input::Intrinsic;
 use crate::ir::{
-    BinaryOp, Block, Computation, Operand, Participants, Place, Root, Scalar, Scan, ScanKind,
-    Statement, Storage, Type, Variable,
+    BinaryOp, Code, Computation, Operand, Participants, Place, Root, Scalar, Scan, ScanKind,
+    Statement, Storage, StorageId, Type, Variable,
 };
 use crate::messages::check_number;
 
@@ -17,8 +17,8 @@ pub(super) struct Phase {
     first_variable: Variable,
     /// The operands that are known to name the item's own slot.
     own_slots: Vec<Operand>,
-    written: Vec<usize>,
-    read_widely: Vec<usize>,
+    written: Vec<StorageId>,
+    read_widely: Vec<StorageId>,
 }
 
 impl Lowering {
@@ -43,12 +43,14 @@ impl Lowering {
         Ok(())
     }
 
-    fn in_phase<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(Block, Option<T>)> {
+    fn in_phase<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(Code, Option<T>)> {
         if self.phase.is_some() {
             return self.refuse("a phase, or a write of all slots, is inside another phase");
         }
-        self.phase =
-            Some(Phase { first_variable: self.kernel.variables.len(), ..Phase::default() });
+        self.phase = Some(Phase {
+            first_variable: Variable(self.kernel.variables.len()),
+            ..Phase::default()
+        });
         let built = self.nested(body)?;
         let Phase { written, read_widely, .. } = self.phase.take().unwrap_or_default();
         if written.iter().any(|storage| read_widely.contains(storage)) {
@@ -67,7 +69,7 @@ impl Lowering {
         Ok(Val::UNIT)
     }
 
-    fn own_slot(&mut self, storage: usize) -> Place {
+    fn own_slot(&mut self, storage: StorageId) -> Place {
         let root = if self.kernel.storage[storage].is_shared {
             let slot = self.compute(Scalar::USIZE, Computation::Slot);
             self.phase.iter_mut().for_each(|phase| phase.own_slots.push(slot));
@@ -78,7 +80,7 @@ impl Lowering {
         Place { root, path: Vec::new(), ty: self.kernel.storage[storage].element.clone() }
     }
 
-    pub(super) fn slot_of(&mut self, storage: usize, index: Val, at: Location) -> Flow<Place> {
+    pub(super) fn slot_of(&mut self, storage: StorageId, index: Val, at: Location) -> Flow<Place> {
         if matches!(index, Val::Item) {
             return Ok(self.own_slot(storage));
         }
@@ -103,19 +105,18 @@ impl Lowering {
         length: Option<usize>,
         is_shared: bool,
         initial: Computation,
-    ) -> Flow<usize> {
+    ) -> Flow<StorageId> {
         let initial = self.compute(element.clone(), initial);
         let extents = length
             .map_or_else(|| self.kernel.frame.clone().unwrap_or_default(), |length| vec![length]);
-        self.kernel.storage.push(Storage { element, extents, is_shared });
-        let storage = self.kernel.storage.len() - 1;
+        let storage = self.kernel.storage.push(Storage { element, extents, is_shared });
         self.set_slots(storage, |_| Ok(initial))?;
         Ok(storage)
     }
 
     fn set_slots(
         &mut self,
-        storage: usize,
+        storage: StorageId,
         value: impl FnOnce(&mut Self) -> Flow<Operand>,
     ) -> Flow<Val> {
         self.phase(Participants::Slots(self.kernel.storage[storage].slots()), |lowering| {
@@ -125,7 +126,7 @@ impl Lowering {
     }
 
     /// The position in `storage` of the slot that is being filled.
-    fn slot_position(&mut self, storage: usize) -> Val {
+    fn slot_position(&mut self, storage: StorageId) -> Val {
         let (mut rest, mut coordinates) =
             (self.compute(Scalar::USIZE, Computation::Slot), Vec::new());
         for extent in self.kernel.storage[storage].extents.clone().into_iter().skip(1).rev() {
@@ -144,7 +145,7 @@ impl Lowering {
         self.operand(result)
     }
 
-    fn scan(&mut self, storage: usize, kind: ScanKind, closure: &Val) -> Flow<Val> {
+    fn scan(&mut self, storage: StorageId, kind: ScanKind, closure: &Val) -> Flow<Val> {
         let ty = self.kernel.storage[storage].element.clone();
         let (operands, total) =
             ([self.variable(ty.clone()), self.variable(ty.clone())], self.variable(ty));

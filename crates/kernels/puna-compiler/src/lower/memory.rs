@@ -4,8 +4,8 @@ use super::value::{Val, extended};
 use super::{Flow, Location, Lowering, Stop};
 use crate::input::Intrinsic;
 use crate::ir::{
-    AtomicOp, BinaryOp, Comparison, Computation, Math, Operand, Place, PortKind, Root, Safety,
-    Scalar, Statement, Step, Type,
+    AtomicOp, BinaryOp, Comparison, Computation, GlobalId, Math, Operand, Place, PortId, PortKind,
+    Root, Safety, Scalar, Statement, Step, Type,
 };
 use crate::messages::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
@@ -63,18 +63,18 @@ impl Lowering {
         parts.into_iter().map(|part| self.operand(part)).collect()
     }
 
-    pub(super) fn in_port(&self, root: Root, port: usize) -> Place {
+    pub(super) fn in_port(&self, root: Root, port: PortId) -> Place {
         Place { root, path: Vec::new(), ty: self.kernel.ports[port].element.clone() }
     }
 
-    fn extent(&mut self, port: usize, axis: usize) -> Operand {
+    fn extent(&mut self, port: PortId, axis: usize) -> Operand {
         self.compute(Scalar::USIZE, Computation::Extent { port, axis })
     }
 
     /// With `checked_at`, a position out of bounds fails there.
     fn element_of(
         &mut self,
-        port: usize,
+        port: PortId,
         position: Val,
         checked_at: Option<Location>,
     ) -> Flow<Place> {
@@ -90,7 +90,7 @@ impl Lowering {
         Ok(self.in_port(Root::Element(port, position, safety), port))
     }
 
-    fn global(&self, global: usize) -> Place {
+    fn global(&self, global: GlobalId) -> Place {
         Place {
             root: Root::Global(global),
             path: Vec::new(),
@@ -143,7 +143,7 @@ impl Lowering {
     fn port_intrinsic(
         &mut self,
         intrinsic: Intrinsic,
-        port: usize,
+        port: PortId,
         arguments: &[Val],
         at: Location,
     ) -> Flow<Val> {
@@ -213,7 +213,7 @@ impl Lowering {
         Val::Data(self.aggregate(ty, coordinates))
     }
 
-    fn tile(&mut self, port: usize, extents: [usize; 2], origin: Val, at: Location) -> Flow<Val> {
+    fn tile(&mut self, port: PortId, extents: [usize; 2], origin: Val, at: Location) -> Flow<Val> {
         let origin = self.coordinates(origin)?;
         for (axis, (&start, size)) in origin.iter().zip(extents).enumerate() {
             let extent = self.extent(port, axis);
@@ -226,7 +226,7 @@ impl Lowering {
         Ok(Val::Tile { port, origin, extents })
     }
 
-    fn neighbour(&mut self, port: usize, offset: Val, at: Location) -> Flow<Val> {
+    fn neighbour(&mut self, port: PortId, offset: Val, at: Location) -> Flow<Val> {
         let PortKind::Window { radius } = self.kernel.ports[port].kind else {
             return self.misapplied();
         };

@@ -19,7 +19,9 @@ use std::collections::HashMap;
 use puna_syntax::{Function, Id, LineId};
 
 use crate::input::{Callee, Definition, Fact, Shape, Source};
-use crate::ir::{Block, Kernel, Label, Operand, PortKind, Root, Site, Statement, Type, Variable};
+use crate::ir::{
+    Code, Kernel, Label, Operand, PortKind, Root, Site, SiteId, Statement, Type, Variable,
+};
 use crate::messages::Pieces;
 
 use control::Join;
@@ -57,11 +59,10 @@ struct Activation {
 struct Lowering {
     kernel: Kernel,
     /// The statements of the block that is being built.
-    block: Block,
+    block: Code,
     activations: Vec<Activation>,
     /// The activation whose names are in scope: the last, except inside a closure.
     current: usize,
-    targets: usize,
     /// How many expressions are being evaluated, each inside the last.
     depth: usize,
     /// The parts of the arrays and tuples that never change, so that constants among them stay constants.
@@ -87,7 +88,7 @@ pub fn lower(
         name: &function.name,
         rank,
         frame,
-        variables: vec![Type::record([])],
+        variables: [Type::record([])].into_iter().collect(),
         ..Kernel::default()
     };
     let location = Location { file: source.file, line: 0 };
@@ -96,7 +97,6 @@ pub fn lower(
         block: Vec::new(),
         activations: Vec::new(),
         current: 0,
-        targets: 0,
         depth: 0,
         known_parts: HashMap::new(),
         phase: None,
@@ -120,9 +120,9 @@ impl Lowering {
     fn open(&mut self, name: &str, shape: Shape) -> Val {
         match shape {
             Shape::Port(mut port) => {
-                let (number, kind, ty) = (self.kernel.ports.len(), port.kind, port.element.clone());
+                let (kind, ty) = (port.kind, port.element.clone());
                 port.name = name.to_owned();
-                self.kernel.ports.push(port);
+                let number = self.kernel.ports.push(port);
                 if kind == PortKind::Value {
                     Val::fixed(Root::Argument(number), ty)
                 } else {
@@ -168,8 +168,7 @@ impl Lowering {
 
     fn variable(&mut self, ty: Type) -> Variable {
         self.note_copy(&ty);
-        self.kernel.variables.push(ty);
-        self.kernel.variables.len() - 1
+        self.kernel.variables.push(ty)
     }
 
     fn note_copy(&mut self, ty: &Type) {
@@ -181,7 +180,7 @@ impl Lowering {
     }
 
     /// Builds a block of its own. Its result is `None` if control never reaches its end.
-    fn nested<T>(&mut self, build: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(Block, Option<T>)> {
+    fn nested<T>(&mut self, build: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(Code, Option<T>)> {
         let outer = std::mem::take(&mut self.block);
         let result = build(self);
         let block = std::mem::replace(&mut self.block, outer);
@@ -198,13 +197,13 @@ impl Lowering {
         pieces: &[impl AsRef<str>],
         values: Vec<Operand>,
         at: Location,
-    ) -> (Statement, usize) {
+    ) -> (Statement, SiteId) {
         let signed = values
             .iter()
             .map(|&value| self.kernel.type_of(value).scalar().is_some_and(|ty| ty.is_signed()));
         let pieces = pieces.iter().map(|piece| piece.as_ref().to_owned()).collect();
         let site = Site { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
-        let number = position_or_push(&mut self.kernel.sites, site);
+        let number = self.kernel.sites.intern(site);
         (Statement::Report(number, values), number)
     }
 
@@ -215,11 +214,4 @@ impl Lowering {
             self.emit(Statement::If(condition, Vec::new(), vec![report, Statement::Abandon]));
         }
     }
-}
-
-pub(crate) fn position_or_push<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    list.iter().position(|known| *known == item).unwrap_or_else(|| {
-        list.push(item);
-        list.len() - 1
-    })
 }

@@ -2,11 +2,11 @@
 
 use puna_syntax::Callable;
 
-use super::{Flow, Location, Lowering, position_or_push};
+use super::{Flow, Location, Lowering};
 use crate::input::Callee;
 use crate::ir::{
-    BinaryOp, Bytes, Comparison, Computation, Label, Operand, Place, Root, Scalar, Statement, Step,
-    Type,
+    BinaryOp, Bytes, Comparison, Computation, GlobalId, Label, Operand, Place, PortId, Root,
+    Scalar, Statement, Step, StorageId, Type, Variable,
 };
 use crate::messages::DIVISION_BY_ZERO;
 
@@ -25,14 +25,14 @@ pub(super) enum Val {
     Unset,
     Item,
     Frame,
-    Port(usize),
+    Port(PortId),
     Tile {
-        port: usize,
+        port: PortId,
         origin: Vec<Operand>,
         extents: [usize; 2],
     },
-    Storage(usize),
-    Global(usize),
+    Storage(StorageId),
+    Global(GlobalId),
     Cell(Place),
     Message(&'static str, Location),
     Closure {
@@ -44,7 +44,7 @@ pub(super) enum Val {
 
 impl Val {
     /// Variable zero has the empty type.
-    pub const UNIT: Self = Self::Data(Operand::Variable(0));
+    pub const UNIT: Self = Self::Data(Operand::Variable(Variable(0)));
 
     pub fn fixed(root: Root, ty: Type) -> Self {
         Self::Fixed(Place { root, path: Vec::new(), ty })
@@ -251,10 +251,7 @@ impl Lowering {
         /// Up to this size a constant is built from literals, which the compiler can fold.
         const SMALL_BYTES: usize = 64;
         if ty.size() > SMALL_BYTES {
-            let number = position_or_push(
-                &mut self.kernel.constants,
-                (ty.clone(), bytes.as_slice().to_vec()),
-            );
+            let number = self.kernel.constants.intern((ty.clone(), bytes.as_slice().to_vec()));
             return Val::fixed(Root::Constant(number), ty);
         }
         Val::Data(self.literal(&ty, bytes.as_slice()))

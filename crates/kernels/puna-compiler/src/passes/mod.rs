@@ -1,17 +1,73 @@
-//! Changes to the IR that only a driver's device needs.
+//! From what one item does to what one thread does. Each pass makes one decision, and has a file.
 
+mod addresses;
+mod barriers;
+mod bins;
+mod checks;
+mod collectives;
 mod copies;
-pub mod lifetimes;
+mod grid;
+mod guard;
+mod hoisting;
+mod items;
 mod nesting;
-pub mod stops;
+mod packs;
+mod phases;
+mod plan;
+mod reductions;
+mod rim;
+mod stops;
+mod unused;
+
+pub use plan::Plan;
+pub use reductions::FIRST_ERROR_WORD;
 
 use crate::ir::Kernel;
+use crate::ir::verify::{Stage, verify};
 
-/// The kernel as a driver's device runs it.
-pub fn for_drivers(kernel: &Kernel) -> Kernel {
-    let mut kernel = kernel.clone();
-    copies::run(&mut kernel);
-    stops::run(&mut kernel);
-    nesting::run(&mut kernel);
-    kernel
+type Pass = fn(&mut Kernel, &Plan<'_>);
+
+/// Each pass in order, with the stage at which it leaves the kernel.
+const PASSES: [(&str, Pass, Stage); 19] = [
+    ("checks", checks::run, Stage::Items),
+    ("hoisting", hoisting::run, Stage::Items),
+    ("unused", unused::run, Stage::Items),
+    ("copies", copies::run, Stage::Items),
+    ("stops", stops::run, Stage::Items),
+    ("barriers", barriers::run, Stage::Mixed),
+    ("items", items::run, Stage::Mixed),
+    ("packs", packs::run, Stage::Mixed),
+    ("rim", rim::run, Stage::Mixed),
+    ("phases", phases::run, Stage::Mixed),
+    ("grid", grid::run, Stage::Mixed),
+    ("collectives", collectives::run, Stage::Mixed),
+    ("reductions", reductions::run, Stage::Mixed),
+    // Bins take the shared memory that the others leave.
+    ("bins", bins::run, Stage::Mixed),
+    ("guard", guard::run, Stage::Mixed),
+    ("addresses", addresses::run, Stage::Threads),
+    ("unused again", unused::run, Stage::Threads),
+    ("closing", barriers::close, Stage::Threads),
+    ("nesting", nesting::run, Stage::Threads),
+];
+
+/// Runs every pass, and shows `watch` the name and the result of each.
+///
+/// # Panics
+///
+/// In tests and with the feature `verify`, if the IR is broken before or after any pass.
+pub fn run(kernel: &mut Kernel, plan: &Plan<'_>, watch: &mut dyn FnMut(&str, &Kernel)) {
+    let check = |kernel: &Kernel, name: &str, stage| {
+        if cfg!(any(test, feature = "verify"))
+            && let Err(fault) = verify(kernel, plan.layout, stage)
+        {
+            panic!("the IR is broken after {name}: {fault}\n{kernel}");
+        }
+    };
+    check(kernel, "lowering", Stage::Items);
+    for (name, pass, stage) in PASSES {
+        pass(kernel, plan);
+        check(kernel, name, stage);
+        watch(name, kernel);
+    }
 }

@@ -7,40 +7,34 @@
 //! if c { shallow } else { deep }     becomes     'past: { if c { shallow; exit 'past }  deep }
 //! ```
 
-use crate::ir::visit::rewrite;
-use crate::ir::{Block, Kernel, Statement, Target};
+use super::Plan;
+use crate::ir::{Code, Kernel, Statement, Target};
 
 /// Up to here branches keep their shape, which reads best.
 const MOST_DEPTH: usize = 24;
 
-pub fn run(kernel: &mut Kernel) {
-    let mut last_target = 0;
-    rewrite(&mut kernel.body, &mut |statement, block| {
-        if let Statement::Labelled(target, _) = statement {
-            last_target = last_target.max(target);
-        }
-        block.push(statement);
-    });
-    flatten(&mut kernel.body, &mut last_target);
+pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+    let mut body = std::mem::take(&mut kernel.body);
+    flatten(&mut body, kernel);
+    kernel.body = body;
 }
 
-/// Returns how deep the brackets in `block` then nest.
-fn flatten(block: &mut Block, last_target: &mut Target) -> usize {
+/// Returns how deep the brackets in `code` then nest.
+fn flatten(code: &mut Code, kernel: &mut Kernel) -> usize {
     let mut deepest = 0;
-    for statement in block {
+    for statement in code {
         let mut depths = [0; 2];
-        for (depth, inner) in depths.iter_mut().zip(statement.blocks_mut()) {
-            *depth = flatten(inner, last_target);
+        for (depth, inner) in depths.iter_mut().zip(statement.nested_mut()) {
+            *depth = flatten(inner, kernel);
         }
         let (shallow, deep) = (depths[0].min(depths[1]), depths[0].max(depths[1]));
         deepest = deepest.max(match statement {
             Statement::If(..) if deep >= MOST_DEPTH => {
-                *last_target += 1;
-                unnest(statement, depths[0] > depths[1], *last_target);
+                unnest(statement, depths[0] > depths[1], kernel.new_target());
                 deep.max(shallow + 1)
             }
             Statement::Labelled(..) => deep,
-            _ => deep + usize::from(statement.blocks().next().is_some()),
+            _ => deep + usize::from(statement.nested().next().is_some()),
         });
     }
     deepest
@@ -53,4 +47,49 @@ fn unnest(branch: &mut Statement, is_then_deeper: bool, past: Target) {
     let mut body = std::mem::take(deep);
     body.insert(0, std::mem::replace(branch, Statement::Abandon));
     *branch = Statement::Labelled(past, body);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::MOST_DEPTH;
+    use crate::testing::*;
+
+    fn chain(b: &Builder<'_>, length: usize, in_else: bool) {
+        let (rest, last) = (
+            || {
+                if length > 0 {
+                    chain(b, length - 1, in_else)
+                }
+            },
+            || b.store(own(OUT), word(length)),
+        );
+        if in_else { b.branch(coin(b), last, rest) } else { b.branch(coin(b), rest, last) }
+    }
+
+    fn bracket_depth(source: &str) -> usize {
+        let depths = source.chars().scan(0, |depth, letter| {
+            *depth = *depth + usize::from(letter == '{') - usize::from(letter == '}');
+            Some(*depth)
+        });
+        depths.max().unwrap()
+    }
+
+    #[test]
+    fn a_long_chain_nests_no_deeper_than_a_short_one() {
+        for in_else in [false, true] {
+            let depth = |length| {
+                bracket_depth(
+                    &output(&item_kernel(|b| chain(b, length, in_else)), LOOPS, Variant::Direct)
+                        .source,
+                )
+            };
+            assert_eq!([depth(5), depth(40), depth(120)], [8, MOST_DEPTH + 1, MOST_DEPTH + 1]);
+        }
+    }
+
+    #[test]
+    fn the_shallow_side_jumps_past_the_deep_one() {
+        let kernel = after("nesting", &item_kernel(|b| chain(b, MOST_DEPTH, true)), LOOPS);
+        assert!(outline(&kernel).contains("until(if(exit) if(, if(, "), "{}", outline(&kernel));
+    }
 }

@@ -1,17 +1,14 @@
 //! Checks a launch's arguments, and gathers what core and a driver need of them.
-//!
-//! For a driver, pointers and values are arguments of their own, and all sizes go in one array of numbers.
-//! `emit::ports` declares them in the same order.
 
 use std::fmt;
 
-use puna_core::hal::{Address, Args};
 use puna_core::internal::{Access, Binding};
-use puna_core::{Api, Device, Error, ErrorKind, Pod, Result, View, ViewMut};
+use puna_core::{Error, ErrorKind, Pod, Result, View, ViewMut};
 use smallvec::SmallVec;
 
+use super::arguments::NativeArguments;
 use super::program::{GlobalInstance, Program};
-use crate::ir::PortKind;
+use crate::ir::{PortId, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
 use crate::param::atomic::AtomicView;
 use crate::value::{Value, encoded};
@@ -25,71 +22,13 @@ pub struct Binder<'a, 'p> {
     overwrites: bool,
     /// How many ports have been reached. The last of them is being bound.
     ports: usize,
+    /// How many views of that port have been bound.
+    views: usize,
     bindings: SmallVec<[Binding<'a>; 8]>,
     native: Option<&'p mut NativeArguments>,
     problem: Option<String>,
     has_gaps: bool,
     private_elements: usize,
-}
-
-#[derive(Debug)]
-pub(crate) struct NativeArguments {
-    pub args: Args,
-    /// The launch's extents, whether accesses are packed, and then what each port adds.
-    pub numbers: SmallVec<[u64; 24]>,
-    /// OpenCL takes a whole allocation, and the kernel adds the offset.
-    passes_offsets: bool,
-    /// The most elements that any view spans.
-    pub longest_span: usize,
-    /// Whether the views of packed ports start at a multiple of their packs' size.
-    pub starts_are_aligned: bool,
-    /// Whether their rows do too.
-    pub rows_are_aligned: bool,
-}
-
-impl NativeArguments {
-    #[inline]
-    pub fn new(device: &Device, rank: usize) -> Self {
-        Self {
-            args: Args::default(),
-            numbers: smallvec::smallvec![0; rank + 1],
-            passes_offsets: device.api() == Api::OpenCl,
-            longest_span: 0,
-            starts_are_aligned: true,
-            rows_are_aligned: true,
-        }
-    }
-
-    #[inline]
-    fn pointer(&mut self, address: Address) {
-        self.args.push_memory(address);
-        if self.passes_offsets {
-            self.numbers.push(if address.host.is_null() { address.offset as u64 } else { 0 });
-        }
-    }
-
-    #[inline(always)]
-    fn view(
-        &mut self,
-        address: Address,
-        extents: &[usize],
-        strides: &[usize],
-        element: usize,
-        pack: Option<usize>,
-    ) {
-        self.pointer(address);
-        let span = extents
-            .first()
-            .zip(strides.first())
-            .map_or(1, |(extent, stride)| extent.saturating_mul(*stride));
-        self.longest_span = extents.iter().copied().fold(span.max(self.longest_span), usize::max);
-        // Packs and their elements have powers of two as their sizes.
-        if let Some(pack) = pack {
-            self.starts_are_aligned &= address.device_pointer() & (pack * element - 1) == 0;
-            self.rows_are_aligned &=
-                strides.iter().rev().skip(1).all(|stride| stride & (pack - 1) == 0);
-        }
-    }
 }
 
 /// What the arguments say about a launch as a whole.
@@ -115,6 +54,7 @@ impl<'a, 'p> Binder<'a, 'p> {
             extents,
             overwrites,
             ports: 0,
+            views: 0,
             bindings,
             native,
             problem: None,
@@ -131,34 +71,43 @@ impl<'a, 'p> Binder<'a, 'p> {
 
     #[inline]
     pub(crate) fn next_port(&mut self) -> &mut Self {
-        self.ports += 1;
+        (self.ports, self.views) = (self.ports + 1, 0);
         self
     }
 
     #[inline]
-    pub(crate) fn value<T: Value>(&mut self, value: &T) {
-        if let Some(native) = &mut self.native {
-            let bytes = encoded(value);
-            if !bytes.as_slice().is_empty() {
-                native.args.push_value(bytes.as_slice());
-            }
-        }
+    fn port(&self) -> PortId {
+        PortId(self.ports - 1)
     }
 
     #[inline]
-    pub(crate) fn numbers(&mut self, numbers: &[usize]) {
+    pub(crate) fn value<T: Value>(&mut self, value: &T) {
+        let port = self.port();
         if let Some(native) = &mut self.native {
-            numbers.iter().for_each(|&number| native.numbers.push(number as u64));
+            native.value(port, encoded(value).as_slice());
+        }
+    }
+
+    /// The port's numbers other than the strides and extents of its views.
+    #[inline]
+    pub(crate) fn settings(&mut self, settings: &[usize]) {
+        let port = self.port();
+        if let Some(native) = &mut self.native {
+            native.settings(port, settings);
         }
     }
 
     #[inline]
     fn region<T: Pod, const D: usize>(&mut self, view: View<'_, T, D>) -> Region<T, D> {
         let (address, extents, strides) = (view.address(), view.extents(), view.strides());
+        let port = self.port();
         if let Some(native) = &mut self.native {
-            let pack = self.program.summary.pack_of(self.ports - 1);
-            native.view(address, &extents, &strides, size_of::<T>(), pack);
+            native.view(port, self.views, address, &extents, &strides);
+            if let Some(pack) = self.program.summary.pack_of(port) {
+                native.note_alignment(address, &strides, size_of::<T>(), pack);
+            }
         }
+        self.views += 1;
         // References to elements with no size still have to be aligned, and not null.
         let start =
             if size_of::<T>() == 0 { std::ptr::dangling_mut() } else { address.host.cast() };
@@ -177,7 +126,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         view: ViewMut<'a, T, D>,
     ) -> Region<T, D> {
         let region = self.region(view.view());
-        let is_overwritten = self.overwrites || self.program.summary.overwritten[self.ports - 1];
+        let is_overwritten = self.overwrites || self.program.summary.overwritten[self.port()];
         self.bindings.push(Binding::exclusive(
             view,
             if is_overwritten { Access::Overwrite } else { Access::Write },
@@ -205,7 +154,6 @@ impl<'a, 'p> Binder<'a, 'p> {
         let Region { strided: Strided { strides, .. }, extents } = region;
         self.has_gaps |=
             (1..D).any(|axis| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]));
-        self.numbers(&strides[..D.saturating_sub(1)]);
         region.strided
     }
 
@@ -227,16 +175,13 @@ impl<'a, 'p> Binder<'a, 'p> {
                 self.refuse(format_args!("is a `FrameOut`, which only a frame kernel can have"))
             }
         }
-        self.numbers(&region.strided.strides[..D.saturating_sub(1)]);
         region.strided
     }
 
     /// Memory with extents of its own.
     #[inline]
     pub(crate) fn anywhere<T, const D: usize>(&mut self, region: Region<T, D>) -> Region<T, D> {
-        self.numbers(&region.strided.strides[..D.saturating_sub(1)]);
-        self.numbers(&region.extents);
-        if self.program.kernel.ports[self.ports - 1].kind == PortKind::Bins {
+        if self.program.kernel.ports[self.port()].kind == PortKind::Bins {
             self.private_elements += region.extents.iter().sum::<usize>();
         }
         region
@@ -285,7 +230,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Fails the launch, for a problem with the current port.
     #[cold]
     pub(crate) fn refuse(&mut self, problem: fmt::Arguments<'_>) {
-        let name = &self.program.kernel.ports[self.ports - 1].name;
+        let name = &self.program.kernel.ports[self.port()].name;
         self.problem.get_or_insert_with(|| format!("`{name}` {problem}"));
     }
 
@@ -301,11 +246,9 @@ impl<'a, 'p> Binder<'a, 'p> {
             items => items.filter(|&items| isize::try_from(items).is_ok()),
         };
         let (Some(items), None) = (items, &self.problem) else { return Err(self.error()) };
-        for global in globals {
-            self.bindings.push(global.binding());
-            if let Some(native) = &mut self.native {
-                native.pointer(global.view.address());
-            }
+        globals.iter().for_each(|global| self.bindings.push(global.binding()));
+        if let Some(native) = &mut self.native {
+            native.hidden(globals.iter().map(|global| global.view.address()));
         }
         let Program { kernel, summary, .. } = self.program;
         let is_flat = kernel.frame.is_none() && !summary.uses_coordinates && !self.has_gaps;

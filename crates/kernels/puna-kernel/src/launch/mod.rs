@@ -3,6 +3,7 @@
 //! The first launch of a kernel lowers it to a [`Program`], and the first on each device readies it there.
 //! Later launches find both without a lock, a hash or an allocation.
 
+mod arguments;
 mod binder;
 mod cpu;
 mod disk;
@@ -230,8 +231,8 @@ fn submit<K: Kernel<D>, const D: usize>(
         )?;
     }
     let mut arguments = None;
-    if ready.native.is_some() {
-        arguments = Some(binder::NativeArguments::new(device, D));
+    if let Some(native) = &ready.native {
+        arguments = Some(arguments::NativeArguments::new(&native.layout));
     }
     let mut binder =
         Binder::new(ready.program, &range.extents, call.overwrites, arguments.as_mut());

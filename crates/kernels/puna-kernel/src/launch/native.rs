@@ -4,20 +4,24 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use puna_compiler::emit::{self, Dialect, Emitted, Target, Variant};
-use puna_core::hal::{Function, NativeLaunch, SCRATCH_WORDS};
+use puna_compiler::layout::Layout;
+use puna_compiler::passes::FIRST_ERROR_WORD;
+use puna_compiler::{Output, Profile, USUAL_THREADS, Variant, print};
+use puna_core::hal::{Dialect, Function, NativeLaunch, SCRATCH_WORDS};
 use puna_core::internal::{Mutex, launch_native};
-use puna_core::{Api, Device, DeviceKind, Error, ErrorKind, Queue, Result};
+use puna_core::{Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
 use super::binder::Binder;
+use super::cpu::stack;
 use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
-use crate::ir;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
 const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);
-/// The most blocks of a grid that strides. HIP counts the threads of each dimension in 32 bits.
+/// The most threads of a grid, since HIP counts those of each dimension in 32 bits.
+const MOST_GRID_THREADS: usize = u32::MAX as usize;
+/// The most blocks of a grid that strides, which keeps the largest blocks within that.
 const MOST_STRIDING_BLOCKS: usize = 1 << 20;
 /// Blocks merge their reductions atomically, so there are only enough of them to fill the device this often.
 const MERGING_WAVES: usize = 2;
@@ -25,14 +29,15 @@ const MERGING_WAVES: usize = 2;
 const MERGING_BLOCKS_ON_CPU: usize = 1 << 14;
 /// Rows with fewer packs than a warp has threads gain nothing from them.
 const LEAST_PACKS_IN_ROW: usize = 32;
+/// The stack that the compiler may need for each level of a kernel's nesting, in any build.
+const STACK_PER_LEVEL: usize = 16 << 10;
 
 /// A program's compiled forms on one device.
 #[derive(Debug)]
 pub(crate) struct Native {
     program: &'static Program,
-    dialect: Dialect,
-    /// The program's kernel, after the passes for drivers.
-    kernel: ir::Kernel,
+    profile: Profile,
+    pub layout: Layout,
     variants: [OnceLock<Compiled>; 3],
     /// Held while compiling, so that threads which launch at once compile once.
     compiling: Mutex<()>,
@@ -54,24 +59,45 @@ impl std::fmt::Debug for Compiled {
 
 impl Native {
     pub fn new(program: &'static Program, device: &Device) -> Result<Self> {
-        let dialect = match device.api() {
-            Api::Cuda => Dialect::Cuda,
-            Api::Hip => Dialect::Hip,
-            Api::OpenCl => Dialect::OpenCl,
-            _ => {
+        let (properties, capabilities) = (device.properties(), device.capabilities());
+        let dialect = match capabilities.dialect {
+            Some(Dialect::Cuda) => &print::CUDA,
+            Some(Dialect::Hip) => &print::HIP,
+            Some(Dialect::OpenCl) => &print::OPENCL,
+            None => {
                 return Err(Error::new(
                     ErrorKind::Unsupported,
                     format!("{device} has no kernel compiler"),
                 ));
             }
         };
-        let most_sums = SCRATCH_WORDS - emit::FIRST_ERROR_WORD;
-        program.check_limit(device, "sums of `f32`", program.summary.float_sums, most_sums)?;
-        let kernel = puna_compiler::passes::for_drivers(&program.kernel);
+        let profile = Profile {
+            dialect,
+            most_threads: properties.max_threads_per_block.min(properties.max_block_extents[0]),
+            shuffle_width: capabilities.has_shuffles.then_some(properties.warp_size),
+            shared_bytes: properties.shared_bytes_per_block,
+            private_bytes_per_block: capabilities.private_bytes_per_block,
+            may_loop_over_threads: capabilities.may_loop_over_threads,
+            has_remote_abort_record: capabilities.has_remote_abort_record,
+        };
+        let Program { kernel, summary, .. } = program;
+        let layout = Layout::new(kernel, summary, capabilities.has_opaque_allocations);
+        program.check_limit(
+            device,
+            "bytes of arguments",
+            layout.bytes(),
+            properties.max_argument_bytes,
+        )?;
+        program.check_limit(
+            device,
+            "sums of `f32`",
+            summary.float_sums,
+            SCRATCH_WORDS - FIRST_ERROR_WORD,
+        )?;
         Ok(Self {
             program,
-            dialect,
-            kernel,
+            profile,
+            layout,
             variants: Default::default(),
             compiling: Mutex::default(),
         })
@@ -101,9 +127,9 @@ impl Native {
             return Ok(());
         }
 
-        let pack = summary.pack.filter(|pack| {
+        let pack = self.profile.pack(summary).filter(|pack| {
             let is_aligned = arguments.starts_are_aligned && arguments.rows_are_aligned;
-            self.dialect.packs() && is_aligned && units[0] >= LEAST_PACKS_IN_ROW * pack
+            is_aligned && units[0] >= LEAST_PACKS_IN_ROW * pack
         });
         let step = pack.unwrap_or(1);
         units[0] = parts_covering(units[0], step);
@@ -143,22 +169,19 @@ impl Native {
         };
         let Some(queue) = queue else { return Ok(()) };
 
-        let header = extents.iter().copied().chain([usize::from(pack.is_some())]);
-        arguments.numbers.iter_mut().zip(header).for_each(|(number, value)| *number = value as u64);
-        arguments.args.push_value(bytemuck::cast_slice(&arguments.numbers));
         let mut launch = NativeLaunch {
             name: kernel.name,
             function: compiled.function.clone(),
             grid,
             block,
             dynamic_shared_bytes: 0,
-            args: std::mem::take(&mut arguments.args),
+            args: arguments.finish(extents, pack.is_some()),
             abort_sites: &self.program.sites,
             is_guarded: summary.is_guarded,
             uses_scratch: summary.float_sums > 0,
         };
-        // SAFETY: the emitter declares the arguments in the binder's order, and checks every index that the
-        // binder has not. The grid and the block are within the limits.
+        // SAFETY: the source and the arguments follow one layout, and the source checks every index that
+        // the binder has not. The grid and the block are within the limits.
         unsafe { launch_native(queue, bindings, &mut launch) }
     }
 
@@ -181,77 +204,55 @@ impl Native {
 
     #[cold]
     fn compile(&self, device: &Device, variant: Variant) -> Result<Compiled> {
-        let (program @ Program { summary, .. }, properties) = (self.program, device.properties());
-        let (kernel, capabilities) = (&self.kernel, device.capabilities());
+        let (program @ Program { kernel, summary, .. }, properties) =
+            (self.program, device.properties());
         let _span =
             tracing::info_span!(target: "puna::kernel", "compile", kernel = kernel.name, %device)
                 .entered();
-        let mut target = Target {
-            dialect: self.dialect,
-            variant,
-            most_threads: properties.max_threads_per_block.min(properties.max_block_extents[0]),
-            warp_size: properties.warp_size,
-            shared_bytes: properties.shared_bytes_per_block,
-        };
+        let mut profile = self.profile;
         let (function, threads) = loop {
-            let threads = emit::threads(kernel, &target);
-            let private_bytes = emit::private_bytes(kernel, threads);
-            // The other half is for the copies that a driver's compiler makes.
-            if target.most_threads > 1
-                && private_bytes.saturating_mul(threads) > capabilities.private_bytes_per_block / 2
-            {
-                target.most_threads = (threads.min(target.most_threads) / 2).max(1);
-                continue;
-            }
-            let most_bytes = capabilities.private_bytes_per_thread;
+            let compile =
+                || puna_compiler::compile(kernel, summary, &self.layout, profile, variant);
+            let output = stack::once_with_room(summary.depth * STACK_PER_LEVEL, compile)?;
+            let most_private_bytes = device.capabilities().private_bytes_per_thread;
             program.check_limit(
                 device,
                 "bytes of variables in one thread",
-                private_bytes,
-                most_bytes,
+                output.private_bytes,
+                most_private_bytes,
             )?;
-            let emitted = emit::emit(kernel, summary, &target);
             program.check_limit(
                 device,
                 "bytes of shared memory",
-                emitted.shared_bytes,
-                target.shared_bytes,
+                output.shared_bytes,
+                profile.shared_bytes,
             )?;
-            program.check_limit(
-                device,
-                "bytes of arguments",
-                emitted.argument_bytes,
-                properties.max_argument_bytes,
-            )?;
-            dump(&emitted, self.dialect)?;
-            let function = disk::build(device.driver()?, &emitted.text)
-                .and_then(|module| module.function(&emitted.name))
+            dump(&output, profile.dialect.extension)?;
+            let function = disk::build(device.driver()?, &output.source)
+                .and_then(|module| module.function(&output.name))
                 .map_err(|error| {
                     error.context(format_args!("compiling kernel `{}` for {device}", kernel.name))
                 })?;
             let allowed = function.max_threads_per_block().max(1);
             // A frame's code is written for one size of block.
-            if kernel.frame.is_none() || allowed >= emitted.threads {
-                break (function, emitted.threads.min(allowed));
+            if kernel.frame.is_none() || allowed >= output.threads {
+                break (function, output.threads.min(allowed));
             }
-            if allowed >= target.most_threads {
-                program.check_limit(device, "threads in a block", emitted.threads, allowed)?;
+            if allowed >= profile.most_threads {
+                program.check_limit(device, "threads in a block", output.threads, allowed)?;
             }
-            target.most_threads = allowed;
+            profile.most_threads = allowed;
         };
         let preferred_threads = match kernel.frame {
             Some(_) => threads,
-            None => {
-                function.preferred_threads_per_block().clamp(1, threads).min(emit::USUAL_THREADS)
-            }
+            None => function.preferred_threads_per_block().clamp(1, threads).min(USUAL_THREADS),
         };
         let resident =
             properties.multiprocessors * function.blocks_per_multiprocessor(preferred_threads)?;
         let most_blocks = match (summary.merges, properties.kind) {
             (true, DeviceKind::Gpu) => resident * MERGING_WAVES,
             (true, _) => MERGING_BLOCKS_ON_CPU,
-            // HIP's limit again.
-            (false, _) if variant == Variant::Direct => u32::MAX as usize / threads,
+            (false, _) if variant == Variant::Direct => MOST_GRID_THREADS / threads,
             (false, _) => MOST_STRIDING_BLOCKS,
         };
         Ok(Compiled { function, most_threads: threads, preferred_threads, most_blocks })
@@ -259,16 +260,15 @@ impl Native {
 }
 
 /// Saves the source in the folder that `PUNA_DUMP_KERNELS` names.
-fn dump(emitted: &Emitted, dialect: Dialect) -> Result<()> {
+fn dump(output: &Output, extension: &str) -> Result<()> {
     let Some(folder) = std::env::var_os("PUNA_DUMP_KERNELS").filter(|folder| !folder.is_empty())
     else {
         return Ok(());
     };
     let (folder, mut hasher) = (PathBuf::from(folder), DefaultHasher::new());
-    emitted.text.hash(&mut hasher);
-    let file =
-        folder.join(format!("{}-{:016x}.{}", emitted.name, hasher.finish(), dialect.extension()));
-    std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(file, &emitted.text)).map_err(
+    output.source.hash(&mut hasher);
+    let file = folder.join(format!("{}-{:016x}.{extension}", output.name, hasher.finish()));
+    std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(file, &output.source)).map_err(
         |error| {
             let message = format!(
                 "PUNA_DUMP_KERNELS is {folder:?}; use a folder that can be written: {error}"

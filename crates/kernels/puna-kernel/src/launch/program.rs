@@ -3,6 +3,8 @@
 use std::any::TypeId;
 use std::sync::OnceLock;
 
+use puna_compiler::analysis::Summary;
+use puna_compiler::layout::Layout;
 use puna_compiler::lower::{MOST_DEPTH, lower};
 use puna_core::hal::{AbortSite, Engine};
 use puna_core::internal::Binding;
@@ -13,7 +15,6 @@ use super::Kernel;
 use super::cpu::stack;
 use super::native::Native;
 use crate::ir;
-use crate::ir::analysis::Summary;
 use crate::lang::failure;
 use crate::lang::global::GlobalTable;
 use crate::lang::item::Work;
@@ -172,7 +173,7 @@ impl Program {
             Engine::Cpu(_) => (GlobalTable::new(&addresses), None),
             Engine::Native(_) => {
                 let native = Native::new(self, device)?;
-                globals.extend(self.upload_constants(device)?);
+                globals.extend(self.upload_constants(device, &native.layout)?);
                 (GlobalTable::EMPTY, Some(native))
             }
         };
@@ -180,10 +181,10 @@ impl Program {
     }
 
     /// The constants that are not in the source, which a launch passes as it does globals.
-    fn upload_constants(&self, device: &Device) -> Result<Vec<GlobalInstance>> {
+    fn upload_constants(&self, device: &Device, layout: &Layout) -> Result<Vec<GlobalInstance>> {
         let mut buffers = Vec::new();
-        let constants = self.kernel.constants.iter().zip(&self.summary.is_uploaded);
-        for ((_, bytes), _) in constants.filter(|(_, is_uploaded)| **is_uploaded) {
+        let constants = self.kernel.constants.iter().zip(&layout.constants);
+        for ((_, bytes), _) in constants.filter(|(_, buffer)| buffer.is_some()) {
             let (queue, mut buffer) = (device.queue()?, device.alloc::<u8, 1>(bytes.len())?);
             queue.write(bytes, &mut buffer)?;
             queue.wait()?;

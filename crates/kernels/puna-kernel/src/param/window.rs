@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use puna_compiler::layout::window;
 use puna_compiler::messages::BEYOND_RADIUS;
 use puna_core::View;
 
@@ -144,7 +145,9 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
         let region = binder.next_port().read(view);
         binder.require_margin(&region.extents, margin);
         let region = binder.anywhere(region);
-        binder.numbers(&[margin, rule as usize]);
+        let mut settings = [0; window::SETTINGS];
+        (settings[window::MARGIN], settings[window::RULE]) = (margin, rule as usize);
+        binder.settings(&settings);
         binder.value(&outside);
         RawWindow { region, margin, rule, outside }
     }

@@ -70,7 +70,7 @@ impl Shares<'_> {
         match stack::with_room(self.stack_need, run)? {
             Ok(0) => Ok(()),
             Ok(check) => Err(match kernel.checks.iter().find(|(number, _)| *number == check) {
-                Some(&(_, site)) => self.program.sites[site].error(kernel.name, [0; 2]),
+                Some(&(_, site)) => self.program.sites[site.0].error(kernel.name, [0; 2]),
                 None => Error::new(
                     ErrorKind::KernelAborted,
                     format!("kernel `{}` failed a check", kernel.name),

@@ -15,4 +15,5 @@ mod limits;
 mod names;
 mod numbers;
 mod parameters;
+mod skipped_phases;
 mod unmarked;

@@ -1,6 +1,7 @@
 //! Types and constants. An array is a struct, so that it can be assigned; what has no size is left out.
 
-use super::{Dialect, Emitter, put};
+use super::dialect::for_size;
+use super::{Dialect, Printer};
 use crate::ir::{Scalar, Type};
 
 pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
@@ -18,29 +19,30 @@ pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
     }
 }
 
-pub(super) fn literal(dialect: Dialect, ty: Scalar, bits: u64) -> String {
+/// The float with the bits of an unsigned integer.
+pub(super) fn float_from_bits(dialect: &Dialect, ty: Scalar, bits: &str) -> String {
+    format!("{}({}{bits})", for_size(dialect.float_from_bits, ty), for_size(["", "(i64)"], ty))
+}
+
+pub(super) fn literal(dialect: &Dialect, ty: Scalar, bits: u64) -> String {
     let name = scalar_name(ty);
-    let suffix = match (ty.size(), dialect) {
-        (8, Dialect::OpenCl) => "ul",
-        (8, _) => "ull",
-        _ => "u",
-    };
+    let suffix = for_size(["u", dialect.long_suffix], ty);
     match ty {
         // The shortest digits that read back as the same bits.
         Scalar::F32 if f32::from_bits(bits as u32).is_finite() => {
             format!("({:e}f)", f32::from_bits(bits as u32))
         }
         Scalar::F64 if f64::from_bits(bits).is_finite() => format!("({:e})", f64::from_bits(bits)),
-        Scalar::F32 | Scalar::F64 => dialect.float_from_bits(ty, &format!("{bits:#x}{suffix}")),
+        Scalar::F32 | Scalar::F64 => float_from_bits(dialect, ty, &format!("{bits:#x}{suffix}")),
         Scalar::U32 | Scalar::U64 => format!("{bits}{suffix}"),
         _ if ty.integer(bits).abs() < 1 << 31 => format!("(({name}){})", ty.integer(bits)),
         _ => format!("(({name}){bits:#x}{suffix})"),
     }
 }
 
-impl Emitter<'_> {
-    pub(super) fn type_name(&mut self, ty: &Type) -> String {
-        if let Some(known) = self.types.iter().position(|known| known == ty) {
+impl Printer<'_> {
+    pub(super) fn type_name(&self, ty: &Type) -> String {
+        if let Some(known) = self.definitions.borrow().types.iter().position(|known| known == ty) {
             return format!("t{known}");
         }
         let members = match ty {
@@ -56,20 +58,20 @@ impl Emitter<'_> {
                     .collect()
             }
         };
-        let name = format!("t{}", self.types.len());
-        self.types.push(ty.clone());
-        self.definitions += &format!("typedef struct {{ {members}}} {name};\n");
+        let mut definitions = self.definitions.borrow_mut();
+        let name = format!("t{}", definitions.types.len());
+        definitions.types.push(ty.clone());
+        definitions.text += &format!("typedef struct {{ {members}}} {name};\n");
         name
     }
 
-    pub(super) fn define_constants(&mut self) {
-        for (number, (ty, bytes)) in self.kernel.constants.iter().enumerate() {
-            if self.summary.is_uploaded[number] {
-                continue;
+    pub(super) fn define_constants(&self) {
+        for (name, (ty, bytes)) in self.kernel.constants.entries() {
+            if self.plan.layout.constants[name].is_none() {
+                let (value, ty) = (self.initialiser(ty, bytes), self.type_name(ty));
+                self.definitions.borrow_mut().text +=
+                    &format!("{} {ty} {name} = {value};\n", self.dialect.constant);
             }
-            let (name, value) = (self.type_name(ty), self.initialiser(ty, bytes));
-            self.definitions +=
-                &format!("{} {name} k{number} = {value};\n", self.dialect.constant());
         }
     }
 
@@ -84,22 +86,6 @@ impl Emitter<'_> {
             format!("{{{{{}}}}}", parts.join(", "))
         } else {
             format!("{{{}}}", parts.join(", "))
-        }
-    }
-
-    /// All at the top, where no jump passes them.
-    pub(super) fn declare_variables(&mut self) {
-        let mut groups: Vec<(String, Vec<String>)> = Vec::new();
-        for (number, ty) in self.kernel.variables.iter().enumerate().filter(|(_, ty)| ty.size() > 0)
-        {
-            let (name, variable) = (self.type_name(ty), format!("v{number}"));
-            match groups.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, variables)) => variables.push(variable),
-                None => groups.push((name, vec![variable])),
-            }
-        }
-        for (name, variables) in groups {
-            variables.chunks(16).for_each(|chunk| put!(self, "{name} {};", chunk.join(", ")));
         }
     }
 }

@@ -1,10 +1,11 @@
-//! What launches and emitters need to know about a kernel.
+//! What launches and passes need to know about a kernel.
 
 use std::collections::HashMap;
 
-use super::visit::any;
-use super::{
-    Computation, Kernel, Math, Participants, Place, Port, PortKind, Root, Scalar, Statement, Target,
+use crate::ir::visit::any;
+use crate::ir::{
+    Computation, Kernel, List, Math, Participants, Place, Port, PortId, PortKind, Root, Safety,
+    Scalar, Statement, Target,
 };
 
 /// The widest access that a GPU thread makes at once, and the most items that are packed into it.
@@ -18,7 +19,7 @@ const LIBRARY_CALL_COST: usize = 16;
 #[derive(Debug)]
 pub struct Summary {
     /// For each port, whether it is an `Out` that every item writes whole before reading it.
-    pub overwritten: Vec<bool>,
+    pub overwritten: List<PortId, bool>,
     pub uses_f64: bool,
     pub uses_wide_atomics: bool,
     /// Whether results depend on how the items are arranged in dimensions.
@@ -32,21 +33,21 @@ pub struct Summary {
     pub bytes_per_item: usize,
     /// How many neighbouring items a GPU thread should load and store at once, if that helps.
     pub pack: Option<usize>,
-    is_packable: Vec<bool>,
+    is_packable: List<PortId, bool>,
     pub prefers_wide_vectors: bool,
     /// Whether it must not run on what a failed kernel left unwritten.
     pub is_guarded: bool,
     /// How many ports are a `Sum<f32>`.
     pub float_sums: usize,
-    /// For each constant, whether a driver's device gets it in a buffer rather than in the source.
-    pub is_uploaded: Vec<bool>,
+    /// How deep its statements nest. Passes recurse that far.
+    pub depth: usize,
 }
 
 impl Summary {
     pub fn of(kernel: &Kernel) -> Self {
         let mut outputs =
             Outputs { read_first: vec![false; kernel.ports.len()], exits: HashMap::new() };
-        let written = outputs.block(&kernel.body, Some(vec![false; kernel.ports.len()]));
+        let written = outputs.code(&kernel.body, Some(vec![false; kernel.ports.len()]));
         let overwritten = kernel.ports.iter().enumerate().map(|(number, port)| {
             let is_written = written.as_ref().is_some_and(|written| written[number]);
             port.kind == PortKind::Out && is_written && !outputs.read_first[number]
@@ -99,30 +100,28 @@ impl Summary {
                 .map(|size| (PACK_BYTES / size).min(MOST_PACKED_ITEMS)),
             is_packable: kernel.ports.iter().map(is_packable).collect(),
             prefers_wide_vectors: calls_library || !is_memory_bound,
-            is_guarded: crate::passes::stops::has_hazards(kernel),
+            is_guarded: any(&kernel.body, &is_hazard),
             float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
-            is_uploaded: uploaded(kernel),
+            depth: depth(&kernel.body),
         }
     }
 
     /// How many elements of a port make a pack, if it takes part in them.
     #[inline]
-    pub fn pack_of(&self, port: usize) -> Option<usize> {
+    pub fn pack_of(&self, port: PortId) -> Option<usize> {
         self.pack.filter(|_| self.is_packable[port])
     }
 }
 
-/// Large constants are slow to compile and may not fit a device's constant memory, and C has no literal
-/// for an infinity or a NaN.
-fn uploaded(kernel: &Kernel) -> Vec<bool> {
-    const MOST_BYTES_OF_ONE: usize = 4 << 10;
-    let mut room: usize = 32 << 10;
-    let is_uploaded = kernel.constants.iter().map(|(ty, bytes)| {
-        let fits = ty.size() <= room.min(MOST_BYTES_OF_ONE) && ty.is_finite(bytes);
-        room -= if fits { ty.size() } else { 0 };
-        !fits
-    });
-    is_uploaded.collect()
+/// Whether a statement must not run on arbitrary values: a loop whose length is not a constant may never
+/// end, and `unsafe` code may rely on a check that failed.
+pub fn is_hazard(statement: &Statement) -> bool {
+    let is_unsafe = |place: &Place| matches!(place.root, Root::Element(_, _, Safety::Promised));
+    matches!(statement, Statement::Loop(None, _)) || statement.place().is_some_and(is_unsafe)
+}
+
+fn depth(code: &[Statement]) -> usize {
+    code.iter().flat_map(Statement::nested).map(|inner| 1 + depth(inner)).max().unwrap_or(0)
 }
 
 fn is_packable(port: &Port) -> bool {
@@ -131,13 +130,13 @@ fn is_packable(port: &Port) -> bool {
         && port.element.size() <= PACK_BYTES
 }
 
-fn cost(block: &[Statement]) -> Option<usize> {
+fn cost(code: &[Statement]) -> Option<usize> {
     let one = |statement: &Statement| match statement {
         Statement::Loop(passes, body) => cost(body)?.checked_mul((*passes)?),
         Statement::Define(_, Computation::Math(Math::Library(_), _)) => Some(LIBRARY_CALL_COST),
-        _ => statement.blocks().try_fold(1usize, |sum, inner| sum.checked_add(cost(inner)?)),
+        _ => statement.nested().try_fold(1usize, |sum, inner| sum.checked_add(cost(inner)?)),
     };
-    block.iter().try_fold(0usize, |sum, statement| sum.checked_add(one(statement)?))
+    code.iter().try_fold(0usize, |sum, statement| sum.checked_add(one(statement)?))
 }
 
 /// Which ports are surely written at some point of an item, or `None` if no item gets there.
@@ -156,28 +155,28 @@ struct Outputs {
 }
 
 impl Outputs {
-    fn block(&mut self, block: &[Statement], written: Written) -> Written {
-        block.iter().fold(written, |written, statement| self.statement(statement, written?))
+    fn code(&mut self, code: &[Statement], written: Written) -> Written {
+        code.iter().fold(written, |written, statement| self.statement(statement, written?))
     }
 
     fn statement(&mut self, statement: &Statement, mut written: Vec<bool>) -> Written {
         match statement {
             Statement::Define(_, Computation::Load(Place { root: Root::Own(port), .. })) => {
-                self.read_first[*port] |= !written[*port];
+                self.read_first[port.0] |= !written[port.0];
             }
             Statement::Store(Place { root: Root::Own(port), path, .. }, _) => {
-                written[*port] |= path.is_empty()
+                written[port.0] |= path.is_empty()
             }
             Statement::If(_, then, otherwise) => {
                 return meet(
-                    self.block(then, Some(written.clone())),
-                    self.block(otherwise, Some(written)),
+                    self.code(then, Some(written.clone())),
+                    self.code(otherwise, Some(written)),
                 );
             }
             // Later passes have written no less than the first, and only an exit leads out.
-            Statement::Loop(_, body) => return self.block(body, Some(written)).and(None),
+            Statement::Loop(_, body) => return self.code(body, Some(written)).and(None),
             Statement::Labelled(target, body) => {
-                let through = self.block(body, Some(written));
+                let through = self.code(body, Some(written));
                 return meet(through, self.exits.remove(target).flatten());
             }
             Statement::Exit(target) => {
@@ -189,11 +188,52 @@ impl Outputs {
             Statement::Abandon => return None,
             // One item's writes say nothing about the others'.
             Statement::Phase(Participants::First, body) => {
-                drop(self.block(body, Some(written.clone())))
+                drop(self.code(body, Some(written.clone())))
             }
-            Statement::Phase(_, body) => return self.block(body, Some(written)),
-            _ => {}
+            Statement::Phase(_, body) => return self.code(body, Some(written)),
+            Statement::Item(body) => return self.code(body, Some(written)),
+            // These write no output whole, or only come from passes, which run after this.
+            Statement::Define(..)
+            | Statement::Store(..)
+            | Statement::Report(..)
+            | Statement::Accumulate { .. }
+            | Statement::Bin { .. }
+            | Statement::Scan(_)
+            | Statement::For(_)
+            | Statement::Barrier
+            | Statement::Fence
+            | Statement::StorePack(..) => {}
         }
         Some(written)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    #[test]
+    fn an_output_is_overwritten_if_every_path_writes_it_before_reading() {
+        let is_overwritten =
+            |build: fn(&Builder<'_>)| Summary::of(&item_kernel(build)).overwritten[OUT];
+        assert!(is_overwritten(|b| b.store(own(OUT), word(1))));
+        assert!(!is_overwritten(|b| b.store(own(OUT), b.load(own(OUT)))));
+        assert!(!is_overwritten(|b| b.when(coin(b), || b.store(own(OUT), word(1)))));
+        assert!(is_overwritten(|b| b.branch(
+            coin(b),
+            || b.store(own(OUT), word(1)),
+            || b.push(Statement::Abandon)
+        )));
+    }
+
+    #[test]
+    fn only_unbounded_loops_and_unsafe_accesses_need_a_guard() {
+        let is_guarded = |build: fn(&Builder<'_>)| Summary::of(&item_kernel(build)).is_guarded;
+        assert!(is_guarded(hazard));
+        assert!(is_guarded(|b| _ = b.load(Place::whole(
+            Root::Element(TABLE, vec![word(0)], Safety::Promised),
+            Scalar::U32.into()
+        ))));
+        assert!(!is_guarded(|b| counted(b, 1000, |k| _ = b.load(table(k)))));
     }
 }

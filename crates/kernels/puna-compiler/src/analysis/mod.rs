@@ -1,0 +1,9 @@
+//! Questions about a kernel, which change nothing.
+
+mod lifetimes;
+mod summary;
+mod variation;
+
+pub use lifetimes::{Lifetime, Lifetimes, PrivateBytes, SMALL_BYTES, WholeCopy, whole_copy};
+pub use summary::{Summary, is_hazard};
+pub use variation::{Along, Variation, Variations};

@@ -1,0 +1,288 @@
+//! Statements and what they are made of.
+//!
+//! Each enum lists what every stage has, then what only items have, then what only threads have.
+
+use super::{
+    ArgumentId, Comparison, ConstantId, GlobalId, NumberId, PortId, Scalar, SiteId, StorageId,
+    Target, Type, Variable,
+};
+
+pub type Code = Vec<Statement>;
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Define(Variable, Computation),
+    Store(Place, Operand),
+    If(Operand, Code, Code),
+    /// Repeats until a jump leaves it. It has the most passes that it makes, if that is a constant.
+    Loop(Option<usize>, Code),
+    Labelled(Target, Code),
+    /// Leaves the enclosing `Labelled`.
+    Exit(Target),
+    /// Fails the launch at a site, with the values for its message.
+    Report(SiteId, Vec<Operand>),
+
+    /// Leaves the item, the scan operator or, between phases, the frame.
+    Abandon,
+    Accumulate {
+        port: PortId,
+        value: Operand,
+    },
+    Bin {
+        port: PortId,
+        bin: Operand,
+        weight: Operand,
+    },
+    Phase(Participants, Code),
+    Scan(Box<Scan>),
+    /// All that one item does in an item kernel or a phase. Passes may make several versions of it.
+    Item(Code),
+
+    For(Box<CountedLoop>),
+    /// All threads of the block wait here, and then see each other's writes.
+    Barrier,
+    /// Other blocks see this thread's earlier writes before its later ones.
+    Fence,
+    /// Writes an array in one access, to an address that is a multiple of its size.
+    StorePack(Pointer, Operand),
+}
+
+/// Runs `body` while `counter`, which rises from `start` by `step`, is below `end`.
+#[derive(Clone, Debug)]
+pub struct CountedLoop {
+    pub counter: Variable,
+    pub start: Operand,
+    pub end: Operand,
+    pub step: Operand,
+    pub unroll: Unroll,
+    pub body: Code,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unroll {
+    /// The driver's compiler decides.
+    Freely,
+    Fully,
+    Never,
+}
+
+/// Who runs a phase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Participants {
+    /// The frame's items that lie within the launch.
+    Items,
+    First,
+    /// Every slot of an array of this length.
+    Slots(usize),
+}
+
+/// Combines the per-item values of a frame, in order.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub storage: StorageId,
+    pub kind: ScanKind,
+    /// `operator` reads these two and leaves its answer in `combined`.
+    pub operands: [Variable; 2],
+    pub operator: Code,
+    pub combined: Operand,
+    pub total: Variable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ScanKind {
+    TotalOnly,
+    Inclusive,
+    /// With the first value.
+    Exclusive(Operand),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// The bits, zero-extended.
+    Constant(Scalar, u64),
+    Variable(Variable),
+}
+
+impl From<Variable> for Operand {
+    fn from(variable: Variable) -> Self {
+        Self::Variable(variable)
+    }
+}
+
+impl Operand {
+    pub fn index(value: usize) -> Self {
+        Self::Constant(Scalar::USIZE, value as u64)
+    }
+
+    pub fn truth(value: bool) -> Self {
+        Self::Constant(Scalar::Bool, u64::from(value))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Computation {
+    Copy(Operand),
+    Zero,
+    Load(Place),
+    /// An integer divisor is not zero.
+    Binary(BinaryOp, Operand, Operand),
+    Compare(Comparison, Operand, Operand),
+    Negate(Operand),
+    Not(Operand),
+    /// `as`, to the variable's type.
+    Convert(Operand),
+    Reinterpret(Operand),
+    Math(Math, Vec<Operand>),
+    Atomic(AtomicOp, Place, Vec<Operand>),
+    /// The second operand if the first is true, and otherwise the third.
+    Select(Operand, Operand, Operand),
+
+    Coordinate(Coordinate, usize),
+    /// The position of this item or slot in its frame or array.
+    Slot,
+    Extent {
+        port: PortId,
+        axis: usize,
+    },
+    /// The offsets lie within the window's radius.
+    Neighbour {
+        port: PortId,
+        offsets: Vec<Operand>,
+    },
+    /// Between phases: whether any thread of the block has brought `true`, to this vote or an earlier one.
+    Vote(Operand),
+
+    /// Where the thread is along x, y or z.
+    Position(Position, usize),
+    /// A number of the launch, cut to the variable's type.
+    Number(NumberId),
+    /// The value that the thread so many lanes below has, if there is one. The whole warp takes part.
+    ShuffleUp(Operand, Operand),
+    /// Reads an array in one access, from an address that is a multiple of its size.
+    LoadPack(Pointer),
+}
+
+/// What a thread can ask about its place in the grid.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    Thread,
+    Block,
+    BlockSize,
+    GridSize,
+}
+
+/// The element `offset` and then `shift` elements after the one that an argument points to.
+///
+/// The offset has no sign and may wrap, so a compiler cannot fold a constant out of it. The shift has one.
+#[derive(Clone, Copy, Debug)]
+pub struct Pointer {
+    pub base: ArgumentId,
+    pub offset: Operand,
+    pub shift: Operand,
+}
+
+impl Pointer {
+    pub fn new(base: ArgumentId, offset: Operand) -> Self {
+        Self { base, offset, shift: Operand::Constant(Scalar::I32, 0) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub root: Root,
+    pub path: Vec<Step>,
+    pub ty: Type,
+}
+
+impl Place {
+    pub fn whole(root: Root, ty: Type) -> Self {
+        Self { root, path: Vec::new(), ty }
+    }
+}
+
+/// Every index in a root or a step is in bounds, unless the user wrote `unsafe`.
+#[derive(Clone, Debug)]
+pub enum Root {
+    Variable(Variable),
+    Constant(ConstantId),
+    Shared(StorageId, Operand),
+
+    /// A port that is passed by value.
+    Argument(PortId),
+    /// The item's element of a port, or the frame's.
+    Own(PortId),
+    Element(PortId, Vec<Operand>, Safety),
+    /// The length of an `Append`.
+    Counter(PortId),
+    Global(GlobalId),
+    PerItem(StorageId),
+
+    /// An argument of the C function that is passed by value.
+    Passed(ArgumentId),
+    Memory(Pointer),
+}
+
+/// Why an access is in bounds and free of races.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Safety {
+    /// The types and the checks before it see to that, whatever the data.
+    Checked,
+    /// The user wrote `unsafe`, and may rely on any earlier check having passed.
+    Promised,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    Field(usize),
+    Index(Operand),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Coordinate {
+    Item,
+    Local,
+    Frame,
+    Origin,
+    Extent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Shl,
+    Shr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Math {
+    Abs,
+    Min,
+    Max,
+    CountOnes,
+    LeadingZeros,
+    /// Of a signed index outside an extent, and a [border rule](super::border_rule): the index inside that
+    /// stands for it.
+    Fold,
+    /// The function of this name in C's maths library, whose arguments and result have one type.
+    Library(&'static str),
+}
+
+/// Each gives the value that it found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOp {
+    Add,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Swap,
+    CompareExchange,
+}

@@ -1,0 +1,220 @@
+//! How a launch's arguments reach the C function.
+//!
+//! The printer declares the function's parameters from a [`Layout`], the passes find their sizes through
+//! it, and the binder in `puna-kernel` puts each pointer, value and size where it says.
+//!
+//! Pointers and values are arguments of their own. All sizes go in one array of *numbers*, since OpenCL
+//! takes a call for each argument. Last come the arguments that the driver's stream adds.
+
+use crate::analysis::Summary;
+use crate::ir::{
+    ArgumentId, ConstantId, GlobalId, Kernel, List, NumberId, PortId, PortKind, Scalar, Type,
+};
+
+/// A larger constant is slow to compile, and is passed in a buffer.
+const MOST_BYTES_OF_LITERAL: usize = 4 << 10;
+/// Half the constant memory that every OpenCL device has.
+const MOST_BYTES_OF_LITERALS: usize = 32 << 10;
+
+/// Where a window's settings lie among those of its port.
+pub mod window {
+    /// Where the launch's index zero lies in the view, in every dimension.
+    pub const MARGIN: usize = 0;
+    /// A [`border_rule`](crate::ir::border_rule).
+    pub const RULE: usize = 1;
+    pub const SETTINGS: usize = 2;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// The parameters of the C function, in order.
+    pub arguments: List<ArgumentId, Argument>,
+    /// What each number is called in the output.
+    pub numbers: List<NumberId, String>,
+    /// The argument that holds the numbers, as `u64`. It is the last that the binder sets.
+    pub numbers_argument: ArgumentId,
+    /// The extents of the launch.
+    pub extents: Vec<NumberId>,
+    /// 1 if all views are aligned for packs, and otherwise 0.
+    pub is_packed: NumberId,
+    pub ports: List<PortId, PortLayout>,
+    pub globals: List<GlobalId, ViewLayout>,
+    /// The buffer of each constant that is not written out in the source.
+    pub constants: List<ConstantId, Option<ViewLayout>>,
+    pub stream: Option<StreamLayout>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    Value(Type),
+    Pointer {
+        element: Type,
+        sharing: Sharing,
+        /// Where only whole allocations can be passed: the bytes from its start to the first element.
+        offset: Option<NumberId>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// Nothing writes the elements during the launch.
+    ReadOnly,
+    /// No other pointer or thread reaches the same elements.
+    Exclusive,
+    Contended,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PortLayout {
+    /// In the order in which the parameter binds them.
+    pub views: Vec<ViewLayout>,
+    pub settings: Vec<NumberId>,
+    /// Absent if the port takes no value, or one with no size.
+    pub value: Option<ArgumentId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ViewLayout {
+    pub pointer: ArgumentId,
+    /// As in [`Argument::Pointer`].
+    pub offset: Option<NumberId>,
+    /// Of all dimensions but the last, whose stride is 1.
+    pub strides: Vec<NumberId>,
+    /// Empty if the launch implies them.
+    pub extents: Vec<NumberId>,
+}
+
+/// The arguments that a stream adds, in the order that `puna_core::hal::Stream::launch` gives.
+#[derive(Clone, Copy, Debug)]
+pub struct StreamLayout {
+    pub record: ArgumentId,
+    pub scratch: ArgumentId,
+    pub ticket: ArgumentId,
+    /// Which of the first two scratch words this launch sets if it fails.
+    pub turn: ArgumentId,
+}
+
+/// What one kind of port takes.
+struct Takes {
+    /// Its own view: how that is shared, and whether it has extents of its own.
+    view: Option<(Sharing, bool)>,
+    /// A second view, of one `u32`.
+    counter: bool,
+    settings: usize,
+    /// A value of the element's type.
+    value: bool,
+}
+
+impl Takes {
+    fn of(kind: PortKind) -> Self {
+        let nothing = Self { view: None, counter: false, settings: 0, value: false };
+        let view = |sharing, has_extents| Self { view: Some((sharing, has_extents)), ..nothing };
+        match kind {
+            PortKind::Value => Self { value: true, ..nothing },
+            PortKind::In => view(Sharing::ReadOnly, false),
+            PortKind::Out | PortKind::FrameOut => view(Sharing::Exclusive, false),
+            PortKind::Table => view(Sharing::ReadOnly, true),
+            PortKind::Window { .. } => {
+                Self { settings: window::SETTINGS, value: true, ..view(Sharing::ReadOnly, true) }
+            }
+            PortKind::Reduction(_) => view(Sharing::Contended, false),
+            PortKind::Bins | PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
+            PortKind::Append => Self { counter: true, ..view(Sharing::Exclusive, true) },
+        }
+    }
+}
+
+impl Layout {
+    /// `passes_offsets` is for devices whose kernels take whole allocations.
+    pub fn new(kernel: &Kernel, summary: &Summary, passes_offsets: bool) -> Self {
+        let mut layout = Self::default();
+        layout.extents = layout.add_numbers("extent", kernel.rank);
+        layout.is_packed = layout.numbers.push("is_packed".to_owned());
+        let view =
+            |layout: &mut Self, name: &str, element: &Type, sharing, rank: usize, has_extents| {
+                let offset = passes_offsets.then(|| layout.numbers.push(format!("{name}_offset")));
+                let pointer = layout.arguments.push(Argument::Pointer {
+                    element: element.clone(),
+                    sharing,
+                    offset,
+                });
+                let strides = layout.add_numbers(&format!("{name}_stride"), rank.saturating_sub(1));
+                let extents = layout
+                    .add_numbers(&format!("{name}_extent"), if has_extents { rank } else { 0 });
+                ViewLayout { pointer, offset, strides, extents }
+            };
+
+        for (id, port) in kernel.ports.entries() {
+            let (takes, name, mut views) = (Takes::of(port.kind), id.to_string(), Vec::new());
+            if let Some((sharing, has_extents)) = takes.view {
+                views.push(view(
+                    &mut layout,
+                    &name,
+                    &port.element,
+                    sharing,
+                    port.rank,
+                    has_extents,
+                ));
+            }
+            if takes.counter {
+                views.push(view(
+                    &mut layout,
+                    &name,
+                    &Scalar::U32.into(),
+                    Sharing::Contended,
+                    1,
+                    false,
+                ));
+            }
+            let settings = layout.add_numbers(&format!("{name}_setting"), takes.settings);
+            let value = (takes.value && port.element.size() > 0)
+                .then(|| layout.arguments.push(Argument::Value(port.element.clone())));
+            layout.ports.push(PortLayout { views, settings, value });
+        }
+        for (id, global) in kernel.globals.entries() {
+            let sharing = if global.is_atomic { Sharing::Contended } else { Sharing::ReadOnly };
+            let view = view(&mut layout, &id.to_string(), &global.ty, sharing, 0, false);
+            layout.globals.push(view);
+        }
+        let mut room = MOST_BYTES_OF_LITERALS;
+        for (id, (ty, bytes)) in kernel.constants.entries() {
+            // C has no constant expression for the bits of an infinity or a NaN.
+            let is_literal = ty.size() <= room.min(MOST_BYTES_OF_LITERAL) && ty.is_finite(bytes);
+            room -= if is_literal { ty.size() } else { 0 };
+            let buffer = (!is_literal)
+                .then(|| view(&mut layout, &id.to_string(), ty, Sharing::ReadOnly, 0, false));
+            layout.constants.push(buffer);
+        }
+
+        let numbers = Type::Array(Type::from(Scalar::U64).into(), layout.numbers.len());
+        layout.numbers_argument = layout.arguments.push(Argument::Value(numbers));
+        if !kernel.sites.is_empty() || summary.is_guarded || summary.float_sums > 0 {
+            let words = Argument::Pointer {
+                element: Scalar::U32.into(),
+                sharing: Sharing::Contended,
+                offset: None,
+            };
+            let word = Argument::Value(Scalar::U32.into());
+            let [record, scratch, ticket, turn] = [words.clone(), words, word.clone(), word]
+                .map(|argument| layout.arguments.push(argument));
+            layout.stream = Some(StreamLayout { record, scratch, ticket, turn });
+        }
+        layout
+    }
+
+    fn add_numbers(&mut self, name: &str, count: usize) -> Vec<NumberId> {
+        (0..count).map(|position| self.numbers.push(format!("{name}{position}"))).collect()
+    }
+
+    /// What counts against a device's limit on arguments, wherever the driver puts padding.
+    pub fn bytes(&self) -> usize {
+        let bytes = |argument: &Argument| match argument {
+            Argument::Value(ty) => ty.size().next_multiple_of(8),
+            Argument::Pointer { .. } => 8,
+        };
+        self.arguments.iter().map(bytes).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,142 @@
+//! Places the barriers between a frame's phases.
+//!
+//! | A barrier comes | So that |
+//! |---|---|
+//! | after a phase that writes shared storage, or meets other items in an `Atomic` or a `Scatter` | later phases see what it wrote |
+//! | before a phase that writes shared storage, if others' slots may have been read since the last barrier | nobody is still reading the old values |
+//!
+//! Votes and scans get their own in `collectives`.
+
+use super::Plan;
+use crate::Variant;
+use crate::analysis::{Variation, Variations};
+use crate::ir::visit::any;
+use crate::ir::{Code, Computation, Kernel, Place, PortKind, Root, Statement};
+
+pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+    if kernel.frame.is_some() {
+        let mut body = kernel.body.clone();
+        // A block that strides may come from the last reads of another frame.
+        let has_read = plan.variant != Variant::Direct;
+        Barriers { kernel, variations: Variations::new(kernel) }.code(&mut body, has_read);
+        kernel.body = body;
+    }
+}
+
+/// For drivers that run a block as loops between barriers: ends each branch or labelled block that has
+/// barriers with one more, and the kernel too. Otherwise PoCL 3.1 sends all threads the way of the first
+/// at a branch that lies between a barrier and a point which the block can also reach without it.
+pub(super) fn close(kernel: &mut Kernel, plan: &Plan<'_>) {
+    if plan.profile.may_loop_over_threads {
+        close_code(&mut kernel.body, true);
+    }
+}
+
+/// Returns whether `code` has barriers.
+fn close_code(code: &mut Code, needs_end: bool) -> bool {
+    let mut has_barriers = false;
+    for statement in code.iter_mut() {
+        // PoCL ends the passes of a loop by itself.
+        let needs_end = !statement.repeats();
+        has_barriers |= matches!(statement, Statement::Barrier);
+        statement.nested_mut().for_each(|inner| has_barriers |= close_code(inner, needs_end));
+    }
+    let has_open_end =
+        !matches!(code.last(), Some(Statement::Barrier | Statement::Exit(_) | Statement::Loop(..)));
+    code.extend((has_barriers && needs_end && has_open_end).then_some(Statement::Barrier));
+    has_barriers
+}
+
+struct Barriers<'k> {
+    kernel: &'k Kernel,
+    variations: Variations<'k>,
+}
+
+impl Barriers<'_> {
+    /// `has_read` says that a thread may have read another's slot since the last barrier.
+    fn code(&self, code: &mut Code, mut has_read: bool) {
+        for mut statement in std::mem::take(code) {
+            let reads = statement.any(&|inner| self.reads_others(inner));
+            let mut needs_barrier_after = false;
+            if let Statement::Phase(_, body) = &statement {
+                let writes = any(body, &|inner| {
+                    matches!(inner, Statement::Store(Place { root: Root::Shared(..), .. }, _))
+                });
+                code.extend((writes && has_read).then_some(Statement::Barrier));
+                needs_barrier_after = writes || any(body, &|inner| self.meets_others(inner));
+            } else if !matches!(statement, Statement::Scan(_)) {
+                // A loop's pass follows the reads of the one before.
+                let on_entry = has_read || statement.repeats() && reads;
+                statement.nested_mut().for_each(|inner| self.code(inner, on_entry));
+            }
+            let is_vote = matches!(statement, Statement::Define(_, Computation::Vote(_)));
+            has_read = (has_read || reads) && !needs_barrier_after && !is_vote;
+            code.push(statement);
+            code.extend(needs_barrier_after.then_some(Statement::Barrier));
+        }
+    }
+
+    /// A slot belongs to the same thread in every phase, so a read of one's own races with nothing.
+    fn reads_others(&self, statement: &Statement) -> bool {
+        matches!(statement, Statement::Define(_, Computation::Load(Place { root: Root::Shared(_, slot), .. }))
+            if self.variations.of(*slot) != Variation::OWN_SLOT)
+    }
+
+    fn meets_others(&self, statement: &Statement) -> bool {
+        let is_scattered = |place: &Place| matches!(place.root, Root::Element(port, ..) if self.kernel.ports[port].kind == PortKind::Scatter);
+        matches!(statement, Statement::Define(_, Computation::Atomic(..)))
+            || statement.place().is_some_and(is_scattered)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::*;
+
+    /// Each letter is a phase: `w` writes its own slot, `r` reads another's, and `o` reads its own.
+    fn phases(b: &Builder<'_>, tile: StorageId, letters: &str) {
+        for letter in letters.chars() {
+            phase(b, || match letter {
+                'w' => b.store(b.slot(tile, slot(b)), word(1)),
+                'r' => b.store(own(OUT), b.load(b.slot(tile, word(0)))),
+                _ => b.store(own(OUT), b.load(b.slot(tile, slot(b)))),
+            });
+        }
+    }
+
+    fn placed(variant: Variant, build: impl FnOnce(&Builder<'_>, StorageId)) -> String {
+        let kernel = frame_kernel(8, |b| build(b, b.shared(Scalar::U32, 8)));
+        outline(&stage("barriers", &kernel, WARPS, variant))
+            .replace("phase()", "_")
+            .replace("barrier", "|")
+    }
+
+    #[test]
+    fn writes_are_kept_from_the_reads_of_others_on_both_sides() {
+        let of = |letters| placed(Variant::Direct, |b, tile| phases(b, tile, letters));
+        assert_eq!(of("wrrw"), "_ | _ _ | _ |");
+        assert_eq!(of("wow"), "_ | _ _ |");
+    }
+
+    #[test]
+    fn reads_of_an_earlier_pass_or_frame_count() {
+        let in_loop = placed(Variant::Direct, |b, tile| counted(b, 2, |_| phases(b, tile, "wr")));
+        assert_eq!(in_loop, "until(loop(unless(exit) | _ | _))");
+        assert_eq!(placed(Variant::Striding, |b, tile| phases(b, tile, "wr")), "| _ | _");
+    }
+
+    #[test]
+    fn a_block_that_may_run_as_loops_ends_its_branches_with_barriers() {
+        let kernel = frame_kernel(8, |b| phases(b, b.shared(Scalar::U32, 8), "wr"));
+        let skippable = frame_kernel(8, |b| {
+            b.when(b.less(argument(b), word(1)), || phases(b, b.shared(Scalar::U32, 8), "wr"));
+        });
+        assert_eq!(
+            outline(&after("closing", &skippable, LOOPS)),
+            "if(if() barrier if() barrier) barrier"
+        );
+        let ends_with_barrier =
+            |profile| outline(&after("closing", &kernel, profile)).ends_with("barrier");
+        assert!(ends_with_barrier(LOOPS) && !ends_with_barrier(WARPS));
+    }
+}

@@ -1,0 +1,87 @@
+//! Atomic operations: the dialect's own where it has one, and otherwise a loop of exchanges.
+
+use super::Printer;
+use super::dialect::NativeAtomic;
+use super::types::scalar_name;
+use crate::ir::{AtomicOp, BinaryOp, Math, Scalar};
+
+/// What a pointer leads to. OpenCL wants to be told.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Memory {
+    Global,
+    Shared,
+}
+
+impl Printer<'_> {
+    /// What `op` leaves in an element that holds `found`.
+    fn combined(&self, op: AtomicOp, ty: Scalar, found: &str, value: &str) -> String {
+        let binary = |op| self.binary(op, ty, found, value);
+        let math = |function| self.math(function, ty, &[found.to_owned(), value.to_owned()]);
+        match op {
+            AtomicOp::Add => binary(BinaryOp::Add),
+            AtomicOp::And => binary(BinaryOp::BitAnd),
+            AtomicOp::Or => binary(BinaryOp::BitOr),
+            AtomicOp::Xor => binary(BinaryOp::BitXor),
+            AtomicOp::Min => math(Math::Min),
+            AtomicOp::Max => math(Math::Max),
+            AtomicOp::Swap | AtomicOp::CompareExchange => value.to_owned(),
+        }
+    }
+
+    pub(super) fn pointer_to(&self, ty: Scalar, memory: Memory) -> String {
+        let space = match memory {
+            Memory::Global => self.dialect.to_global,
+            Memory::Shared => self.dialect.to_shared,
+        };
+        format!("{space}{}*", scalar_name(ty))
+    }
+
+    /// A function that takes a pointer and the operands, and returns what it found.
+    pub(super) fn atomic(&self, op: AtomicOp, ty: Scalar, memory: Memory) -> String {
+        let name = scalar_name(ty);
+        let operands: &[&str] =
+            if op == AtomicOp::CompareExchange { &["expected", "value"] } else { &["value"] };
+        let call = |native: &NativeAtomic| {
+            let operands: Vec<_> =
+                operands.iter().map(|operand| self.reinterpret(ty, native.ty, operand)).collect();
+            let place = format!("({})place", self.pointer_to(native.ty, memory));
+            let found = format!("{}({place}, {})", native.function, operands.join(", "));
+            format!("    return {};", self.reinterpret(native.ty, ty, &found))
+        };
+        self.helper(name, format!("{memory:?}{op:?}_{name}"), || {
+            let exchanges = || self.exchange_loop(op, ty, memory);
+            let body = match (self.dialect.atomic)(op, ty) {
+                Some(native @ NativeAtomic { unless: Some(is_lacking), .. }) => {
+                    format!("#if {is_lacking}\n{}\n#else\n{}\n#endif", exchanges(), call(&native))
+                }
+                Some(native) => call(&native),
+                None => exchanges(),
+            };
+            let parameters: String =
+                operands.iter().map(|operand| format!(", {name} {operand}")).collect();
+            format!("({} place{parameters}) {{\n{body}\n}}", self.pointer_to(ty, memory))
+        })
+    }
+
+    /// It starts from a guess, since a plain read would race.
+    fn exchange_loop(&self, op: AtomicOp, ty: Scalar, memory: Memory) -> String {
+        let bits = ty.unsigned();
+        let (name, bits_name, pointer) =
+            (scalar_name(ty), scalar_name(bits), self.pointer_to(bits, memory));
+        let exchange = self.atomic(AtomicOp::CompareExchange, bits, memory);
+        let (found, combined) =
+            (self.reinterpret(bits, ty, "guess"), self.combined(op, ty, "found", "value"));
+        let wanted = self.reinterpret(ty, bits, "next");
+        format!(
+            "    {bits_name} guess = 0;
+    for (u8 is_known = 0;; is_known = 1) {{
+        const {name} found = {found}, next = {combined};
+        const {bits_name} wanted = {wanted};
+        if (is_known && wanted == guess) return found;
+        const {bits_name} seen = {exchange}(({pointer})place, guess, wanted);
+        if (seen == guess) return found;
+        guess = seen;
+    }}"
+        )
+    }
+}

@@ -1,0 +1,82 @@
+//! The operations that take several lines of C. Each is a function, defined at its first use.
+
+use super::Printer;
+use super::atomic::Memory;
+use super::types::scalar_name;
+use crate::ir::{AtomicOp, Scalar, Type, border_rule};
+
+impl Printer<'_> {
+    /// Fills in the abort record, if this thread is the first on its stream to fail. The fields are those of
+    /// `puna_core::hal::AbortRecord`.
+    pub(super) fn fail(&self) -> String {
+        self.helper("void", "fail".to_owned(), || {
+            let exchange = self.atomic(AtomicOp::CompareExchange, Scalar::U32, Memory::Global);
+            let global = self.dialect.to_global;
+            // A million atomics across a bus would take seconds, so threads look first.
+            let look = if self.plan.profile.has_remote_abort_record { "*(volatile u32*)record != 0 || " } else { "" };
+            format!(
+                "({global}u32* record, {global}u32* has_failed, u32 ticket, u32 site, u64 first, u64 second) {{
+    if ({look}{exchange}(record, 0u, ticket) != 0) return;
+    *has_failed = 1;
+    record[1] = site;
+    (({global}u64*)record)[1] = first;
+    (({global}u64*)record)[2] = second;
+}}"
+            )
+        })
+    }
+
+    pub(super) fn fold(&self, ty: Scalar) -> String {
+        let (ty, wrap, mirror) = (scalar_name(ty), border_rule::WRAP, border_rule::MIRROR);
+        self.helper(ty, format!("fold_{ty}"), || {
+            format!(
+                "({ty} index, {ty} extent, {ty} rule) {{
+    if (rule != {wrap} && rule != {mirror}) return index < 0 ? 0 : extent - 1;
+    const {ty} rest = index % extent, laps = index / extent - (rest < 0), inside = rest < 0 ? rest + extent : rest;
+    return rule == {mirror} && (laps & 1) ? extent - 1 - inside : inside;
+}}"
+            )
+        })
+    }
+
+    /// Shuffles a value of any type, a word at a time.
+    pub(super) fn shuffle_up(&self, ty: &Type) -> String {
+        let shuffle = self.dialect.shuffle_up.expect("only a profile with shuffles leads to one");
+        let (words, ty) = (ty.size().div_ceil(4), self.type_name(ty));
+        self.helper(&ty, format!("shuffle_up_{ty}"), || {
+            format!(
+                "({ty} value, u32 distance) {{
+    union {{ u32 words[{words}]; {ty} whole; }} parts = {{}};
+    parts.whole = value;
+    #pragma unroll
+    for (u32 word = 0; word < {words}; word++) parts.words[word] = {shuffle}parts.words[word], distance);
+    return parts.whole;
+}}"
+            )
+        })
+    }
+
+    /// A struct around an array, whose alignment lets a compiler move it in one access.
+    fn aligned(&self, array: &Type) -> String {
+        let (bytes, ty) = (array.size(), self.type_name(array));
+        self.define_once(format!("pack_{ty}"), |name| {
+            format!("struct alignas({bytes}) {name} {{ {ty} whole; }};")
+        })
+    }
+
+    pub(super) fn load_pack(&self, array: &Type) -> String {
+        let (pack, ty) = (self.aligned(array), self.type_name(array));
+        self.helper(&ty, format!("load_{pack}"), || {
+            format!("(const void* from) {{ const {pack} pack = *(const {pack}*)from; return pack.whole; }}")
+        })
+    }
+
+    pub(super) fn store_pack(&self, array: &Type) -> String {
+        let (pack, ty) = (self.aligned(array), self.type_name(array));
+        self.helper("void", format!("store_{pack}"), || {
+            format!(
+                "(void* to, {ty} whole) {{ const {pack} pack = {{whole}}; *({pack}*)to = pack; }}"
+            )
+        })
+    }
+}

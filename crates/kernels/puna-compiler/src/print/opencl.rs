@@ -1,0 +1,72 @@
+//! OpenCL C 1.2.
+
+use super::dialect::{Dialect, NativeAtomic, for_size};
+use crate::ir::{AtomicOp, Position, Scalar};
+
+pub static OPENCL: Dialect = Dialect {
+    extension: "cl",
+    enable_f64: "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+    enable_wide_atomics: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n",
+    long: "long",
+    long_suffix: "ul",
+    kernel_head: |_| "__kernel void".to_owned(),
+    inline: "static inline",
+    shared: "__local",
+    constant: "__constant",
+    restrict: "restrict ",
+    to_global: "__global ",
+    to_shared: "__local ",
+    barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);",
+    fence: "mem_fence(CLK_GLOBAL_MEM_FENCE);",
+    position,
+    shuffle_up: None,
+    math,
+    float_from_bits: ["as_float", "as_double"],
+    float_to_bits: ["as_uint", "as_long"],
+    count_ones: ["popcount"; 2],
+    leading_zeros: ["clz"; 2],
+    atomic,
+};
+
+fn position(position: Position, axis: usize) -> String {
+    let function = match position {
+        Position::Thread => "get_local_id",
+        Position::Block => "get_group_id",
+        Position::BlockSize => "get_local_size",
+        Position::GridSize => "get_num_groups",
+    };
+    format!("{function}({axis})")
+}
+
+fn math(name: &str, ty: Scalar, arguments: &[String]) -> String {
+    let (call, value) = (format!("{name}({})", arguments.join(", ")), &arguments[0]);
+    match name {
+        // PoCL 3.1 rounds through an integer, and so makes zero of a NaN that it sees while compiling.
+        "floor" | "ceil" | "trunc" | "round" | "rint" => {
+            let always_whole = for_size(["0x1p23f", "0x1p52"], ty);
+            format!("fabs({value}) < {always_whole} ? {call} : {value}")
+        }
+        _ => call,
+    }
+}
+
+fn atomic(op: AtomicOp, ty: Scalar) -> Option<NativeAtomic> {
+    let (name, ty) = match op {
+        AtomicOp::Swap => ("xchg", ty.unsigned()),
+        AtomicOp::CompareExchange => ("cmpxchg", ty.unsigned()),
+        _ if ty.is_float() => return None,
+        AtomicOp::Add => ("add", ty.unsigned()),
+        // For 64 bits the others would need `cl_khr_int64_extended_atomics` as well.
+        _ if ty.size() == 8 => return None,
+        AtomicOp::Min => ("min", ty),
+        AtomicOp::Max => ("max", ty),
+        AtomicOp::And => ("and", ty.unsigned()),
+        AtomicOp::Or => ("or", ty.unsigned()),
+        AtomicOp::Xor => ("xor", ty.unsigned()),
+    };
+    Some(NativeAtomic {
+        function: format!("{}_{name}", for_size(["atomic", "atom"], ty)),
+        ty,
+        unless: None,
+    })
+}

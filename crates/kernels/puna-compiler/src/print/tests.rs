@@ -1,0 +1,51 @@
+use super::{CUDA, Dialect, HIP, OPENCL};
+use crate::testing::*;
+
+fn source(kernel: &Kernel, dialect: &'static Dialect) -> String {
+    let profile = if std::ptr::eq(dialect, &OPENCL) { LOOPS } else { Profile { dialect, ..WARPS } };
+    output(kernel, profile, Variant::Direct).source
+}
+
+#[test]
+fn the_parameters_follow_the_layout() {
+    let kernel = Kernel { sites: List::default(), ..item_kernel(|_| {}) };
+    let parameters = |dialect| {
+        let source = source(&kernel, dialect);
+        let list = source.split_once("puna_sample(").unwrap().1.split_once(')').unwrap().0;
+        list.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let cuda = "const u32 a0, const u32* __restrict__ a1, u32* __restrict__ a2, const u32* __restrict__ a3, const t0 a4";
+    assert_eq!([parameters(&CUDA), parameters(&HIP)], [cuda; 2]);
+    assert!(parameters(&OPENCL).starts_with(
+        "const u32 a0, __global const u8* restrict a1_whole, __global u8* restrict a2_whole"
+    ));
+}
+
+#[test]
+fn only_letters_and_digits_of_the_kernels_name_show() {
+    let kernel = Kernel { name: "r#größe*/", ..item_kernel(|_| {}) };
+    assert_eq!(output(&kernel, WARPS, Variant::Direct).name, "puna_rgre");
+}
+
+#[test]
+fn an_atomic_that_a_dialect_lacks_is_a_loop_of_exchanges() {
+    let loops = |op, ty: Scalar| {
+        let kernel = item_kernel_with(PortKind::Atomic, ty, |b| {
+            b.atomic(op, Place { ty: ty.into(), ..extra(word(0)) }, Operand::Constant(ty, 0));
+        });
+        [&CUDA, &HIP, &OPENCL].map(|dialect| source(&kernel, dialect).contains("guess"))
+    };
+    assert_eq!(loops(AtomicOp::Add, Scalar::U64), [false; 3]);
+    assert_eq!(loops(AtomicOp::Add, Scalar::F32), [false, false, true]);
+    assert_eq!(loops(AtomicOp::Min, Scalar::I64), [false, true, true]);
+    assert_eq!(loops(AtomicOp::Max, Scalar::F32), [true; 3]);
+}
+
+#[test]
+fn a_thread_looks_at_a_remote_abort_record_before_it_claims_it() {
+    let kernel = item_kernel(|b| check(b, coin(b)));
+    assert_eq!(
+        [&CUDA, &OPENCL].map(|dialect| source(&kernel, dialect).contains("volatile")),
+        [true, false]
+    );
+}

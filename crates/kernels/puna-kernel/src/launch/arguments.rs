@@ -1,0 +1,114 @@
+//! The arguments of a launch on a driver's device, each in the place that the kernel's [`Layout`] gives it.
+
+use puna_compiler::layout::{Layout, ViewLayout};
+use puna_core::hal::{Address, Args};
+use smallvec::SmallVec;
+
+use crate::ir::{NumberId, PortId};
+
+#[derive(Debug)]
+pub(crate) struct NativeArguments {
+    layout: &'static Layout,
+    args: Args,
+    numbers: SmallVec<[u64; 24]>,
+    /// The most elements that any view spans.
+    pub longest_span: usize,
+    /// Whether the views of packed ports start at a multiple of their packs' size.
+    pub starts_are_aligned: bool,
+    /// Whether their rows do too.
+    pub rows_are_aligned: bool,
+}
+
+impl NativeArguments {
+    #[inline]
+    pub fn new(layout: &'static Layout) -> Self {
+        Self {
+            layout,
+            args: Args::with_len(layout.numbers_argument.0 + 1),
+            numbers: smallvec::smallvec![0; layout.numbers.len()],
+            longest_span: 0,
+            starts_are_aligned: true,
+            rows_are_aligned: true,
+        }
+    }
+
+    /// The layout leaves out the numbers that the kernel does not need, and those come last in `values`.
+    #[inline]
+    fn set_numbers(&mut self, places: &[NumberId], values: &[usize]) {
+        for (place, &value) in places.iter().zip(values) {
+            self.numbers[place.0] = value as u64;
+        }
+    }
+
+    #[inline]
+    fn pointer(&mut self, view: &ViewLayout, address: Address) {
+        self.args.set_memory(view.pointer.0, address);
+        // Memory that the host can reach is passed by its address, whatever the API.
+        if let Some(place) = view.offset.filter(|_| address.host.is_null()) {
+            self.numbers[place.0] = address.offset as u64;
+        }
+    }
+
+    /// Sets a port's view at `position` among its views.
+    #[inline(always)]
+    pub fn view(
+        &mut self,
+        port: PortId,
+        position: usize,
+        address: Address,
+        extents: &[usize],
+        strides: &[usize],
+    ) {
+        let view = &self.layout.ports[port].views[position];
+        self.pointer(view, address);
+        self.set_numbers(&view.strides, strides);
+        self.set_numbers(&view.extents, extents);
+        let span = extents
+            .first()
+            .zip(strides.first())
+            .map_or(1, |(extent, stride)| extent.saturating_mul(*stride));
+        self.longest_span = extents.iter().copied().fold(span.max(self.longest_span), usize::max);
+    }
+
+    /// Notes whether a view suits packs of `pack` elements. Both sizes are powers of two.
+    #[inline(always)]
+    pub fn note_alignment(
+        &mut self,
+        address: Address,
+        strides: &[usize],
+        element_bytes: usize,
+        pack: usize,
+    ) {
+        self.starts_are_aligned &= address.device_pointer() & (pack * element_bytes - 1) == 0;
+        self.rows_are_aligned &=
+            strides.iter().rev().skip(1).all(|stride| stride & (pack - 1) == 0);
+    }
+
+    #[inline]
+    pub fn settings(&mut self, port: PortId, settings: &[usize]) {
+        self.set_numbers(&self.layout.ports[port].settings, settings);
+    }
+
+    #[inline]
+    pub fn value(&mut self, port: PortId, bytes: &[u8]) {
+        if let Some(argument) = self.layout.ports[port].value {
+            self.args.set_value(argument.0, bytes);
+        }
+    }
+
+    /// Sets the buffers that no parameter names: the globals, and then the constants that have one.
+    #[inline]
+    pub fn hidden(&mut self, addresses: impl Iterator<Item = Address>) {
+        let views = self.layout.globals.iter().chain(self.layout.constants.iter().flatten());
+        addresses.zip(views).for_each(|(address, view)| self.pointer(view, address));
+    }
+
+    /// Adds the numbers of the launch as a whole, and hands over all the arguments.
+    #[inline]
+    pub fn finish(&mut self, extents: &[usize], is_packed: bool) -> Args {
+        self.set_numbers(&self.layout.extents, extents);
+        self.numbers[self.layout.is_packed.0] = is_packed.into();
+        self.args.set_value(self.layout.numbers_argument.0, bytemuck::cast_slice(&self.numbers));
+        std::mem::take(&mut self.args)
+    }
+}

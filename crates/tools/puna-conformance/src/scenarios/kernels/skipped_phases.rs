@@ -1,0 +1,41 @@
+//! Frames that can skip their barriers. PoCL 3.1 then loses track of which items are live, unless it is helped.
+
+use puna::prelude::*;
+
+use crate::kit::{Outcome, Subject, enrol};
+
+enrol![partial_frames_stay_partial_after_a_branch];
+
+/// Each of the ways ends in a phase that only the live items may run.
+#[puna::kernel]
+fn branch_then_mark(mut frame: Frame1<4>, way: u32, mut out: Out<u32>) {
+    assert!(way < 4);
+    if way == 0 {
+        return;
+    }
+    if way == 1 {
+        let values = frame.map(|_| 1);
+        let live = frame.sum(&values);
+        frame.for_each(|i| out[i] = live);
+    } else if way == 2 {
+        frame.for_each(|i| out[i] = 7);
+    } else {
+        let mut tile = frame.shared::<u32>();
+        frame.for_each(|i| tile[i] = 9);
+        frame.for_each(|i| out[i] = tile[0]);
+    }
+}
+
+fn partial_frames_stay_partial_after_a_branch(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    for (way, whole, partial) in [(0, 0, 0), (1, 4, 2), (2, 7, 7), (3, 9, 9)] {
+        let mut out = queue.upload(&[0; 8])?;
+        queue.launch(6, branch_then_mark(way, out.slice_mut(..6)?))?;
+        assert_eq!(
+            queue.download(&out)?,
+            [whole, whole, whole, whole, partial, partial, 0, 0],
+            "way {way}"
+        );
+    }
+    Ok(())
+}
