@@ -7,14 +7,16 @@ pub use crate::ir::{Bytes, Label, Type};
 pub use crate::lang::array::elements;
 pub use crate::lang::failure::{abort, message, reported, step};
 pub use crate::lang::global::Named;
+pub use crate::lang::group::{Kept, Pauses, VECTOR_LANES, ends, in_vectors};
 pub use crate::lang::index::{at, reach};
 pub use crate::lang::item::Work;
 pub use crate::lang::operator::functions::*;
 pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op, ordered};
 pub use crate::lang::order::order;
+pub use crate::lang::span::trusted;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
-pub use crate::launch::{Binder, Call, Kernel, Programs};
+pub use crate::launch::{Binder, Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
@@ -31,10 +33,14 @@ pub mod methods {
     pub use crate::lang::array::{Array as _, Elements as _, Map as _};
     pub use crate::lang::float::Float as _;
     pub use crate::lang::global::{ReadGlobal as _, UpdateGlobal as _};
+    pub use crate::lang::group::{
+        HoldsData as _, HoldsIntegers as _, HoldsNoData as _, HoldsNoIntegers as _, Ungrouped as _,
+    };
     pub use crate::lang::integer::Integer as _;
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};
+    pub use crate::lang::span::ArraySpan as _;
     pub use crate::lang::storage::{Lend as _, LendValue as _};
     pub use crate::twin::name::{ProbeConstant as _, ProbeUnusable as _};
 }

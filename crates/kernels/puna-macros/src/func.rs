@@ -39,12 +39,13 @@ fn free_function(options: &Options, function: &ItemFn) -> syn::Result<TokenStrea
     let (attributes, cpu) = (for_cpu_form(attrs), cpu_body(options, sig, block)?);
     let signature = twin::signature(options, sig, names::twin(&format_ident!("twin")))?;
     let twin = twin::body(options, &Owner::default(), attrs, sig, block)?;
+    let grouped = crate::group::helper_items(options, sig, block)?;
     Ok(quote! {
         #attributes #vis #sig #cpu
         #conditions #[doc(hidden)] #quiet
         #vis mod #name { pub struct Function; }
         #conditions #quiet
-        impl #name::Function { #vis #signature #twin }
+        impl #name::Function { #vis #signature #twin #grouped }
         #conditions #quiet
         #[diagnostic::do_not_recommend]
         impl #support::Marked for #name::Function {}

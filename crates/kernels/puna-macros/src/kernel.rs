@@ -81,6 +81,8 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
     let (cpu_attributes, cpu) = (for_cpu_form(&lints), cpu_body(options, sig, block)?);
     let describe = twin::describe_body(options, &Owner::default(), &[], sig, block)?;
 
+    let grouped = crate::group::kernel_items(options, sig, block, &rank)?;
+
     let (name, safety, quiet) = (&sig.ident, &sig.safety, quiet());
     let (generics, bounds) = (&sig.generics.params, &sig.generics.where_clause);
     let arguments = generic_arguments(&sig.generics);
@@ -113,6 +115,8 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
                 ) {
                     unsafe { __cpu::<#(#arguments),*>(work, #(#variables),*) }
                 }
+
+                #grouped
 
                 fn describe() -> #support::Callee #describe
 
@@ -191,7 +195,7 @@ pub fn is_plain_value(ty: &Type, generics: &Generics) -> bool {
 }
 
 /// The type with `'static` for each lifetime that it leaves out, as the result of such a function has.
-fn erased(support: &TokenStream, ty: &Type) -> TokenStream {
+pub fn erased(support: &TokenStream, ty: &Type) -> TokenStream {
     let alias = located(quote!(#support::Static), ty.span());
     quote_spanned!(ty.span()=> #alias<fn(&'static ()) -> #ty>)
 }

@@ -15,6 +15,7 @@ mod body;
 mod derive;
 mod func;
 mod function;
+mod group;
 mod hiding;
 mod kernel;
 mod method;

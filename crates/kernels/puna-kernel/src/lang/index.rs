@@ -16,12 +16,14 @@ pub(crate) type Caller = &'static Location<'static>;
 pub struct At<I> {
     pub(crate) index: I,
     pub(crate) caller: Caller,
+    /// Whether it has been checked already, with those of the rest of its group.
+    pub(crate) is_trusted: bool,
 }
 
 #[inline(always)]
 #[track_caller]
 pub fn at<I>(index: I) -> At<I> {
-    At { index, caller: Location::caller() }
+    At { index, caller: Location::caller(), is_trusted: false }
 }
 
 /// Takes a place only so that its indices are checked.
@@ -111,6 +113,10 @@ impl<T, I: ArrayIndex> Index<At<I>> for [T] {
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
+        if at.is_trusted {
+            // SAFETY: only `span::trusted` sets the flag, for a position within this array.
+            return unsafe { self.get_unchecked(at.index.position()) };
+        }
         &self[checked(at.index.position(), self.len(), at.caller)]
     }
 }

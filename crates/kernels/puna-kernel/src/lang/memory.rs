@@ -1,6 +1,6 @@
 //! Where the elements of a launch's arguments lie, on the CPU.
 
-use super::index::{Caller, checked};
+use super::index::{At, Caller, Position, checked};
 
 /// A pointer into a launch's memory.
 #[derive(Debug)]
@@ -55,6 +55,15 @@ pub struct Region<T, const D: usize> {
 }
 
 impl<T, const D: usize> Region<T, D> {
+    #[inline(always)]
+    pub(crate) fn at(&self, at: At<impl Position<usize, D>>) -> *mut T {
+        if at.is_trusted {
+            // SAFETY: only `span::trusted` sets the flag, for a position within these extents.
+            return unsafe { self.strided.element(&at.index.coordinates()) };
+        }
+        self.checked(at.index.coordinates(), at.caller)
+    }
+
     #[inline(always)]
     pub(crate) fn checked(&self, index: [usize; D], caller: Caller) -> *mut T {
         for axis in 0..D {

@@ -53,6 +53,25 @@ pub unsafe trait Kernel<const D: usize>: 'static {
         parameters: <Self::Parameters as Parameter>::Open<'k>,
     );
 
+    /// Why it has no grouped form, if it has none.
+    #[doc(hidden)]
+    const UNGROUPED: Option<&'static str>;
+    /// Whether the items of a group may take different numbers of passes through a loop.
+    #[doc(hidden)]
+    const HAS_UNEVEN_LOOPS: bool = false;
+
+    /// Runs `WIDTH` neighbouring items in step. If the kernel's types do not allow that, it gives `false` and has
+    /// done nothing.
+    ///
+    /// # Safety
+    ///
+    /// The group has that many lanes.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn run_group<const WIDTH: usize>(_group: &mut impl Group<Self, D>) -> bool {
+        false
+    }
+
     #[doc(hidden)]
     fn describe() -> Callee;
 
@@ -60,6 +79,21 @@ pub unsafe trait Kernel<const D: usize>: 'static {
     #[doc(hidden)]
     fn programs() -> &'static Programs;
 }
+
+/// Neighbouring items of one row of a running launch.
+pub trait Group<K: Kernel<D> + ?Sized, const D: usize> {
+    /// The arguments of one item.
+    ///
+    /// # Safety
+    ///
+    /// The group has this lane.
+    unsafe fn __puna_open(&mut self, lane: usize) -> Opened<'_, K, D>;
+}
+
+pub(crate) type Opened<'k, K, const D: usize> = (
+    <<K as Kernel<D>>::Work as Work<D>>::Open<'k>,
+    <<K as Kernel<D>>::Parameters as Parameter>::Open<'k>,
+);
 
 /// A kernel with its arguments, which [`launch`](QueueKernelExt::launch) queues.
 #[must_use = "a kernel runs only when a queue launches it"]
@@ -74,6 +108,37 @@ impl<'a, K: Kernel<D>, const D: usize> Call<'a, K, D> {
     pub fn new(arguments: <K::Parameters as Parameter>::Bound<'a>) -> Self {
         const { assert!(D > 0, "a kernel has at least one dimension") };
         Self { arguments, overwrites: false }
+    }
+
+    /// Why the CPU runs this kernel's items one at a time, or `None` if it runs them in groups.
+    ///
+    /// The items of a group go through the kernel's loops in step, so that each operation is one vector instruction
+    /// for all of them. The results are the same either way. A kernel without loops is vectorised as it is.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// #[puna::kernel]
+    /// fn halvings(i: Item, input: In<f32>, mut out: Out<u32>) {
+    ///     let mut left = input[i];
+    ///     out[i] = 0;
+    ///     while left > 1.0 {
+    ///         left /= 2.0;
+    ///         out[i] += 1;
+    ///     }
+    /// }
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// assert_eq!(halvings(&queue.alloc(9)?, &mut queue.alloc(9)?).why_ungrouped()?, None);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `Compile`, if no device can run the kernel.
+    #[track_caller]
+    pub fn why_ungrouped(&self) -> Result<Option<&'static str>> {
+        Ok(Program::of::<K, D>()?.why_ungrouped)
     }
 
     /// Says that the kernel assigns every element of its outputs, which the IR cannot see of a

@@ -12,7 +12,7 @@ use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result, View};
 use puna_global::Declaration;
 
 use super::Kernel;
-use super::cpu::stack;
+use super::cpu::{form, stack};
 use super::native::Native;
 use crate::ir;
 use crate::lang::failure;
@@ -88,6 +88,8 @@ pub(crate) struct Program {
     pub sites: Vec<AbortSite>,
     /// The bytes of stack that its body may need on the CPU.
     pub stack_need: usize,
+    /// Why the CPU runs its items one by one, unless it runs them in groups.
+    pub why_ungrouped: Option<&'static str>,
     devices: PerDevice<Ready>,
 }
 
@@ -125,6 +127,7 @@ impl Program {
                 K::Parameters::shape().labelled(K::NAMES.iter().map(|&name| name.into())),
                 D,
                 frame,
+                form::why_no_form::<K, D>,
             )
         };
         match K::programs().find(TypeId::of::<K>(), make)? {
@@ -138,6 +141,7 @@ impl Program {
         shape: Shape,
         rank: usize,
         frame: Option<Vec<usize>>,
+        why_no_form: fn(&ir::Kernel) -> Option<&'static str>,
     ) -> Result<Self, String> {
         let kernel = lower(callee, shape, rank, frame)?;
         let sites = kernel.sites.iter().map(|site| {
@@ -145,8 +149,12 @@ impl Program {
             failure::site(&pieces, site.is_signed.iter().copied(), site.file, site.line)
         });
         let sites = sites.collect();
-        let (summary, stack_need) = (Summary::of(&kernel), stack::need_of_body(&kernel));
-        Ok(Self { summary, sites, stack_need, kernel, devices: PerDevice::new() })
+        let summary = Summary::of(&kernel);
+        let why_ungrouped =
+            why_no_form(&kernel).or_else(|| form::why_not_grouped(&kernel, &summary));
+        let copies = if why_ungrouped.is_none() { form::COPIES_OF_BODY } else { 1 };
+        let stack_need = stack::need_of_body(&kernel).saturating_mul(copies);
+        Ok(Self { summary, sites, stack_need, why_ungrouped, kernel, devices: PerDevice::new() })
     }
 
     #[track_caller]

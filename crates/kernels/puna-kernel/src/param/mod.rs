@@ -95,14 +95,25 @@ pub struct Needs {
     pub(crate) lanes: bool,
     /// The largest radius of a window.
     pub(crate) radius: usize,
+    /// Whether one is passed by value, so that a change to it is lost when it is opened again.
+    has_values: bool,
 }
 
 impl Needs {
-    const NOTHING: Self = Self { lanes: false, radius: 0 };
+    const NOTHING: Self = Self { lanes: false, radius: 0, has_values: false };
 
     const fn and(self, other: Self) -> Self {
         let radius = if self.radius > other.radius { self.radius } else { other.radius };
-        Self { lanes: self.lanes || other.lanes, radius }
+        Self {
+            lanes: self.lanes || other.lanes,
+            radius,
+            has_values: self.has_values || other.has_values,
+        }
+    }
+
+    #[inline(always)]
+    pub const fn __puna_has_values(self) -> bool {
+        self.has_values
     }
 }
 
@@ -141,6 +152,7 @@ unsafe impl<T: Value> Parameter for T {
     type Raw = T;
     type State = ();
     type Open<'k> = T;
+    const NEEDS: Needs = Needs { has_values: true, ..Needs::NOTHING };
 
     fn shape() -> Shape {
         port::<T>(PortKind::Value, 0)

@@ -13,6 +13,7 @@ use crate::ir::PortKind;
 use crate::lang::failure::{abort, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
+use crate::lang::span::{Span, Stepping};
 use crate::launch::Binder;
 use crate::twin::Intrinsic;
 use crate::value::Element;
@@ -192,13 +193,39 @@ impl<T: Element, const D: usize> Scatter<'_, T, D> {
     }
 }
 
+impl<T, const D: usize> Table<'_, T, D> {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_span<P: Position<usize, D> + Stepping>(
+        &self,
+        first: P,
+        second: P,
+        width: usize,
+    ) -> Span<P> {
+        Span::new(first, second, width, self.region.extents)
+    }
+}
+
+impl<T, const ROWS: usize, const COLUMNS: usize> Tile<'_, T, ROWS, COLUMNS> {
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_span(
+        &self,
+        first: [usize; 2],
+        second: [usize; 2],
+        width: usize,
+    ) -> Span<[usize; 2]> {
+        Span::new(first, second, width, [ROWS, COLUMNS])
+    }
+}
+
 impl<T, I: Position<usize, D>, const D: usize> Index<At<I>> for Table<'_, T, D> {
     type Output = T;
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
         // SAFETY: the element is in bounds, and the launch holds the view for reading.
-        unsafe { &*self.region.checked(at.index.coordinates(), at.caller) }
+        unsafe { &*self.region.at(at) }
     }
 }
 
@@ -211,7 +238,7 @@ impl<T: Copy, I: Position<usize, 2>, const ROWS: usize, const COLUMNS: usize> In
     fn index(&self, at: At<I>) -> &T {
         let region = Region { strided: self.elements, extents: [ROWS, COLUMNS] };
         // SAFETY: the element is in the box, which lies in the table.
-        unsafe { &*region.checked(at.index.coordinates(), at.caller) }
+        unsafe { &*region.at(at) }
     }
 }
 

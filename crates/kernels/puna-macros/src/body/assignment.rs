@@ -71,11 +71,13 @@ impl Walker {
                 )
             }
             Expr::Index(ExprIndex { expr: base, index, bracket_token, .. }) => {
+                let is_trusted = self.form == Form::Cpu && crate::group::is_trusted(index);
                 let Code { rust: base, syntax: base_node } =
                     self.base(base, steps.as_deref_mut())?;
                 let (Code { rust: index, syntax: index_node }, span) =
                     (self.index(index)?, bracket_token.span.join());
-                let mut index = quote_spanned!(span=> __puna::at(#index));
+                let mut index =
+                    if is_trusted { index } else { quote_spanned!(span=> __puna::at(#index)) };
                 if let Some(steps) = steps {
                     index = self.step(steps, &index, span);
                     steps.indices_left -= 1;
@@ -280,7 +282,7 @@ fn is_atom(expr: &Expr) -> bool {
     matches!(expr, Expr::Lit(_) | Expr::Path(_))
 }
 
-fn may_write(expr: &Expr) -> bool {
+pub fn may_write(expr: &Expr) -> bool {
     struct FindWrite(bool);
     impl Visit<'_> for FindWrite {
         fn visit_expr(&mut self, expr: &Expr) {

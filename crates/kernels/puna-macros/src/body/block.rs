@@ -77,6 +77,7 @@ impl Walker {
         for statement in statements {
             let (Code { mut rust, syntax }, semicolon) = match statement {
                 Stmt::Local(local) => (self.local(local)?, Some(local.semi_token)),
+                Stmt::Expr(Expr::Verbatim(nothing), _) if nothing.is_empty() => continue,
                 Stmt::Expr(expr, semicolon) => (self.expr(expr)?, *semicolon),
                 Stmt::Macro(call) => (self.failure(&call.mac)?, call.semi_token),
                 Stmt::Item(item @ (Item::Const(_) | Item::Use(_))) => {

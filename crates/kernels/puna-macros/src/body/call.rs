@@ -138,6 +138,8 @@ impl Walker {
 
     fn method_name(&self, name: &Ident) -> Ident {
         match self.form {
+            // The grouped form calls these, which have no twin.
+            Form::Cpu if name.to_string().starts_with("__puna_") => name.clone(),
             // The aliases of `std`'s methods belong to traits, which a `const fn` cannot call.
             Form::Cpu if self.is_const && !names::is_replaced(name) => name.clone(),
             Form::Cpu => names::alias(name),

@@ -250,6 +250,6 @@ fn classify(op: BinOp) -> syn::Result<(Class, Span)> {
     }
 }
 
-pub(super) fn is_update(op: BinOp) -> bool {
+pub fn is_update(op: BinOp) -> bool {
     matches!(classify(op), Ok((Class::Update(_), _)))
 }

@@ -25,8 +25,11 @@ use syn::{Block, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
 use crate::function::{closure_signature, result_type};
 use crate::names;
+pub use assignment::may_write;
 use block::Items;
+pub use expr::is_update;
 use lines::Lines;
+pub use name::bare;
 use scope::{Namespace, Scopes};
 use slots::{OpenSlot, Run, Slots};
 

@@ -71,9 +71,7 @@ impl Walker {
             Pat::Lit(literal) => {
                 Pattern::Equal(Limit::Literal(literal_syntax(&literal.lit, false)?))
             }
-            Pat::Path(path) if matches!(context, Context::Arm { .. }) => {
-                Pattern::Equal(self.pattern_constant(path, context))
-            }
+            Pat::Path(path) => Pattern::Equal(self.pattern_constant(path, context)),
             Pat::Range(range) => Pattern::Range(
                 self.limit(range.start.as_deref(), context)?,
                 self.limit(range.end.as_deref(), context)?,

@@ -3,6 +3,7 @@
 //! A launch is cut into *shares* for the threads, and a share into *pieces*: a run of items within one row,
 //! or a frame. Only the loop over one piece is compiled for each kernel and SIMD level.
 
+pub(super) mod form;
 mod piece;
 mod shares;
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
@@ -111,7 +112,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     unsafe fn run_share(&self, units: Range<usize>, is_alone: bool) -> u32 {
         let (program, frame) = (self.ready.program, <K::Work as Work<D>>::FRAME);
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
-        let run_piece = piece::best::<K, D>(program.summary.prefers_wide_vectors);
+        let run_piece = piece::best::<K, D>(program);
         let mut staging = if Self::LENDS_OUTPUTS {
             StoreStaging::for_launch(program, self.extents.iter().product())
         } else {

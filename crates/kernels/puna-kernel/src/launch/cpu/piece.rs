@@ -6,9 +6,11 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
+use super::form::{LEAST_GROUP, LONG_GROUP, UNEVEN_GROUP};
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
 use crate::lang::item::{Context, LANES, Placement, Work};
-use crate::launch::Kernel;
+use crate::launch::program::Program;
+use crate::launch::{Group, Kernel, Opened};
 use crate::param::{Cursor, Needs, Parameter};
 
 type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
@@ -30,7 +32,7 @@ macro_rules! level {
     ($(#[$attribute:meta])* $name:ident) => {
         $(#[$attribute])*
         #[expect(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
-        unsafe fn $name<K: Kernel<D>, const D: usize>(
+        unsafe fn $name<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
             job: &CpuLaunch<K, D>,
             state: &mut WorkerState<K, D>,
             start: [usize; D],
@@ -48,7 +50,7 @@ macro_rules! level {
             let mut runner = Runner { job, state, start, outputs, context: &context };
             // SAFETY: the promises of `run`.
             unsafe {
-                if const { <K::Work as Work<D>>::FRAME.is_some() } { runner.frame() } else { runner.items(length) }
+                if const { <K::Work as Work<D>>::FRAME.is_some() } { runner.frame() } else { runner.items::<IS_GROUPED>(length) }
             }
             context.failed_check.get()
         }
@@ -72,18 +74,29 @@ level!(
 /// The form that suits this CPU. The widest vectors repay only kernels that compute more than they load.
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
 #[inline]
-pub(super) fn best<K: Kernel<D>, const D: usize>(prefers_wide_vectors: bool) -> PieceLoop<K, D> {
-    match *super::simd::LEVEL {
-        super::simd::Level::Avx512 if prefers_wide_vectors => avx512::<K, D>,
-        super::simd::Level::Avx512 | super::simd::Level::Avx2 => avx2::<K, D>,
-        super::simd::Level::Sse2 => portable::<K, D>,
+pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop<K, D> {
+    use super::simd::{LEVEL, Level};
+    if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
+        match *LEVEL {
+            Level::Avx512 => return avx512::<K, D, true>,
+            Level::Avx2 => return avx2::<K, D, true>,
+            Level::Sse2 => {}
+        }
+    }
+    match *LEVEL {
+        Level::Avx512 if program.summary.prefers_wide_vectors => avx512::<K, D, false>,
+        Level::Avx512 | Level::Avx2 => avx2::<K, D, false>,
+        Level::Sse2 => portable::<K, D, false>,
     }
 }
 
 #[cfg(not(all(target_arch = "x86_64", not(unoptimised))))]
 #[inline]
-pub(super) fn best<K: Kernel<D>, const D: usize>(_prefers_wide_vectors: bool) -> PieceLoop<K, D> {
-    portable::<K, D>
+pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop<K, D> {
+    if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
+        return portable::<K, D, true>;
+    }
+    portable::<K, D, false>
 }
 
 /// # Safety
@@ -124,6 +137,28 @@ struct Runner<'a, K: Kernel<D>, const D: usize> {
     start: [usize; D],
     outputs: &'a [*mut u8],
     context: &'a Context,
+}
+
+/// The interior items from the step `first` on.
+struct Neighbours<'r, 'a, K: Kernel<D>, const D: usize> {
+    runner: &'r mut Runner<'a, K, D>,
+    first: usize,
+}
+
+impl<K: Kernel<D>, const D: usize> Group<K, D> for Neighbours<'_, '_, K, D> {
+    #[inline(always)]
+    unsafe fn __puna_open(&mut self, lane: usize) -> Opened<'_, K, D> {
+        let (Runner { job, state, start, outputs, context }, step) =
+            (&mut *self.runner, self.first + lane);
+        let mut origin = *start;
+        origin[D - 1] += step;
+        let placement = Placement { origin, live: [1; D], extents: job.extents, lane };
+        let mut cursor = Cursor { origin: start, step, frame: &[], outputs, is_interior: true };
+        // SAFETY: the lane's step lies within the piece, and the borrow of `self` keeps one item open at a time.
+        unsafe {
+            (K::Work::open(placement, context), K::Parameters::open(&job.raw, state, &mut cursor))
+        }
+    }
 }
 
 /// Each method relies on the promises of [`run`].
@@ -170,7 +205,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     }
 
     #[inline(always)]
-    unsafe fn items(&mut self, length: usize) {
+    unsafe fn items<const IS_GROUPED: bool>(&mut self, length: usize) {
         let (mut first, mut end) = (0, length);
         if const { Self::NEEDS.radius > 0 } {
             let (column, columns, radius) =
@@ -191,6 +226,18 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 };
             }
         }
+        if const { IS_GROUPED } {
+            // SAFETY: the steps from `first` to `end` are away from every edge.
+            unsafe {
+                if const { cfg!(unoptimised) } {
+                } else if const { K::HAS_UNEVEN_LOOPS } {
+                    first = self.groups::<UNEVEN_GROUP>(first, end);
+                } else {
+                    first = self.groups::<LONG_GROUP>(first, end);
+                }
+                first = self.groups::<LEAST_GROUP>(first, end);
+            }
+        }
         if const { Self::NEEDS.lanes } {
             while end - first >= LANES {
                 for lane in 0..LANES {
@@ -209,6 +256,18 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 unsafe { self.item(step, 0, true) };
             }
         }
+    }
+
+    /// Runs whole groups of interior items from the step `first` on, and returns the first step that is left.
+    #[inline(always)]
+    unsafe fn groups<const WIDTH: usize>(&mut self, mut first: usize, end: usize) -> usize {
+        // SAFETY: the group ends before `end`.
+        while end - first >= WIDTH
+            && unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) }
+        {
+            first += WIDTH;
+        }
+        first
     }
 
     #[inline(always)]

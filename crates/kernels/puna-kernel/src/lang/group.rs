@@ -1,0 +1,177 @@
+//! What the grouped form of a kernel is made of. `puna-macros` describes that form.
+//!
+//! Generated code is kernel code, in which a method's name is changed unless it starts with `__puna`.
+
+use std::mem::MaybeUninit;
+
+use super::integer::Integer;
+use crate::value::Value;
+
+/// The most bytes of a variable that is kept for each lane. A larger one is an array, which does not vectorise.
+const MOST_VARYING_BYTES: usize = 64;
+const MOST_UNIFORM_BYTES: usize = 1024;
+
+/// The values that one variable has in `N` lanes.
+#[derive(Debug)]
+#[repr(align(64))]
+pub struct Kept<T, const N: usize>(MaybeUninit<[T; N]>);
+
+impl<T, const N: usize> Kept<T, N> {
+    #[inline(always)]
+    pub fn __puna_new() -> Self {
+        Self(MaybeUninit::zeroed())
+    }
+
+    #[inline(always)]
+    pub fn __puna_copy(&self) -> Self {
+        // SAFETY: a `MaybeUninit` may hold any bytes, and drops nothing.
+        unsafe { std::ptr::read(self) }
+    }
+
+    /// Says what `T` is.
+    pub fn __puna_tie(&self, _: &T) {}
+
+    /// # Safety
+    ///
+    /// `T` is a [`Value`], and `lane` is below `N`.
+    #[inline(always)]
+    pub unsafe fn __puna_get(&self, lane: usize) -> T {
+        // SAFETY: the element exists, and holds a value that was set or zeros, which are valid for a `Value`.
+        unsafe { self.0.as_ptr().cast::<T>().add(lane).read() }
+    }
+
+    /// It takes any type, so that a variable with a lifetime passes the borrow checker. Such a group is declined.
+    ///
+    /// # Safety
+    ///
+    /// `U` is `T`, which is a [`Value`], and `lane` is below `N`.
+    #[inline(always)]
+    pub unsafe fn __puna_set<U>(&mut self, lane: usize, value: &U) {
+        // SAFETY: the element exists and has this type, which is `Copy`.
+        unsafe { self.0.as_mut_ptr().cast::<U>().add(lane).write(std::ptr::read(value)) }
+    }
+}
+
+/// An integer, or an array of them.
+pub trait Integers {}
+
+impl<T: Integer> Integers for T {}
+impl<T: Integer, const N: usize> Integers for [T; N] {}
+
+/// Declares a method that gives `$answer` on a `Kept` whose type has a bound, and otherwise `false`, through `&Kept`.
+macro_rules! question {
+    ($method:ident, $holds:ident<T: $bound:ident> = $answer:expr, $otherwise:ident) => {
+        pub trait $holds {
+            fn $method(&self) -> bool;
+        }
+
+        impl<T: $bound, const N: usize> $holds for Kept<T, N> {
+            #[inline(always)]
+            fn $method(&self) -> bool {
+                $answer
+            }
+        }
+
+        pub trait $otherwise {
+            #[inline(always)]
+            fn $method(&self) -> bool {
+                false
+            }
+        }
+
+        impl<T, const N: usize> $otherwise for &Kept<T, N> {}
+    };
+}
+question!(
+    __puna_holds_small_data,
+    HoldsData<T: Value> = size_of::<T>() <= if N == 1 { MOST_UNIFORM_BYTES } else { MOST_VARYING_BYTES },
+    HoldsNoData
+);
+question!(__puna_holds_integers, HoldsIntegers<T: Integers> = true, HoldsNoIntegers);
+
+/// For each lane, zero if it runs, and otherwise the number of the place where it will go on.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub struct Pauses<const N: usize>([u32; N]);
+
+impl<const N: usize> Pauses<N> {
+    #[inline(always)]
+    pub fn __puna_new() -> Self {
+        Self([0; N])
+    }
+
+    #[inline(always)]
+    pub fn __puna_get(&self, lane: usize) -> u32 {
+        self.0[lane]
+    }
+
+    #[inline(always)]
+    pub fn __puna_set(&mut self, lane: usize, place: u32) {
+        self.0[lane] = place;
+    }
+
+    #[inline(always)]
+    pub fn __puna_any_runs(&self) -> bool {
+        // No early exit, so that it is a few vector instructions.
+        let mut any_runs = false;
+        for lane in 0..N {
+            any_runs |= self.0[lane] == 0;
+        }
+        any_runs
+    }
+
+    #[inline(always)]
+    pub fn __puna_resume(&mut self, place: u32) {
+        self.replace(place, 0);
+    }
+
+    #[inline(always)]
+    pub fn __puna_pause_all(&mut self, place: u32) {
+        self.replace(0, place);
+    }
+
+    #[inline(always)]
+    fn replace(&mut self, old: u32, new: u32) {
+        for lane in 0..N {
+            self.0[lane] = if self.0[lane] == old { new } else { self.0[lane] };
+        }
+    }
+}
+
+/// What a helper without a grouped form answers. One that has it has inherent items of these names.
+pub trait Ungrouped {
+    const __PUNA_GAINS_FROM_GROUPS: bool = false;
+
+    #[inline(always)]
+    fn __puna_run_group<P, A, R>(_pauses: P, _arguments: A, _results: R) -> bool {
+        false
+    }
+}
+
+impl<T> Ungrouped for T {}
+
+/// The lanes of the widest vector of `f32`.
+pub const VECTOR_LANES: usize = 16;
+
+/// Calls `lanes` with the first lane of each vector. A loop here would keep the lanes' variables out of registers,
+/// since a compiler does not unroll it once its body is vectorised.
+#[inline(always)]
+pub fn in_vectors<const WIDTH: usize>(mut lanes: impl FnMut(usize)) {
+    const { assert!(WIDTH.is_multiple_of(VECTOR_LANES) && WIDTH <= 4 * VECTOR_LANES) };
+    lanes(0);
+    if const { WIDTH > VECTOR_LANES } {
+        lanes(VECTOR_LANES);
+    }
+    if const { WIDTH > 2 * VECTOR_LANES } {
+        lanes(2 * VECTOR_LANES);
+    }
+    if const { WIDTH > 3 * VECTOR_LANES } {
+        lanes(3 * VECTOR_LANES);
+    }
+}
+
+/// Gives the ends of a range one type, as `..` would.
+#[inline(always)]
+pub fn ends<T>(start: T, end: T) -> (T, T) {
+    (start, end)
+}

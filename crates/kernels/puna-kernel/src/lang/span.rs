@@ -1,0 +1,117 @@
+//! Checks the reads of a whole group at once, where their positions advance by a fixed step from lane to lane.
+
+use std::panic::Location;
+
+use super::index::At;
+
+/// The positions of one read in all the lanes of a group.
+#[derive(Clone, Copy, Debug)]
+pub struct Span<P> {
+    first: P,
+    second: P,
+    is_inside: bool,
+}
+
+impl<P: Stepping> Span<P> {
+    /// `first` and `second` are the positions of the first two of `width` lanes.
+    #[inline(always)]
+    pub(crate) fn new<const D: usize>(
+        first: P,
+        second: P,
+        width: usize,
+        extents: [usize; D],
+    ) -> Self {
+        let mut is_inside = true;
+        for axis in 0..D {
+            let (start, next) = (first.coordinate(axis), second.coordinate(axis));
+            let reach = next.wrapping_sub(start).cast_signed().checked_mul(width.cast_signed() - 1);
+            let last = reach.and_then(|reach| start.checked_add_signed(reach));
+            is_inside &= (start < extents[axis]) & (last.unwrap_or(usize::MAX) < extents[axis]);
+        }
+        Self { first, second, is_inside }
+    }
+
+    #[inline(always)]
+    pub fn __puna_is_inside(self) -> bool {
+        self.is_inside
+    }
+}
+
+/// The index of one lane, which is not checked again.
+///
+/// # Safety
+///
+/// The span is inside, `lane` is below its width, and the index is used on the memory that made the span.
+#[inline(always)]
+pub unsafe fn trusted<P: Stepping>(span: Span<P>, lane: usize) -> At<P> {
+    At {
+        index: span.first.stepped(span.second, lane),
+        caller: Location::caller(),
+        is_trusted: true,
+    }
+}
+
+/// A position: a number, or an array of them.
+pub trait Stepping: Copy {
+    fn coordinate(self, axis: usize) -> usize;
+
+    /// The position that is `steps` times as far from this one as `next` is.
+    fn stepped(self, next: Self, steps: usize) -> Self;
+}
+
+impl Stepping for usize {
+    #[inline(always)]
+    fn coordinate(self, _: usize) -> usize {
+        self
+    }
+
+    #[inline(always)]
+    fn stepped(self, next: Self, steps: usize) -> Self {
+        self.wrapping_add(next.wrapping_sub(self).wrapping_mul(steps))
+    }
+}
+
+impl<const D: usize> Stepping for [usize; D] {
+    #[inline(always)]
+    fn coordinate(self, axis: usize) -> usize {
+        self[axis]
+    }
+
+    #[inline(always)]
+    fn stepped(mut self, next: Self, steps: usize) -> Self {
+        for axis in 0..D {
+            self[axis] = self[axis].stepped(next[axis], steps);
+        }
+        self
+    }
+}
+
+pub trait ArraySpan {
+    fn __puna_span(&self, first: usize, second: usize, width: usize) -> Span<usize>;
+}
+
+impl<T> ArraySpan for [T] {
+    #[inline(always)]
+    fn __puna_span(&self, first: usize, second: usize, width: usize) -> Span<usize> {
+        Span::new(first, second, width, [self.len()])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Span;
+
+    #[test]
+    fn a_span_is_inside_exactly_if_every_lane_is() {
+        let near =
+            |number: usize| (0..6).map(move |offset| number.wrapping_add(offset).wrapping_sub(3));
+        let interesting = || [0, 8, 40, usize::MAX / 3, usize::MAX / 2].into_iter().flat_map(near);
+        for (first, step) in
+            interesting().flat_map(|first| interesting().map(move |step| (first, step)))
+        {
+            let is_inside = (0..4).all(|lane| first.wrapping_add(step.wrapping_mul(lane)) < 40);
+            let span = Span::new(first, first.wrapping_add(step), 4, [40]);
+            assert_eq!(span.__puna_is_inside(), is_inside, "from {first} in steps of {step}");
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Whether the CPU runs a kernel's items in groups, or one by one.
+
+use puna_compiler::analysis::Summary;
+
+use crate::ir::{self, PortKind};
+use crate::launch::{Group, Kernel, Opened};
+
+/// A group with enough vectors of sums to hide the time that an addition takes.
+pub(super) const LONG_GROUP: usize = 64;
+/// A group takes as many passes through a loop as its slowest item, so it is shorter where items differ.
+pub(super) const UNEVEN_GROUP: usize = 32;
+/// The group that takes what those leave of a row.
+pub(super) const LEAST_GROUP: usize = 16;
+
+/// How many times the stack of the item-by-item form the grouped form may need.
+pub(in crate::launch) const COPIES_OF_BODY: usize = 8;
+
+/// A compiler unrolls loops of up to about this many statements in all, and then vectorises the items by itself.
+const MOST_UNROLLED_COST: usize = 256;
+/// The grouped form has room for each variable in each lane, even in a build that never uses it.
+const MOST_VALUE_BYTES: usize = 1024;
+
+/// Why a kernel has no grouped form that its types suit, if it has none.
+pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(
+    kernel: &ir::Kernel,
+) -> Option<&'static str> {
+    struct NoItems;
+    impl<K: Kernel<D>, const D: usize> Group<K, D> for NoItems {
+        unsafe fn __puna_open(&mut self, _: usize) -> Opened<'_, K, D> {
+            unreachable!("a group of no lanes opens none")
+        }
+    }
+    if const { K::UNGROUPED.is_some() } {
+        K::UNGROUPED
+    } else if kernel.largest_value > MOST_VALUE_BYTES {
+        Some("it has a large variable")
+    } else {
+        // SAFETY: the group has no lanes, and needs none.
+        let is_suited = unsafe { K::run_group::<0>(&mut NoItems) };
+        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value")
+    }
+}
+
+/// Why a kernel that has a grouped form should not use it, if it should not.
+pub(in crate::launch) fn why_not_grouped(
+    kernel: &ir::Kernel,
+    summary: &Summary,
+) -> Option<&'static str> {
+    let has_port = |kind| kernel.ports.iter().any(|port| port.kind == kind);
+    // An item could wait for another in a loop, and would hold it up if the two were in one group.
+    if has_port(PortKind::Atomic)
+        || has_port(PortKind::Scatter)
+        || kernel.globals.iter().any(|global| global.is_atomic)
+    {
+        Some("its items can affect each other, through atomics or a `Scatter`")
+    } else if !has_port(PortKind::Table)
+        && summary.cost.is_some_and(|cost| cost <= MOST_UNROLLED_COST)
+    {
+        Some("its loops are short enough to vectorise without groups")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,162 @@
+//! Calls of helpers, which may have loops of their own.
+//!
+//! The macro cannot see into a helper. It takes the call out of its statement, and offers the helper the arguments
+//! of all lanes. A helper without a grouped form declines, and is called for each lane in turn.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{BinOp, Expr, ExprCall, Stmt, parse_quote};
+
+use super::{Grouper, Reason, local};
+use crate::body::{is_update, may_write};
+use crate::names;
+
+/// What has been evaluated of a statement, to the left of the expression that is being looked at.
+#[derive(Clone, Copy, PartialEq)]
+enum Prefix {
+    Nothing,
+    /// Only what neither fails nor changes anything, and may as well be evaluated after a call.
+    Harmless,
+    Other,
+}
+
+impl Grouper {
+    /// The code for the calls that can run before the rest of `statement`, and that rest.
+    pub(super) fn hoist_calls(&mut self, statement: &Stmt) -> Result<(TokenStream, Stmt), Reason> {
+        let (mut code, mut statement) = (TokenStream::new(), statement.clone());
+        let value = match &mut statement {
+            Stmt::Local(local) => local.init.as_mut().map(|init| &mut *init.expr),
+            Stmt::Expr(Expr::Assign(assign), _) => Some(&mut *assign.right),
+            Stmt::Expr(Expr::Binary(update), _)
+                if is_update(update.op) && self.is_harmless_place(&update.left) =>
+            {
+                Some(&mut *update.right)
+            }
+            Stmt::Expr(Expr::Return(leaving), _) => leaving.expr.as_deref_mut(),
+            _ => None,
+        };
+        if let Some(value) = value {
+            self.hoist_from(value, Prefix::Nothing, &mut code)?;
+        }
+        Ok((code, statement))
+    }
+
+    fn is_harmless_place(&self, place: &Expr) -> bool {
+        match place {
+            Expr::Path(_) => true,
+            Expr::Field(field) => self.is_harmless_place(&field.base),
+            Expr::Index(read) => {
+                self.is_harmless_place(&read.expr) && self.classifier(&[]).is_item(&read.index)
+            }
+            _ => false,
+        }
+    }
+
+    /// Returns what has been evaluated once `expr` has.
+    fn hoist_from(
+        &mut self,
+        expr: &mut Expr,
+        prefix: Prefix,
+        code: &mut TokenStream,
+    ) -> Result<Prefix, Reason> {
+        Ok(match expr {
+            _ if prefix == Prefix::Other => Prefix::Other,
+            Expr::Lit(_) => prefix,
+            _ if self.is_harmless_place(expr) => Prefix::Harmless,
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. }) => self.hoist_from(expr, prefix, code)?,
+            Expr::Tuple(syn::ExprTuple { elems, .. })
+            | Expr::Array(syn::ExprArray { elems, .. }) => elems
+                .iter_mut()
+                .try_fold(prefix, |prefix, part| self.hoist_from(part, prefix, code))?,
+            Expr::Binary(binary)
+                if !is_update(binary.op) && !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) =>
+            {
+                let prefix = self.hoist_from(&mut binary.left, prefix, code)?;
+                let prefix = self.hoist_from(&mut binary.right, prefix, code)?;
+                if matches!(binary.op, BinOp::Div(_) | BinOp::Rem(_)) {
+                    Prefix::Other
+                } else {
+                    prefix
+                }
+            }
+            Expr::MethodCall(call) if !self.is_harmless_place(&call.receiver) => {
+                self.hoist_from(&mut call.receiver, prefix, code).map(|_| Prefix::Other)?
+            }
+            Expr::Call(call)
+                if self.can_hoist(call)
+                    && (prefix == Prefix::Nothing || !call.args.iter().any(may_write)) =>
+            {
+                *expr = self.hoist(call, code)?;
+                prefix
+            }
+            _ => Prefix::Other,
+        })
+    }
+
+    /// Whether it is a call of a free function with arguments that look like plain data, and differ between lanes.
+    fn can_hoist(&self, call: &ExprCall) -> bool {
+        let Expr::Path(syn::ExprPath { qself: None, path, .. }) = &*call.func else { return false };
+        let is_free_function =
+            path.segments.iter().all(|syn::PathSegment { ident: name, arguments }| {
+                arguments.is_empty()
+                    && !names::is_capitalised(name)
+                    && !names::is_primitive(name)
+                    && name != "__puna"
+            });
+        let classifier = self.classifier(&[]);
+        let is_data = |argument: &Expr| match argument {
+            Expr::Reference(_)
+            | Expr::Closure(_)
+            | Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. }) => false,
+            Expr::Field(_) => true,
+            _ => !classifier.may_be_port(argument),
+        };
+        is_free_function
+            && classifier.is_uniform(&call.func)
+            && call.args.iter().all(is_data)
+            && !call.args.iter().all(|argument| classifier.is_uniform(argument))
+    }
+
+    /// Returns the variable that has the call's result.
+    fn hoist(&mut self, call: &ExprCall, code: &mut TokenStream) -> Result<Expr, Reason> {
+        let (path, mut arguments, mut storage) = (&call.func, Vec::new(), Vec::new());
+        for argument in &call.args {
+            let (name, mut argument) = (names::hidden("passed", self.fresh_id()), argument.clone());
+            self.hoist_from(&mut argument, Prefix::Nothing, code)?;
+            // `mut` gives each lane its own, even of a value that they share.
+            code.extend(self.in_lane(&parse_quote!(let mut #name = #argument;))?);
+            storage.push(self.last_declared());
+            arguments.push(name);
+        }
+        code.extend(self.end_segment());
+        let result = names::hidden("returned", self.fresh_id());
+        code.extend(self.in_lane(&parse_quote!(let #result = #path(#(#arguments),*);))?);
+        let (results, in_turn, pauses) =
+            (self.last_declared(), self.end_segment(), local("pauses"));
+        let member = |member: TokenStream| quote!(({ use __puna::unmarked as __callee; { use #path as __callee; __callee::Function::#member } }));
+        let (gains, run) = (
+            member(quote!(__PUNA_GAINS_FROM_GROUPS)),
+            member(quote!(__puna_run_group(#pauses, (#(&#storage,)*), &mut #results))),
+        );
+        self.gains.push(gains);
+        code.extend(quote! {
+            // SAFETY: no group runs unless all this storage holds plain data.
+            if !unsafe { #run } { #in_turn }
+        });
+        Ok(parse_quote!(#result))
+    }
+
+    /// The storage of the variable that was declared last, which is kept even if nothing reads it.
+    fn last_declared(&mut self) -> syn::Ident {
+        let variable = self
+            .declarations
+            .last()
+            .and_then(|last| last.variables.last())
+            .expect("one was just declared");
+        self.kept.insert(variable.id);
+        variable.storage()
+    }
+}

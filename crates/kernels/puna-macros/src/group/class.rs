@@ -1,0 +1,252 @@
+//! The variables in scope, and how each differs between the lanes of a group.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::visit::Visit;
+use syn::{BinOp, Expr, ExprLit, Ident, Lit, Pat, PatIdent, Stmt, Type, UnOp};
+
+use super::Grouper;
+use crate::body::{bare, is_update};
+use crate::names::spelling;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    /// The same in every lane, and never changed.
+    Uniform,
+    /// A position that changes by a fixed step from lane to lane. It is computed again wherever it is needed, so that
+    /// the compiler sees the step.
+    Linear,
+    /// The kernel's own item.
+    Item,
+    Varying,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Ident,
+    pub spelling: String,
+    /// Zero for a parameter, which is never kept.
+    pub id: usize,
+    pub class: Class,
+    pub is_mutable: bool,
+    /// Whether it may be one of the parameters that are not values, or part of one.
+    pub may_be_port: bool,
+}
+
+/// A `let` or a parameter.
+#[derive(Clone, Default)]
+pub struct Declaration {
+    pub variables: Vec<Variable>,
+    /// The patterns and values of those that are [`Class::Linear`].
+    pub repeated: Vec<(Pat, Expr)>,
+}
+
+impl Declaration {
+    pub fn of_parameter(pattern: &Pat, class: Class, may_be_port: bool) -> Self {
+        let variables = bindings(pattern)
+            .into_iter()
+            .map(|binding| Variable::new(binding, 0, class, may_be_port));
+        Self { variables: variables.collect(), repeated: Vec::new() }
+    }
+}
+
+impl Variable {
+    pub fn new(binding: &PatIdent, id: usize, class: Class, may_be_port: bool) -> Self {
+        let (name, is_mutable) = (binding.ident.clone(), binding.mutability.is_some());
+        Self { spelling: spelling(&name), name, id, class, is_mutable, may_be_port }
+    }
+}
+
+pub fn bindings(pattern: &Pat) -> Vec<&PatIdent> {
+    let mut found = Bindings::default();
+    found.visit_pat(pattern);
+    found.0
+}
+
+#[derive(Default)]
+struct Bindings<'a>(Vec<&'a PatIdent>);
+
+/// The variables and constants that are declared somewhere inside a statement.
+pub fn inner_names(statement: &Stmt) -> Vec<String> {
+    struct InnerNames(Vec<String>);
+    impl Visit<'_> for InnerNames {
+        fn visit_pat(&mut self, pattern: &Pat) {
+            self.0.extend(bindings(pattern).iter().map(|binding| spelling(&binding.ident)));
+        }
+
+        fn visit_item_const(&mut self, constant: &syn::ItemConst) {
+            self.0.push(spelling(&constant.ident));
+        }
+
+        fn visit_arm(&mut self, arm: &syn::Arm) {
+            syn::visit::visit_arm(self, arm);
+            if let Pat::Guard(guarded) = &arm.pat {
+                self.visit_expr(&guarded.guard);
+            }
+        }
+    }
+    let mut found = InnerNames(Vec::new());
+    match statement {
+        Stmt::Local(local) => local.init.iter().for_each(|init| found.visit_expr(&init.expr)),
+        other => found.visit_stmt(other),
+    }
+    found.0
+}
+
+impl<'a> Visit<'a> for Bindings<'a> {
+    fn visit_pat_ident(&mut self, binding: &'a PatIdent) {
+        self.0.push(binding);
+        syn::visit::visit_pat_ident(self, binding);
+    }
+}
+
+pub fn has_mutable_binding(pattern: &Pat) -> bool {
+    bindings(pattern).iter().any(|binding| binding.mutability.is_some())
+}
+
+/// Looks at expressions in one statement.
+pub struct Classifier<'a> {
+    grouper: &'a Grouper,
+    /// The names that the statement itself declares somewhere inside, about which nothing is known.
+    inner: &'a [String],
+}
+
+impl Grouper {
+    pub(super) fn classifier<'a>(&'a self, inner: &'a [String]) -> Classifier<'a> {
+        Classifier { grouper: self, inner }
+    }
+
+    /// The variables with this spelling. A template can make any of them the one that is meant.
+    pub(super) fn candidates(&self, name: &Ident) -> impl Iterator<Item = &Variable> {
+        let (variables, name) =
+            (self.declarations.iter().flat_map(|each| &each.variables), spelling(name));
+        variables.filter(move |variable| variable.spelling == name)
+    }
+}
+
+impl Classifier<'_> {
+    /// The class of a path. One that is no variable is a constant.
+    fn of_path(&self, path: &Expr) -> Class {
+        let Some(name) = bare(path) else { return Class::Uniform };
+        let spelling = spelling(name);
+        if self.inner.contains(&spelling) {
+            return Class::Varying;
+        }
+        let classes = self.grouper.candidates(name).map(|variable| variable.class);
+        let common = classes.reduce(|one, other| if one == other { one } else { Class::Varying });
+        common.unwrap_or(if spelling.starts_with("__") { Class::Varying } else { Class::Uniform })
+    }
+
+    pub fn is_item(&self, expr: &Expr) -> bool {
+        bare(expr).is_some() && self.of_path(expr) == Class::Item
+    }
+
+    /// Whether `expr` gives every lane the same value. Without the item, kernel code can have no effect outside its
+    /// variables, so even a call does.
+    pub fn is_uniform(&self, expr: &Expr) -> bool {
+        let all = |mut parts: &mut dyn Iterator<Item = &Expr>| {
+            Iterator::all(&mut parts, |part| self.is_uniform(part))
+        };
+        match expr {
+            Expr::Lit(_) | Expr::Const(_) => true,
+            Expr::Path(_) => self.of_path(expr) == Class::Uniform,
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Cast(syn::ExprCast { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. })
+            | Expr::Field(syn::ExprField { base: expr, .. })
+            | Expr::Reference(syn::ExprReference { expr, mutability: None, .. }) => {
+                self.is_uniform(expr)
+            }
+            Expr::Binary(binary) => {
+                !is_update(binary.op)
+                    && self.is_uniform(&binary.left)
+                    && self.is_uniform(&binary.right)
+            }
+            Expr::Index(index) => self.is_uniform(&index.expr) && self.is_uniform(&index.index),
+            Expr::Range(range) => all(&mut range.start.iter().chain(&range.end).map(|end| &**end)),
+            Expr::Array(syn::ExprArray { elems, .. })
+            | Expr::Tuple(syn::ExprTuple { elems, .. }) => all(&mut elems.iter()),
+            Expr::Call(call) => self.is_uniform(&call.func) && all(&mut call.args.iter()),
+            Expr::MethodCall(call) if self.is_item(&call.receiver) => call.method == "extents",
+            Expr::MethodCall(call) => self.is_uniform(&call.receiver) && all(&mut call.args.iter()),
+            _ => false,
+        }
+    }
+
+    /// Whether `expr` depends on the lane, if it is a position that is linear in the lane and cannot fail. That
+    /// holds only if the expressions that are added to `integers` turn out to be integers.
+    pub fn linearity(&self, expr: &Expr, integers: &mut Vec<TokenStream>) -> Option<bool> {
+        match expr {
+            Expr::Lit(ExprLit { lit: Lit::Int(_), .. }) => Some(false),
+            Expr::Path(_) => match self.of_path(expr) {
+                Class::Uniform => {
+                    integers.push(expr.to_token_stream());
+                    Some(false)
+                }
+                Class::Linear => Some(true),
+                Class::Item | Class::Varying => None,
+            },
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => {
+                self.linearity(expr, integers)
+            }
+            Expr::Cast(cast) if bare(&cast.expr).is_some() && self.is_uniform(&cast.expr) => {
+                Some(false)
+            }
+            // A narrower type could wrap in the middle of a group.
+            Expr::Cast(cast) => {
+                self.linearity(&cast.expr, integers).filter(|&varies| !varies || is_size(&cast.ty))
+            }
+            Expr::Binary(binary) => {
+                let (left, right) = (
+                    self.linearity(&binary.left, integers)?,
+                    self.linearity(&binary.right, integers)?,
+                );
+                match binary.op {
+                    BinOp::Add(_) | BinOp::Sub(_) => Some(left || right),
+                    BinOp::Mul(_) if !(left && right) => Some(left || right),
+                    _ => None,
+                }
+            }
+            Expr::Array(array) => array
+                .elems
+                .iter()
+                .try_fold(false, |varies, each| Some(self.linearity(each, integers)? || varies)),
+            Expr::MethodCall(call) if self.is_item(&call.receiver) => {
+                ["index", "coordinates", "linear"]
+                    .iter()
+                    .any(|name| call.method == name)
+                    .then_some(true)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether `expr` may be a parameter that is not a value, or a field of one, which could be moved.
+    pub fn may_be_port(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Path(_) => bare(expr)
+                .is_some_and(|name| self.grouper.candidates(name).any(|found| found.may_be_port)),
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Field(syn::ExprField { base: expr, .. }) => self.may_be_port(expr),
+            Expr::Tuple(tuple) => tuple.elems.iter().any(|part| self.may_be_port(part)),
+            Expr::Call(call) => call
+                .args
+                .iter()
+                .any(|argument| self.may_be_port(argument) && !self.is_item(argument)),
+            Expr::Reference(borrow) => borrow.mutability.is_some(),
+            Expr::Block(syn::ExprBlock { block, .. })
+            | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+                matches!(block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if self.may_be_port(tail))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn is_size(ty: &Type) -> bool {
+    matches!(ty, Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize"))
+}

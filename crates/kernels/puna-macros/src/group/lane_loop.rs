@@ -1,0 +1,192 @@
+//! Writes the loop over the lanes for one segment.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::{Ident, Pat};
+
+use super::class::{Class, Declaration, Variable};
+use super::rewrite::Read;
+use super::segment::{Segment, Step, label, mentions};
+use super::{Grouper, local};
+use crate::names;
+
+/// What becomes of the variables that a lane can change.
+enum Changes<'a> {
+    Dropped,
+    WrittenBack,
+    /// They are read from copies, which the statements added here make before the loop. Otherwise the compiler sees
+    /// which lanes write what they read, and spares those with a masked store, which is many times slower.
+    WrittenBackFromCopies(&'a mut TokenStream),
+}
+
+/// `tokens` with another name for that label, since rustc warns of one label inside another of its name.
+fn relabelled(tokens: TokenStream, name: &str) -> TokenStream {
+    let rename = |token| match token {
+        TokenTree::Ident(word) if word == label().ident => Ident::new(name, word.span()).into(),
+        TokenTree::Group(group) => {
+            let mut renamed =
+                proc_macro2::Group::new(group.delimiter(), relabelled(group.stream(), name));
+            renamed.set_span(group.span());
+            renamed.into()
+        }
+        other => other,
+    };
+    tokens.into_iter().map(rename).collect()
+}
+
+impl Grouper {
+    /// A block that gives `inner` the parameters, and the first `depth` declarations, of the lane in `__lane`.
+    fn in_scope(
+        &mut self,
+        depth: usize,
+        inner: TokenStream,
+        mut changes: Changes<'_>,
+    ) -> TokenStream {
+        let writes_back = !matches!(changes, Changes::Dropped);
+        let (mut needed, mut block) = (mentions(inner.clone()), inner);
+        for Declaration { variables, repeated } in self.declarations[..depth].iter().rev() {
+            let is_needed =
+                |variable: &&Variable| variable.id != 0 && needed.contains(&variable.spelling);
+            let (linear, loaded): (Vec<_>, Vec<_>) =
+                variables.iter().filter(is_needed).partition(|each| each.class == Class::Linear);
+            let repeated = if linear.is_empty() { &[][..] } else { repeated };
+            if loaded.is_empty() && repeated.is_empty() {
+                continue;
+            }
+            self.kept.extend(loaded.iter().map(|variable| variable.id));
+            let loads = loaded.iter().map(|variable @ Variable { name, .. }| {
+                let (mut storage, element, mutability) = (
+                    variable.storage(),
+                    variable.element(),
+                    variable.is_mutable.then(|| quote!(mut)),
+                );
+                if let (Changes::WrittenBackFromCopies(copies), true) =
+                    (&mut changes, variable.is_mutable)
+                {
+                    let copy = names::hidden("copy", variable.id);
+                    copies.extend(quote!(let #copy = #storage.__puna_copy();));
+                    storage = copy;
+                }
+                // SAFETY: no group runs unless the storage holds plain data.
+                (quote!(#mutability #name), quote!(unsafe { #storage.__puna_get(#element) }))
+            });
+            let repeats = repeated.iter().map(|(pattern, value)| match pattern {
+                Pat::Type(syn::PatType { pat, ty, .. }) => {
+                    (quote!(#pat), quote!(__puna::data::<#ty>(#value)))
+                }
+                _ => (quote!(#pattern), quote!(#value)),
+            });
+            let (patterns, values): (Vec<_>, Vec<_>) = loads.chain(repeats).unzip();
+            let stores = loaded
+                .iter()
+                .filter(|variable| writes_back && variable.is_mutable)
+                .map(|variable| variable.keep());
+            block = if writes_back {
+                quote!(let (#(#patterns,)*) = (#(#values,)*); { #block } #(#stores)*)
+            } else {
+                quote!(let (#(#patterns,)*) = (#(#values,)*); #block)
+            };
+            needed.extend(repeated.iter().flat_map(|(_, value)| mentions(value.to_token_stream())));
+        }
+        let open = &self.open;
+        quote!({ #open #block })
+    }
+
+    /// An expression for the value that `inner` has in one lane.
+    pub(super) fn in_one_lane(
+        &mut self,
+        depth: usize,
+        lane: usize,
+        inner: TokenStream,
+    ) -> TokenStream {
+        let (variable, block) = (local("lane"), self.in_scope(depth, inner, Changes::Dropped));
+        quote!(({ let #variable = #lane; #block }))
+    }
+
+    /// The lane loop of the statements that have been met.
+    pub(super) fn end_segment(&mut self) -> TokenStream {
+        let segment = std::mem::take(&mut self.segment);
+        let Some((depth, _)) = segment.start else { return TokenStream::new() };
+        let checked = self.lane_loop(&segment, segment.reads.is_empty(), |step| &step.checked);
+        if segment.reads.is_empty() {
+            return checked;
+        }
+        let trusting = self.lane_loop(&segment, true, |step| &step.trusting);
+        let Segment { reads, integers, .. } = &segment;
+        let (positions, seconds) =
+            (Vec::from_iter(reads.iter().map(|read| &read.position)), local("seconds"));
+        let in_second_lane = self.in_one_lane(depth, 1, quote!((#(#positions,)*)));
+        let spans = reads.iter().enumerate().map(|(number, Read { base, position, .. })| {
+            let number = syn::Index::from(number);
+            quote!(#base.__puna_span(#position, #seconds.#number, __WIDTH))
+        });
+        let spans = self.in_one_lane(depth, 0, quote!(#integers (#(#spans,)*)));
+        let names = Vec::from_iter(reads.iter().map(|read| names::hidden("span", read.id)));
+        quote!({
+            let #seconds = #in_second_lane;
+            let (#(#names,)*) = #spans;
+            if true #(& #names.__puna_is_inside())* { #trusting } else { #checked }
+        })
+    }
+
+    fn lane_loop(
+        &mut self,
+        segment: &Segment,
+        is_hot: bool,
+        code: fn(&Step) -> &TokenStream,
+    ) -> TokenStream {
+        let (depth, is_masked) = segment.start.unwrap_or_default();
+        // A later `let` may shadow a variable, so each that changes is kept after a block of what follows it.
+        let mut body = TokenStream::new();
+        for (number, step) in segment.steps.iter().enumerate().rev() {
+            let (changing, fixed): (Vec<_>, Vec<_>) =
+                step.kept.iter().partition(|variable| variable.is_mutable);
+            let ([changing, fixed], code) = (
+                [changing, fixed]
+                    .map(|each| TokenStream::from_iter(each.into_iter().map(Variable::keep))),
+                code(step),
+            );
+            body = match (changing.is_empty(), segment.has_jumps) {
+                (true, _) => quote!(#code #fixed #body),
+                (false, false) => quote!(#code #fixed { #body } #changing),
+                (false, true) => {
+                    let (outer, pause, inner) =
+                        (label(), local("pause"), format!("__rest{number}"));
+                    let rest = relabelled(quote!(#outer: { #body }), &inner);
+                    quote!(#code #fixed #rest #changing if #pause != 0 { break #outer; })
+                }
+            };
+        }
+        let ([lane, pause, pauses], label) = (["lane", "pause", "pauses"].map(local), label());
+        if segment.has_jumps {
+            body = quote!(#label: { #body });
+        }
+        if is_masked {
+            body = quote!(if #pause == 0 { #body });
+        }
+        let (mut copies, paused) = (TokenStream::new(), local("paused"));
+        if is_masked || segment.has_jumps {
+            copies = quote!(let #paused = #pauses;);
+            body = quote!(let mut #pause = #paused.__puna_get(#lane); #body);
+            body.extend(segment.has_jumps.then(|| quote!(#pauses.__puna_set(#lane, #pause);)));
+        }
+        let is_hot = is_hot && !self.loops.is_empty();
+        let has_branches = is_masked
+            || ["if", "match"].iter().any(|word| {
+                segment.steps.iter().any(|step| mentions(step.checked.clone()).contains(*word))
+            });
+        let changes = if is_hot && has_branches {
+            Changes::WrittenBackFromCopies(&mut copies)
+        } else {
+            Changes::WrittenBack
+        };
+        let (body, first) = (self.in_scope(depth, body, changes), local("first"));
+        // A loop with no branches is so short that it would be unrolled before it is vectorised.
+        if is_hot && is_masked {
+            let lanes =
+                quote!(|#first: usize| for #lane in #first..#first + __puna::VECTOR_LANES #body);
+            return quote!({ #copies __puna::in_vectors::<__WIDTH>(#lanes); });
+        }
+        quote!({ #copies for #lane in 0..__WIDTH #body })
+    }
+}

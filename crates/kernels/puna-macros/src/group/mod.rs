@@ -1,0 +1,301 @@
+//! The *grouped form*: a kernel rearranged so that several items advance in step, as on a GPU.
+//!
+//! A compiler vectorises only an innermost loop. Here the kernel's own loops go outside, and each run of statements
+//! between them, a *segment*, becomes a loop over the group's *lanes*. A variable that outlives its segment is kept
+//! in an array with an element for each lane. Every item still does the same operations in the same order.
+//!
+//! ```text
+//! let mut sum = 0.0;              for lane in 0..W { sum[lane] = 0.0 }
+//! for k in 0..n {                 for k in 0..n {
+//!     sum += a[k] * x[i];             for lane in 0..W { sum[lane] += a[k] * x[item(lane)] }
+//! }                               }
+//! ```
+//!
+//! A lane that jumps *pauses*, with the number of the place where it will go on, and segments skip it until then.
+//!
+//! The result is kernel code again, and goes through the same translation as the CPU form. It has to compile for
+//! every valid kernel, so what depends on types is decided by the generated code: it starts by checking them, and
+//! declines the group if one does not suit.
+
+mod calls;
+mod class;
+mod flow;
+mod lane_loop;
+mod rewrite;
+mod segment;
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{Block, FnArg, Ident, Pat, PatType, Signature, Stmt, Type, parse_quote};
+
+use crate::function::{cpu_body, result_type};
+use crate::kernel::{is_plain_value, lists};
+use crate::names;
+use crate::options::Options;
+use class::{Class, Declaration};
+use flow::Jumps;
+pub use rewrite::is_trusted;
+use segment::Segment;
+
+/// Why code runs item by item, in words for the user.
+type Reason = &'static str;
+
+const MOST_STATEMENTS: usize = 200;
+const NOTHING_TO_GAIN: Reason = "it has no loop, and no read that follows the item's position";
+
+/// The state of one translation. It is cloned to undo an attempt.
+#[derive(Clone, Default)]
+struct Grouper {
+    /// The statements that bind the parameters for `lane`.
+    open: TokenStream,
+    /// In a helper, the type of its result.
+    result: Option<TokenStream>,
+    declarations: Vec<Declaration>,
+    segment: Segment,
+    /// The grouped loops around the current statement, outermost first.
+    loops: Vec<Jumps>,
+    /// Whether some lanes may be paused here.
+    is_masked: bool,
+    /// The lowest position in `loops` that a jump has led out of, where a `return` counts as zero and a loop as its
+    /// position plus one.
+    outermost_jump: Option<usize>,
+    next_id: usize,
+    /// The variables that a later segment needs. A first translation finds them for the second.
+    kept: BTreeSet<usize>,
+    /// The declarations of the arrays and slots, and what must hold of their types.
+    storage: TokenStream,
+    conditions: Vec<TokenStream>,
+    /// Constant expressions, any of which makes grouping worthwhile.
+    gains: Vec<TokenStream>,
+    has_uneven_loops: bool,
+    /// Why the last loop that was left to run item by item was left.
+    left_loop: Option<Reason>,
+}
+
+fn local(name: &str) -> Ident {
+    Ident::new(&format!("__{name}"), Span::mixed_site())
+}
+
+/// The items of a kernel's `impl Kernel` that give it a grouped form, or say why it has none.
+pub fn kernel_items(
+    options: &Options,
+    signature: &Signature,
+    block: &Block,
+    rank: &TokenStream,
+) -> syn::Result<TokenStream> {
+    let support = options.support();
+    let (grouper, body) = match kernel_form(&support, signature, block) {
+        Ok(form) => form,
+        Err(reason) => {
+            return Ok(
+                quote!(const UNGROUPED: ::core::option::Option<&'static str> = ::core::option::Option::Some(#reason);),
+            );
+        }
+    };
+    let (group, Grouper { gains, has_uneven_loops, .. }) = (local("group"), &grouper);
+    let body = cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?;
+    let safety = &signature.safety;
+    Ok(quote! {
+        const UNGROUPED: ::core::option::Option<&'static str> = {
+            use #support::{self as __puna, methods::*};
+            if false #(|| #gains)* { ::core::option::Option::None } else { ::core::option::Option::Some(#NOTHING_TO_GAIN) }
+        };
+        const HAS_UNEVEN_LOOPS: bool = #has_uneven_loops;
+
+        #[inline(always)]
+        unsafe fn run_group<const __WIDTH: usize>(#group: &mut impl #support::Group<Self, #rank>) -> bool {
+            #safety #body
+        }
+    })
+}
+
+fn kernel_form(
+    support: &TokenStream,
+    signature: &Signature,
+    block: &Block,
+) -> Result<(Grouper, TokenStream), Reason> {
+    let inputs = typed_inputs(signature)?;
+    if crate::kernel::is_frame(&inputs[0].ty) {
+        return Err("the phases of a frame kernel are loops over its items already");
+    }
+    let (group, lane) = (local("group"), local("lane"));
+    let arguments =
+        Vec::from_iter((0..inputs.len()).map(|number| names::hidden("argument", number)));
+    let ((_, parameters), item) = (lists(support, &arguments[1..]), &arguments[0]);
+    let mut grouper = Grouper {
+        open: quote! {
+            // SAFETY: every lane loop stays below the group's width.
+            let (#item, #parameters) = unsafe { __puna::Group::__puna_open(#group, #lane) };
+            #(let #inputs = #arguments;)*
+        },
+        ..Grouper::default()
+    };
+    for (number, PatType { pat, ty, .. }) in inputs.into_iter().enumerate() {
+        let is_plain = is_plain_value(ty, &signature.generics);
+        let class = match (class::has_mutable_binding(pat), number) {
+            (true, _) if is_plain || number == 0 => {
+                return Err("it changes a parameter that it takes by value");
+            }
+            (true, _) => {
+                let ty = crate::kernel::erased(support, ty);
+                grouper
+                    .conditions
+                    .push(quote!(!<#ty as __puna::Parameter>::NEEDS.__puna_has_values()));
+                Class::Varying
+            }
+            (false, 0) => Class::Item,
+            (false, _) => Class::Uniform,
+        };
+        grouper.declarations.push(Declaration::of_parameter(pat, class, !is_plain));
+    }
+    grouper.translate(&block.stmts, &quote!(__puna::Pauses::<__WIDTH>::__puna_new()))
+}
+
+/// The items of a helper's `impl Function` that give it a grouped form, if it gains from one.
+pub fn helper_items(
+    options: &Options,
+    signature: &Signature,
+    block: &Block,
+) -> syn::Result<TokenStream> {
+    let Some((Grouper { gains, .. }, body)) = helper_form(signature, block) else {
+        return Ok(TokenStream::new());
+    };
+    let (support, [given, arguments, results]) =
+        (options.support(), ["given", "arguments", "results"].map(local));
+    let types = typed_inputs(signature).into_iter().flatten().map(|input| &input.ty);
+    let (generics, bounds) = (signature.generics.params.iter(), &signature.generics.where_clause);
+    let (result, body) = (
+        result_type(&signature.output),
+        cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?,
+    );
+    Ok(quote! {
+        pub const __PUNA_GAINS_FROM_GROUPS: bool = {
+            use #support::{self as __puna, methods::*};
+            false #(|| #gains)*
+        };
+
+        /// # Safety
+        ///
+        /// The arguments and the results are plain data.
+        #[inline(always)]
+        pub unsafe fn __puna_run_group<#(#generics,)* const __WIDTH: usize>(
+            #given: #support::Pauses<__WIDTH>,
+            #arguments: (#(&#support::Kept<#types, __WIDTH>,)*),
+            #results: &mut #support::Kept<#result, __WIDTH>,
+        ) -> bool #bounds #body
+    })
+}
+
+fn helper_form(signature: &Signature, block: &Block) -> Option<(Grouper, TokenStream)> {
+    let inputs = typed_inputs(signature).ok()?;
+    let is_ordinary = matches!(signature.safety, syn::Safety::Default)
+        && signature.generics.lifetimes().next().is_none();
+    let syn::ReturnType::Type(_, result) = &signature.output else { return None };
+    if !is_ordinary
+        || !inputs.iter().map(|input| &input.ty).chain([result]).all(|ty| is_by_value(ty))
+    {
+        return None;
+    }
+    let (arguments, lane) = (local("arguments"), local("lane"));
+    let mut statements: Vec<Stmt> = Vec::new();
+    for (number, input) in inputs.into_iter().enumerate() {
+        let number = syn::Index::from(number);
+        // SAFETY: the caller promises that the arguments are plain data.
+        statements
+            .push(parse_quote!(let #input = unsafe { #arguments.#number.__puna_get(#lane) };));
+    }
+    statements.extend(block.stmts.iter().cloned());
+    if let Some(Stmt::Expr(tail, None)) = statements.last()
+        && !flow::is_statement_loop(tail)
+    {
+        *statements.last_mut()? = parse_quote!(return #tail;);
+    } else if let Some(Stmt::Macro(call)) = statements
+        .last()
+        .filter(|last| matches!(last, Stmt::Macro(call) if call.semi_token.is_none()))
+    {
+        *statements.last_mut()? = parse_quote!(return #call;);
+    }
+    let grouper =
+        Grouper { result: Some(result.to_token_stream()), is_masked: true, ..Grouper::default() };
+    grouper.translate(&statements, &local("given").into_token_stream()).ok()
+}
+
+impl Grouper {
+    /// The block that runs a group and gives `true`, or gives `false` and has done nothing.
+    fn translate(
+        mut self,
+        statements: &[Stmt],
+        pauses: &TokenStream,
+    ) -> Result<(Self, TokenStream), Reason> {
+        let survey = rewrite::Survey::of(statements);
+        if !survey.may_gain {
+            return Err(NOTHING_TO_GAIN);
+        }
+        if survey.repeats_a_label {
+            return Err("two of its labels have one name");
+        }
+        if survey.has_imports {
+            return Err("it has a `use` inside it");
+        }
+        if survey.statements > MOST_STATEMENTS {
+            return Err("it is too long to be compiled twice");
+        }
+        let mut first = self.clone();
+        first.block(statements)?;
+        if first.gains.is_empty() {
+            return Err(first.left_loop.unwrap_or(NOTHING_TO_GAIN));
+        }
+        self.kept = first.kept;
+        let body = self.block(statements)?;
+        let (Self { storage, conditions, .. }, [state, is_suited]) =
+            (&self, ["pauses", "is_suited"].map(local));
+        // The types are known only after the body, so that is where they are looked at, on a first turn.
+        let block = quote!({
+            let mut #state = #pauses;
+            #storage
+            let mut #is_suited = false;
+            loop {
+                if #is_suited {
+                    // A group of no lanes only asks whether the types suit.
+                    if const { __WIDTH > 0 } { #body }
+                    break true;
+                }
+                #is_suited = true #(&& #conditions)*;
+                if !#is_suited {
+                    break false;
+                }
+            }
+        });
+        Ok((self, block))
+    }
+
+    fn fresh_id(&mut self) -> usize {
+        self.next_id += 1;
+        self.next_id
+    }
+}
+
+fn typed_inputs(signature: &Signature) -> Result<Vec<&PatType>, Reason> {
+    let typed = signature.inputs.iter().map(|input| match input {
+        FnArg::Typed(typed)
+            if typed.attrs.is_empty() && !matches!(*typed.pat, Pat::Reference(_)) =>
+        {
+            Ok(typed)
+        }
+        _ => Err("a parameter has an attribute"),
+    });
+    typed.collect()
+}
+
+/// Whether the type, as it is written, neither borrows nor is opaque.
+fn is_by_value(ty: &Type) -> bool {
+    match ty {
+        Type::Group(group) => is_by_value(&group.elem),
+        Type::Array(array) => is_by_value(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().all(is_by_value),
+        Type::Path(path) => !path.to_token_stream().to_string().contains(['&', '\'']),
+        _ => false,
+    }
+}

@@ -1,0 +1,221 @@
+//! Gathers segments: the runs of statements that become loops over the lanes.
+
+use std::collections::HashSet;
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, Lifetime, Local, Pat, Stmt};
+
+use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding, inner_names};
+use super::rewrite::{PauseJumps, Read, TrustReads, hides_a_jump};
+use super::{Grouper, Reason, local};
+use crate::names::{self, spelling};
+
+/// The statements that have been met since the last lane loop.
+#[derive(Clone, Default)]
+pub struct Segment {
+    pub steps: Vec<Step>,
+    /// How many declarations were in scope at its start, and whether lanes may be paused there.
+    pub start: Option<(usize, bool)>,
+    pub reads: Vec<Read>,
+    /// Statements that give slots the types of what those reads take to be integers.
+    pub integers: TokenStream,
+    pub has_jumps: bool,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub checked: TokenStream,
+    /// The same, with the segment's reads unchecked.
+    pub trusting: TokenStream,
+    /// The variables that it declares and that a later segment needs.
+    pub kept: Vec<Variable>,
+}
+
+/// The label of the block that a lane leaves when it pauses.
+pub fn label() -> Lifetime {
+    Lifetime::new("'__segment", Span::mixed_site())
+}
+
+/// The spelling of every name in `tokens`, and of every word in their strings, which a message may capture.
+pub fn mentions(tokens: TokenStream) -> HashSet<String> {
+    fn collect(tokens: TokenStream, found: &mut HashSet<String>) {
+        for token in tokens {
+            match token {
+                TokenTree::Group(group) => collect(group.stream(), found),
+                TokenTree::Ident(name) => drop(found.insert(spelling(&name))),
+                TokenTree::Literal(text) => {
+                    found.extend(text.to_string().split(['{', '}']).map(str::to_owned))
+                }
+                TokenTree::Punct(_) => {}
+            }
+        }
+    }
+    let mut found = HashSet::new();
+    collect(tokens, &mut found);
+    found
+}
+
+impl Variable {
+    pub fn storage(&self) -> Ident {
+        names::hidden("kept", self.id)
+    }
+
+    /// Which element of the storage belongs to the current lane.
+    pub fn element(&self) -> TokenStream {
+        if self.class == Class::Uniform { quote!(0) } else { local("lane").into_token_stream() }
+    }
+
+    /// Copies the variable into its storage. The type is tied to the storage in dead code, where nothing is
+    /// borrowed, so this compiles even for a variable that the group is going to be declined for.
+    pub fn keep(&self) -> TokenStream {
+        let (storage, element, name) = (self.storage(), self.element(), &self.name);
+        quote! {
+            if false { __puna::diverge(); #storage.__puna_tie(&#name); }
+            // SAFETY: the types are tied, and no group runs unless they are plain data.
+            unsafe { #storage.__puna_set(#element, &#name) };
+        }
+    }
+}
+
+impl Grouper {
+    /// Adds a statement that runs inside a lane loop. Returns the lane loop before it, if that had to end.
+    pub(super) fn in_lane(&mut self, statement: &Stmt) -> Result<TokenStream, Reason> {
+        if hides_a_jump(statement) {
+            return Err("it jumps out of the arguments of a macro");
+        }
+        let mut checked = statement.clone();
+        let mut jumps = PauseJumps::new(&self.loops, self.result.as_ref());
+        jumps.visit_stmt_mut(&mut checked);
+        let outermost_jump = jumps.outermost;
+
+        let inner = inner_names(&checked);
+        let (mut trusting, mut trust) =
+            (checked.clone(), TrustReads::new(self.classifier(&inner), self.next_id));
+        trust.visit_stmt_mut(&mut trusting);
+        let TrustReads { next_id, reads, integers, has_varying_read, has_scattered_read, .. } =
+            trust;
+        if has_scattered_read && !self.loops.is_empty() {
+            return Err("its loop reads at positions that follow no pattern from item to item");
+        }
+        self.next_id = next_id;
+        self.gains.extend(has_varying_read.then(|| quote!(true)));
+
+        // Reads are checked before their segment starts, so what their positions need must be declared by then.
+        let needed = mentions(
+            reads.iter().map(|Read { base, position, .. }| quote!(#base #position)).collect(),
+        );
+        let recent = &self.declarations
+            [self.segment.start.map_or(self.declarations.len(), |(start, _)| start)..];
+        let is_too_early = recent
+            .iter()
+            .flat_map(|each| &each.variables)
+            .any(|each| needed.contains(&each.spelling));
+        let before = if is_too_early { self.end_segment() } else { TokenStream::new() };
+
+        self.segment.start.get_or_insert((self.declarations.len(), self.is_masked));
+        self.segment.reads.extend(reads);
+        let integers = self.require_integers(&integers);
+        self.segment.integers.extend(integers);
+        if let Some(level) = outermost_jump {
+            (self.segment.has_jumps, self.is_masked) = (true, true);
+            self.outermost_jump = Some(self.outermost_jump.map_or(level, |known| known.min(level)));
+        }
+        let (first, kept) = match statement {
+            Stmt::Local(local) => self.declare(local, &inner)?,
+            _ => Default::default(),
+        };
+        self.segment.steps.push(Step {
+            checked: quote!(#first #checked;),
+            trusting: quote!(#first #trusting;),
+            kept,
+        });
+        Ok(before)
+    }
+
+    /// Statements after which no group runs unless each expression is an integer, or an array of them.
+    fn require_integers(&mut self, expressions: &[TokenStream]) -> TokenStream {
+        let ties = expressions.iter().map(|expression| {
+            let slot = names::hidden("integer", self.fresh_id());
+            self.storage.extend(quote!(let #slot = __puna::Kept::<_, 0>::__puna_new();));
+            self.conditions.push(quote!((&#slot).__puna_holds_integers()));
+            quote!(if false { __puna::diverge(); #slot.__puna_tie(&#expression); })
+        });
+        ties.collect()
+    }
+
+    /// Brings a `let` into scope. Returns the statements that go before it, and the variables to keep.
+    fn declare(
+        &mut self,
+        local: &Local,
+        inner: &[String],
+    ) -> Result<(TokenStream, Vec<Variable>), Reason> {
+        let value = &*local.init.as_ref().ok_or("it declares a variable without a value")?.expr;
+        let (mut declaration, mut integers) = (Declaration::default(), Vec::new());
+        for (pattern, value) in parts(&local.pat, value) {
+            let (classifier, mut assumed) = (self.classifier(inner), Vec::new());
+            let (is_mutable, may_be_port) =
+                (has_mutable_binding(pattern), classifier.may_be_port(value));
+            let class = match classifier.linearity(value, &mut assumed) {
+                _ if is_mutable && may_be_port && self.may_be_moved(value) => {
+                    return Err("it moves a parameter into a variable");
+                }
+                _ if is_mutable => Class::Varying,
+                Some(true) => Class::Linear,
+                _ if classifier.is_uniform(value) => Class::Uniform,
+                _ => Class::Varying,
+            };
+            if class == Class::Linear {
+                declaration.repeated.push((pattern.clone(), value.clone()));
+                integers.extend(assumed);
+            }
+            for binding in bindings(pattern) {
+                declaration.variables.push(Variable::new(
+                    binding,
+                    self.fresh_id(),
+                    class,
+                    may_be_port,
+                ));
+            }
+        }
+        let kept = Vec::from_iter(
+            declaration.variables.iter().filter(|each| self.kept.contains(&each.id)).cloned(),
+        );
+        kept.iter().for_each(|variable| self.allocate(variable));
+        self.declarations.push(declaration);
+        Ok((self.require_integers(&integers), kept))
+    }
+
+    /// A parameter that is not `Copy` is one that the kernel can write, which it has declared `mut` or else passes on.
+    /// A field of one that it only reads is far more often a number.
+    fn may_be_moved(&self, value: &Expr) -> bool {
+        !matches!(value, Expr::Field(_)) || !self.classifier(&[]).is_uniform(value)
+    }
+
+    pub(super) fn allocate(&mut self, variable: &Variable) {
+        let (storage, width) = (
+            variable.storage(),
+            if variable.class == Class::Uniform { quote!(1) } else { quote!(__WIDTH) },
+        );
+        self.storage.extend(quote!(let mut #storage = __puna::Kept::<_, #width>::__puna_new();));
+        self.conditions.push(quote!((&#storage).__puna_holds_small_data()));
+    }
+}
+
+/// The patterns of a `let` that have a value of their own, such as `a` and `b` in `let (a, b) = (1, 2)`.
+fn parts<'a>(pattern: &'a Pat, value: &'a Expr) -> Vec<(&'a Pat, &'a Expr)> {
+    match (pattern, value) {
+        (Pat::Tuple(patterns), Expr::Tuple(values))
+            if !patterns.elems.iter().any(|part| matches!(part, Pat::Rest(_))) =>
+        {
+            patterns
+                .elems
+                .iter()
+                .zip(&values.elems)
+                .flat_map(|(pattern, value)| parts(pattern, value))
+                .collect()
+        }
+        _ => vec![(pattern, value)],
+    }
+}
