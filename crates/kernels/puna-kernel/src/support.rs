@@ -3,6 +3,7 @@
 pub use bytemuck::{Pod, Zeroable};
 pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
+pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Type};
 pub use crate::lang::array::elements;
 pub use crate::lang::failure::{abort, message, reported, step};
@@ -16,7 +17,7 @@ pub use crate::lang::order::order;
 pub use crate::lang::span::trusted;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
-pub use crate::launch::{Binder, Call, Group, Kernel, Programs};
+pub use crate::launch::{Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{

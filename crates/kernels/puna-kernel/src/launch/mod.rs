@@ -3,8 +3,6 @@
 //! The first launch of a kernel lowers it to a [`Program`], and the first on each device readies it there.
 //! Later launches find both without a lock, a hash or an allocation.
 
-mod arguments;
-mod binder;
 mod cpu;
 mod disk;
 mod geometry;
@@ -16,10 +14,10 @@ use std::fmt;
 
 use puna_core::{Device, Executor, FrameSpec, Queue, Result};
 
-pub use binder::Binder;
 use program::Program;
 pub use program::Programs;
 
+use crate::bind::Binder;
 use crate::lang::item::Work;
 use crate::param::Parameter;
 use crate::sealed::Sealed;
@@ -297,10 +295,15 @@ fn submit<K: Kernel<D>, const D: usize>(
     }
     let mut arguments = None;
     if let Some(native) = &ready.native {
-        arguments = Some(arguments::NativeArguments::new(&native.layout));
+        arguments = Some(crate::bind::arguments::NativeArguments::new(&native.layout));
     }
-    let mut binder =
-        Binder::new(ready.program, &range.extents, call.overwrites, arguments.as_mut());
+    let mut binder = Binder::new(
+        &ready.program.kernel,
+        &ready.program.summary,
+        &range.extents,
+        call.overwrites,
+        arguments.as_mut(),
+    );
     let (extents, least_share) = (range.extents, 1);
     let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
     if const { size_of::<<K::Parameters as Parameter>::Bound<'_>>() <= MOST_UNBOXED_BYTES } {

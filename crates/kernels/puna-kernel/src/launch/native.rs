@@ -11,11 +11,11 @@ use puna_core::hal::{Dialect, Function, NativeLaunch, SCRATCH_WORDS};
 use puna_core::internal::{Mutex, launch_native};
 use puna_core::{Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
-use super::binder::Binder;
 use super::cpu::stack;
 use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
+use crate::bind::Binder;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
 const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);

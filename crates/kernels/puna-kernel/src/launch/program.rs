@@ -7,13 +7,13 @@ use puna_compiler::analysis::Summary;
 use puna_compiler::layout::Layout;
 use puna_compiler::lower::{MOST_DEPTH, lower};
 use puna_core::hal::{AbortSite, Engine};
-use puna_core::internal::Binding;
-use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result, View};
+use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result};
 use puna_global::Declaration;
 
 use super::Kernel;
 use super::cpu::{form, stack};
 use super::native::Native;
+use crate::bind::GlobalInstance;
 use crate::ir;
 use crate::lang::failure;
 use crate::lang::global::GlobalTable;
@@ -101,19 +101,6 @@ pub(crate) struct Ready {
     /// Empty unless the device is the CPU.
     pub table: GlobalTable,
     pub native: Option<Native>,
-}
-
-#[derive(Debug)]
-pub(crate) struct GlobalInstance {
-    pub view: View<'static, u8>,
-    is_atomic: bool,
-}
-
-impl GlobalInstance {
-    #[inline]
-    pub fn binding(&self) -> Binding<'static> {
-        if self.is_atomic { Binding::atomic(self.view) } else { Binding::read(self.view) }
-    }
 }
 
 impl Program {

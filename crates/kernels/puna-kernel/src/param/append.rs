@@ -8,6 +8,7 @@ use puna_compiler::messages::APPEND_OVERFLOW;
 use puna_core::ViewMut;
 
 use super::{Argument, Cursor, Memory, Parameter, Region, Shape};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::atomic::AtomicCell;
@@ -15,7 +16,6 @@ use crate::lang::failure::{abort_at, reported};
 use crate::lang::index::Caller;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 use crate::value::Element;
 

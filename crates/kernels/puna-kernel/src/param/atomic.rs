@@ -3,17 +3,17 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use puna_core::{Buffer, HostBuffer, View, ViewMut};
+use puna_core::{Buffer, HostBuffer, ViewMut};
 
 use super::table::{region_parameter, sizes};
 use super::{Argument, Cursor, Parameter, Region, Shape};
+use crate::bind::{AtomicView, Binder};
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::atomic::{AtomicCell, AtomicNumber};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 
 /// Memory that items update anywhere, one element at a time.
@@ -52,18 +52,6 @@ impl<T: AtomicNumber, const D: usize> Atomic<'_, T, D> {
     ) -> AtomicCell<'i, T> {
         // SAFETY: the element is in bounds, and the item's launch holds the view for atomic use.
         unsafe { AtomicCell::new(self.region.checked(position.coordinates(), Location::caller())) }
-    }
-}
-
-/// The argument of an [`Atomic`], which may come from either kind of borrow.
-pub enum AtomicView<'a, T, const D: usize> {
-    Shared(View<'a, T, D>),
-    Exclusive(ViewMut<'a, T, D>),
-}
-
-impl<T, const D: usize> std::fmt::Debug for AtomicView<'_, T, D> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("AtomicView")
     }
 }
 

@@ -6,12 +6,12 @@ use puna_core::ViewMut;
 
 use super::reduce::is_widened;
 use super::{Cursor, Memory, Parameter, Shape, takes_view};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::atomic::{AtomicCell, AtomicNumber};
 use crate::lang::index::checked;
 use crate::lang::item::Item;
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 
 /// So few bins cost next to nothing to copy, even for a launch of one item.

@@ -14,9 +14,9 @@ pub(crate) mod window;
 
 pub use puna_compiler::input::Shape;
 
+use crate::bind::Binder;
 use crate::ir::{Label, Port, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
-use crate::launch::Binder;
 use crate::value::Value;
 
 /// What a launch accepts for a kernel parameter of type `P`.

@@ -6,11 +6,11 @@ use std::ops::{Index, IndexMut};
 use puna_core::{View, ViewMut};
 
 use super::{Cursor, Memory, Parameter, Shape, Strided, takes_view};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::frame::Frame;
 use crate::lang::index::{At, OwnIndex};
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 use crate::value::Element;
 

@@ -4,11 +4,11 @@ use puna_core::ViewMut;
 use puna_core::internal::Mutex;
 
 use super::{Cursor, Memory, Needs, Parameter, Shape, takes_view};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::{AtomicOp, PortKind, Scalar};
 use crate::lang::atomic::{AtomicCell, AtomicNumber};
 use crate::lang::item::{Item, LANES};
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 
 #[derive(Debug)]

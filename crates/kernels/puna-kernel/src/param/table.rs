@@ -8,13 +8,13 @@ use puna_compiler::messages::TILE_OUT_OF_BOUNDS;
 use puna_core::{View, ViewMut};
 
 use super::{Cursor, Memory, Parameter, Region, Shape, Strided, takes_view};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::failure::{abort, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
 use crate::lang::span::{Span, Stepping};
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 use crate::value::Element;
 

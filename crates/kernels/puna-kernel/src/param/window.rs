@@ -7,13 +7,13 @@ use puna_compiler::messages::BEYOND_RADIUS;
 use puna_core::View;
 
 use super::{Argument, Cursor, Needs, Parameter, Region, Shape};
+use crate::bind::Binder;
 use crate::func;
 use crate::ir::{PortKind, border_rule as rule};
 use crate::lang::failure::{abort, reported};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
-use crate::launch::Binder;
 use crate::twin::Intrinsic;
 use crate::value::{Element, zeroed};
 

@@ -261,10 +261,11 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     /// Runs whole groups of interior items from the step `first` on, and returns the first step that is left.
     #[inline(always)]
     unsafe fn groups<const WIDTH: usize>(&mut self, mut first: usize, end: usize) -> usize {
-        // SAFETY: the group ends before `end`.
-        while end - first >= WIDTH
-            && unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) }
-        {
+        while end - first >= WIDTH {
+            // SAFETY: the group ends before `end`.
+            if !unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) } {
+                break;
+            }
             first += WIDTH;
         }
         first

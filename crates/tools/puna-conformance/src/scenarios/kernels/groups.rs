@@ -73,10 +73,11 @@ macro_rules! cases {
                 let expected = |$at: usize| {
                     use plain as $helpers;
                     let ($seed, $table, mut $result, mut left) = (seeds[$at], &table, 0, 7);
-                    (|| {
+                    let mut body = || {
                         $($body)*
                         left = $result;
-                    })();
+                    };
+                    body();
                     left
                 };
                 assert_same(&queue.download(&out)?, &Vec::from_iter((0..ITEMS).map(expected)));

@@ -1,22 +1,25 @@
 //! Checks a launch's arguments, and gathers what core and a driver need of them.
 
+pub(crate) mod arguments;
+
 use std::fmt;
 
+use puna_compiler::analysis::Summary;
 use puna_core::internal::{Access, Binding};
 use puna_core::{Error, ErrorKind, Pod, Result, View, ViewMut};
 use smallvec::SmallVec;
 
-use super::arguments::NativeArguments;
-use super::program::{GlobalInstance, Program};
-use crate::ir::{PortId, PortKind};
+use arguments::NativeArguments;
+
+use crate::ir::{Kernel, PortId, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
-use crate::param::atomic::AtomicView;
 use crate::value::{Value, encoded};
 
 /// Visits the ports of a kernel in order.
 #[derive(Debug)]
 pub struct Binder<'a, 'p> {
-    program: &'static Program,
+    kernel: &'static Kernel,
+    summary: &'static Summary,
     extents: &'p [usize],
     /// Whether every output is assigned whole, whatever the IR shows.
     overwrites: bool,
@@ -31,6 +34,32 @@ pub struct Binder<'a, 'p> {
     private_elements: usize,
 }
 
+/// The argument of an `Atomic`, which may come from either kind of borrow.
+pub enum AtomicView<'a, T, const D: usize> {
+    Shared(View<'a, T, D>),
+    Exclusive(ViewMut<'a, T, D>),
+}
+
+impl<T, const D: usize> fmt::Debug for AtomicView<'_, T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("AtomicView")
+    }
+}
+
+/// A global on one device.
+#[derive(Debug)]
+pub(crate) struct GlobalInstance {
+    pub view: View<'static, u8>,
+    pub is_atomic: bool,
+}
+
+impl GlobalInstance {
+    #[inline]
+    pub fn binding(&self) -> Binding<'static> {
+        if self.is_atomic { Binding::atomic(self.view) } else { Binding::read(self.view) }
+    }
+}
+
 /// What the arguments say about a launch as a whole.
 pub(crate) struct Bound {
     pub items: usize,
@@ -43,14 +72,16 @@ pub(crate) struct Bound {
 impl<'a, 'p> Binder<'a, 'p> {
     #[inline]
     pub(crate) fn new(
-        program: &'static Program,
+        kernel: &'static Kernel,
+        summary: &'static Summary,
         extents: &'p [usize],
         overwrites: bool,
         native: Option<&'p mut NativeArguments>,
     ) -> Self {
         let bindings = SmallVec::new();
         Self {
-            program,
+            kernel,
+            summary,
             extents,
             overwrites,
             ports: 0,
@@ -103,7 +134,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         let port = self.port();
         if let Some(native) = &mut self.native {
             native.view(port, self.views, address, &extents, &strides);
-            if let Some(pack) = self.program.summary.pack_of(port) {
+            if let Some(pack) = self.summary.pack_of(port) {
                 native.note_alignment(address, &strides, size_of::<T>(), pack);
             }
         }
@@ -126,7 +157,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         view: ViewMut<'a, T, D>,
     ) -> Region<T, D> {
         let region = self.region(view.view());
-        let is_overwritten = self.overwrites || self.program.summary.overwritten[self.port()];
+        let is_overwritten = self.overwrites || self.summary.overwritten[self.port()];
         self.bindings.push(Binding::exclusive(
             view,
             if is_overwritten { Access::Overwrite } else { Access::Write },
@@ -161,7 +192,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     #[inline]
     pub(crate) fn per_frame<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
         let (extents, launch) = (region.extents, self.extents);
-        match &self.program.kernel.frame {
+        match &self.kernel.frame {
             Some(frame) => {
                 let frames = launch.iter().zip(frame).map(|(extent, size)| extent.div_ceil(*size));
                 if !frames.clone().eq(extents) {
@@ -181,7 +212,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Memory with extents of its own.
     #[inline]
     pub(crate) fn anywhere<T, const D: usize>(&mut self, region: Region<T, D>) -> Region<T, D> {
-        if self.program.kernel.ports[self.port()].kind == PortKind::Bins {
+        if self.kernel.ports[self.port()].kind == PortKind::Bins {
             self.private_elements += region.extents.iter().sum::<usize>();
         }
         region
@@ -230,7 +261,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Fails the launch, for a problem with the current port.
     #[cold]
     pub(crate) fn refuse(&mut self, problem: fmt::Arguments<'_>) {
-        let name = &self.program.kernel.ports[self.port()].name;
+        let name = &self.kernel.ports[self.port()].name;
         self.problem.get_or_insert_with(|| format!("`{name}` {problem}"));
     }
 
@@ -250,7 +281,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         if let Some(native) = &mut self.native {
             native.hidden(globals.iter().map(|global| global.view.address()));
         }
-        let Program { kernel, summary, .. } = self.program;
+        let Self { kernel, summary, .. } = *self;
         let is_flat = kernel.frame.is_none() && !summary.uses_coordinates && !self.has_gaps;
         if is_flat && let Some(native) = &mut self.native {
             native.rows_are_aligned = true;
@@ -263,10 +294,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     fn error(&mut self) -> Error {
         let too_many = || format!("extents {:?} hold too many items to count", self.extents);
         let problem = self.problem.take().unwrap_or_else(too_many);
-        Error::new(
-            ErrorKind::InvalidArgument,
-            format!("kernel `{}`: {problem}", self.program.kernel.name),
-        )
+        Error::new(ErrorKind::InvalidArgument, format!("kernel `{}`: {problem}", self.kernel.name))
     }
 
     #[inline]
