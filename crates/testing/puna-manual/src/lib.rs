@@ -12,6 +12,7 @@ pages! {
     readme = "README.md",
     algorithms = "docs/algorithms.md",
     architecture = "docs/architecture.md",
+    compiler = "docs/compiler.md",
     globals = "docs/globals.md",
     glossary = "docs/glossary.md",
     guarantees = "docs/guarantees.md",

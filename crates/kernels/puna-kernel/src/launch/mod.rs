@@ -8,6 +8,8 @@ mod disk;
 mod geometry;
 mod native;
 mod program;
+#[cfg(test)]
+mod walkthrough;
 
 use std::borrow::BorrowMut;
 use std::fmt;
