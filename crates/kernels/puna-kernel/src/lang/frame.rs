@@ -1,5 +1,6 @@
 //! Frames: tiles of items that share storage and advance in phases.
 
+use super::group::VECTOR_LANES;
 use super::item::{Context, Item, LANES, Placement, Work};
 use super::number::Number;
 use super::storage::{PerItem, Shared, SharedArray, Slots};
@@ -37,6 +38,21 @@ pub type Frame3<'a, const PLANES: usize, const ROWS: usize, const COLUMNS: usize
 pub struct Frame<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> {
     placement: Placement<D>,
     context: &'a Context,
+}
+
+/// [`VECTOR_LANES`] live items of one row of a frame, from this one on.
+#[derive(Clone, Copy, Debug)]
+pub struct RowGroup<'a, const D: usize>(Item<'a, D>);
+
+impl<'a, const D: usize> RowGroup<'a, D> {
+    #[inline(always)]
+    pub fn __puna_item(self, lane: usize) -> Item<'a, D> {
+        assert!(lane < VECTOR_LANES);
+        let mut item = Item { slot: self.0.slot + lane, lane, ..self.0 };
+        item.index[D - 1] += lane;
+        item.local[D - 1] += lane;
+        item
+    }
 }
 
 /// The last `D` of three values.
@@ -124,6 +140,32 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
         self.visit(
             #[inline(always)]
             |item| phase(item, &mut lent),
+        );
+    }
+
+    /// What the macros make of a `for_each` that has a grouped form, which gives `false` if it declines a group.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn for_each_in_groups<L>(
+        &mut self,
+        mut lent: L,
+        phase: impl Fn(Item<'_, D>, &mut L) + Sync,
+        grouped: impl Fn(RowGroup<'_, D>, &mut L) -> bool + Sync,
+    ) {
+        self.visit_rows(
+            #[inline(always)]
+            |[z, y], columns| {
+                let mut next = 0;
+                while self.context.may_group
+                    && columns - next >= VECTOR_LANES
+                    && grouped(RowGroup(self.item([z, y, next], 0)), &mut lent)
+                {
+                    next += VECTOR_LANES;
+                }
+                for x in next..columns {
+                    phase(self.item([z, y, x], x % LANES), &mut lent);
+                }
+            },
         );
     }
 

@@ -19,6 +19,8 @@ pub struct Context {
     pub(crate) failed_check: Cell<u32>,
     /// Whether a frame has to deal its items to the lanes of a reduction.
     pub(crate) has_lanes: bool,
+    /// Whether a phase that has a grouped form may use it.
+    pub(crate) may_group: bool,
 }
 
 /// Where a row's item or a frame lies.

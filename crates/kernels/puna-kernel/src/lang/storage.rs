@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 use super::frame::{last, padded};
 use super::index::{ArrayIndex, At, Caller, OwnIndex, checked};
 use super::item::Item;
+use super::span::{Span, Stepping};
 use crate::func;
 use crate::sealed::Sealed;
 use crate::twin::Intrinsic;
@@ -122,6 +123,17 @@ impl<T: Value, const D: usize, const Z: usize, const Y: usize, const X: usize>
 
     #[doc(hidden)]
     #[inline(always)]
+    pub fn __puna_span<P: SlotIndex<D> + Stepping>(
+        &self,
+        first: P,
+        second: P,
+        width: usize,
+    ) -> Span<P> {
+        Span::new(first, second, width, last::<D>([Z, Y, X]))
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
     pub fn __puna_lend(&mut self) -> &mut OwnSlot<T, D, Z, Y, X> {
         self.0.__puna_lend()
     }
@@ -131,6 +143,12 @@ impl<T: Value, const N: usize> SharedArray<T, N> {
     #[inline(always)]
     pub(crate) fn new() -> Self {
         Self(zeroed())
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_span(&self, first: usize, second: usize, width: usize) -> Span<usize> {
+        Span::new(first, second, width, [N])
     }
 }
 
@@ -194,11 +212,25 @@ own_slots!(PerItem, OwnSlot.0);
     message = "`{Self}` does not name a slot of shared storage of rank {D}",
     note = "use the item, `[usize; {D}]`, or in one dimension `usize`"
 )]
-pub trait SlotIndex<const D: usize> {
-    fn slot(self, extents: [usize; D], caller: Caller) -> [usize; D];
+pub trait SlotIndex<const D: usize>: Sized {
+    fn unchecked_slot(self) -> [usize; D];
+
+    #[inline(always)]
+    fn slot(self, extents: [usize; D], caller: Caller) -> [usize; D] {
+        let slot = self.unchecked_slot();
+        for axis in 0..D {
+            checked(slot[axis], extents[axis], caller);
+        }
+        slot
+    }
 }
 
 impl<const D: usize> SlotIndex<D> for Item<'_, D> {
+    #[inline(always)]
+    fn unchecked_slot(self) -> [usize; D] {
+        self.local
+    }
+
     #[inline(always)]
     fn slot(self, _: [usize; D], _: Caller) -> [usize; D] {
         self.local
@@ -207,18 +239,15 @@ impl<const D: usize> SlotIndex<D> for Item<'_, D> {
 
 impl<const D: usize> SlotIndex<D> for [usize; D] {
     #[inline(always)]
-    fn slot(self, extents: [usize; D], caller: Caller) -> [usize; D] {
-        for axis in 0..D {
-            checked(self[axis], extents[axis], caller);
-        }
+    fn unchecked_slot(self) -> [usize; D] {
         self
     }
 }
 
 impl SlotIndex<1> for usize {
     #[inline(always)]
-    fn slot(self, extents: [usize; 1], caller: Caller) -> [usize; 1] {
-        [self].slot(extents, caller)
+    fn unchecked_slot(self) -> [usize; 1] {
+        [self]
     }
 }
 
@@ -229,6 +258,11 @@ impl<T: Value, I: SlotIndex<D>, const D: usize, const Z: usize, const Y: usize, 
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
+        if at.is_trusted {
+            let [z, y, x] = padded(at.index.unchecked_slot(), 0);
+            // SAFETY: only `span::trusted` sets the flag, for a position within these extents.
+            return unsafe { self.0.0.get_unchecked(z).get_unchecked(y).get_unchecked(x) };
+        }
         self.0.borrowed(at.index.slot(last([Z, Y, X]), at.caller))
     }
 }

@@ -90,6 +90,7 @@ pub(crate) struct Program {
     pub stack_need: usize,
     /// Why the CPU runs its items one by one, unless it runs them in groups.
     pub why_ungrouped: Option<&'static str>,
+    pub may_group_phases: bool,
     devices: PerDevice<Ready>,
 }
 
@@ -139,9 +140,18 @@ impl Program {
         let summary = Summary::of(&kernel);
         let why_ungrouped =
             why_no_form(&kernel).or_else(|| form::why_not_grouped(&kernel, &summary));
+        let may_group_phases = kernel.frame.is_some() && !form::can_items_meet(&kernel);
         let copies = if why_ungrouped.is_none() { form::COPIES_OF_BODY } else { 1 };
         let stack_need = stack::need_of_body(&kernel).saturating_mul(copies);
-        Ok(Self { summary, sites, stack_need, why_ungrouped, kernel, devices: PerDevice::new() })
+        Ok(Self {
+            summary,
+            sites,
+            stack_need,
+            why_ungrouped,
+            may_group_phases,
+            kernel,
+            devices: PerDevice::new(),
+        })
     }
 
     #[track_caller]

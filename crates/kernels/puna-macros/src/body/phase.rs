@@ -42,7 +42,7 @@ impl Walker {
         Err(syn::Error::new_spanned(expr, message))
     }
 
-    /// The CPU form of `call` if it is a phase that needs something lent.
+    /// The CPU form of `call` if it is a phase that needs something lent, or that has a grouped form.
     pub(super) fn lending_phase(
         &mut self,
         frame: &TokenStream,
@@ -67,21 +67,49 @@ impl Walker {
                 lent.push((found, name));
             }
         }
-        if lent.is_empty() {
+        let grouped = self.grouped_phase(call, closure, &lent);
+        if lent.is_empty() && grouped.is_none() {
             return Ok(None);
         }
 
         let loans = lent.iter().map(|(_, name)| quote_spanned!(name.span()=> #name.__puna_lend()));
-        let aliases = lent.iter().map(|(_, name)| loan(name));
+        let aliases = Vec::from_iter(lent.iter().map(|(_, name)| loan(name)));
         lent.iter().for_each(|&(found, _)| self.scopes.bindings[found].is_lent = true);
-        let (_, Code { rust: body, .. }) = self.closure_parts(closure)?;
+        let mut closures = Vec::new();
+        for (closure, is_generated) in
+            [(closure, false)].into_iter().chain(grouped.iter().map(|form| (form, true)))
+        {
+            let ((_, Code { rust: body, .. }), item) =
+                (self.closure_parts(closure)?, closure.inputs.iter());
+            let quiet = is_generated.then(crate::attributes::quiet);
+            closures.push(quote!(#quiet #[inline(always)] |#(#item,)* #[allow(non_snake_case)] (#(#aliases,)*)| #body));
+        }
         lent.iter().for_each(|&(found, _)| self.scopes.bindings[found].is_lent = false);
-        let (method, item) = (format_ident!("{}_lending", call.method), closure.inputs.iter());
-        let closure =
-            quote!(#[inline(always)] |#(#item,)* #[allow(non_snake_case)] (#(#aliases,)*)| #body);
+        let method = format_ident!(
+            "{}_{}",
+            call.method,
+            if grouped.is_some() { "in_groups" } else { "lending" }
+        );
         Ok(Some(
-            quote_spanned!(call.paren_token.span.join()=> #frame.#method((#(#loans,)*), #closure)),
+            quote_spanned!(call.paren_token.span.join()=> #frame.#method((#(#loans,)*), #(#closures),*)),
         ))
+    }
+
+    fn grouped_phase(
+        &self,
+        call: &ExprMethodCall,
+        phase: &ExprClosure,
+        lent: &[(usize, &Ident)],
+    ) -> Option<ExprClosure> {
+        let frame = &self.scopes.bindings[self.named_variable(&call.receiver)?];
+        // A closure that was passed in could be mistaken for a helper.
+        if call.method != "for_each" || !frame.is_frame || self.has_closure_parameters {
+            return None;
+        }
+        crate::group::phase::form(
+            phase,
+            &Vec::from_iter(lent.iter().map(|&(_, name)| name.clone())),
+        )
     }
 }
 

@@ -215,7 +215,7 @@ impl Classifier<'_> {
                 .iter()
                 .try_fold(false, |varies, each| Some(self.linearity(each, integers)? || varies)),
             Expr::MethodCall(call) if self.is_item(&call.receiver) => {
-                ["index", "coordinates", "linear"]
+                ["index", "coordinates", "linear", "local"]
                     .iter()
                     .any(|name| call.method == name)
                     .then_some(true)

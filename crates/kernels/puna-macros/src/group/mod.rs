@@ -21,6 +21,7 @@ mod calls;
 mod class;
 mod flow;
 mod lane_loop;
+pub mod phase;
 mod rewrite;
 mod segment;
 
@@ -118,7 +119,7 @@ fn kernel_form(
 ) -> Result<(Grouper, TokenStream), Reason> {
     let inputs = typed_inputs(signature)?;
     if crate::kernel::is_frame(&inputs[0].ty) {
-        return Err("the phases of a frame kernel are loops over its items already");
+        return Err("it is a frame kernel, in which each phase is grouped by itself");
     }
     let (group, lane) = (local("group"), local("lane"));
     let arguments =

@@ -46,18 +46,24 @@ pub(in crate::launch) fn why_not_grouped(
     kernel: &ir::Kernel,
     summary: &Summary,
 ) -> Option<&'static str> {
-    let has_port = |kind| kernel.ports.iter().any(|port| port.kind == kind);
-    // An item could wait for another in a loop, and would hold it up if the two were in one group.
-    if has_port(PortKind::Atomic)
-        || has_port(PortKind::Scatter)
-        || kernel.globals.iter().any(|global| global.is_atomic)
-    {
+    if can_items_meet(kernel) {
         Some("its items can affect each other, through atomics or a `Scatter`")
-    } else if !has_port(PortKind::Table)
+    } else if !has_port(kernel, PortKind::Table)
         && summary.cost.is_some_and(|cost| cost <= MOST_UNROLLED_COST)
     {
         Some("its loops are short enough to vectorise without groups")
     } else {
         None
     }
+}
+
+/// Whether an item could wait for another in a loop. It would hold that one up if the two were in one group.
+pub(in crate::launch) fn can_items_meet(kernel: &ir::Kernel) -> bool {
+    has_port(kernel, PortKind::Atomic)
+        || has_port(kernel, PortKind::Scatter)
+        || kernel.globals.iter().any(|global| global.is_atomic)
+}
+
+fn has_port(kernel: &ir::Kernel, kind: PortKind) -> bool {
+    kernel.ports.iter().any(|port| port.kind == kind)
 }

@@ -46,7 +46,8 @@ macro_rules! level {
                 [first.as_mut_ptr().cast(), second.as_mut_ptr().cast(), third.as_mut_ptr().cast(), fourth.as_mut_ptr().cast()];
             let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
             let has_lanes = Runner::<K, D>::NEEDS.lanes;
-            let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes };
+            let may_group = job.ready.program.may_group_phases;
+            let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
             let mut runner = Runner { job, state, start, outputs, context: &context };
             // SAFETY: the promises of `run`.
             unsafe {

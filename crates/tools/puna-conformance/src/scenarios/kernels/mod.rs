@@ -8,6 +8,7 @@ mod driver_totals;
 mod failures;
 mod frames;
 mod globals;
+mod grouped_phases;
 mod groups;
 mod items;
 mod language;

@@ -1,0 +1,69 @@
+//! The grouped form of a frame's phase.
+
+use quote::quote;
+use syn::visit::{self, Visit};
+use syn::{Expr, ExprClosure, Ident, Pat, Stmt, parse_quote};
+
+use super::class::{Class, Declaration};
+use super::{Grouper, local};
+use crate::names;
+
+/// The closure that runs a group of the phase's items, if the phase gains from one. What a phase captures is the same
+/// for all its items, but for the variables in `varying`.
+pub fn form(phase: &ExprClosure, varying: &[Ident]) -> Option<ExprClosure> {
+    let mut find = FindOpenLoop(false);
+    find.visit_expr(&phase.body);
+    let (true, Some(item), 1) = (find.0, phase.inputs.first(), phase.inputs.len()) else {
+        return None;
+    };
+    let (group, lane) = (local("group"), local("lane"));
+    let mut grouper =
+        Grouper { open: quote!(let #item = #group.__puna_item(#lane);), ..Grouper::default() };
+    let outer = varying
+        .iter()
+        .map(|name| Declaration::of_parameter(&parse_quote!(#name), Class::Varying, true));
+    grouper.declarations.extend(outer);
+    let item = if let Pat::Type(typed) = item { &typed.pat } else { item };
+    if super::class::has_mutable_binding(item) {
+        return None;
+    }
+    grouper.declarations.push(Declaration::of_parameter(item, Class::Item, true));
+    let statements = match &*phase.body {
+        Expr::Block(body) if body.label.is_none() => body.block.stmts.clone(),
+        body => vec![Stmt::Expr(body.clone(), None)],
+    };
+    let (_, body) =
+        grouper.translate(&statements, &quote!(__puna::Pauses::<__WIDTH>::__puna_new())).ok()?;
+    syn::parse2(quote!(|#group| { const __WIDTH: usize = __puna::VECTOR_LANES; #body })).ok()
+}
+
+/// Looks for a loop whose length is not written as a constant. The compiler unrolls the others, and then vectorises the
+/// phase as it is.
+struct FindOpenLoop(bool);
+
+impl Visit<'_> for FindOpenLoop {
+    fn visit_expr(&mut self, expr: &Expr) {
+        self.0 |= match expr {
+            Expr::ForLoop(each) => !is_constant(&each.expr),
+            Expr::While(_) | Expr::Loop(_) => true,
+            _ => false,
+        };
+        visit::visit_expr(self, expr);
+    }
+}
+
+fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) => true,
+        Expr::Path(path) => {
+            path.path.segments.last().is_some_and(|last| names::is_capitalised(&last.ident))
+        }
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. }) => is_constant(expr),
+        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
+        Expr::Range(range) => range.start.iter().chain(&range.end).all(|end| is_constant(end)),
+        _ => false,
+    }
+}
