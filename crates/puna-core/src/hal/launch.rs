@@ -101,13 +101,10 @@ enum ArgSlot {
 }
 
 impl Args {
-    /// `count` null pointers, for a caller that then sets each.
+    /// Appends `count` null pointers, for a caller that then sets each.
     #[inline]
-    pub fn with_len(count: usize) -> Self {
-        Self {
-            slots: smallvec::smallvec![ArgSlot::Memory(Address::NULL); count],
-            bytes: SmallVec::new(),
-        }
+    pub fn push_nulls(&mut self, count: usize) {
+        self.slots.extend(std::iter::repeat_n(ArgSlot::Memory(Address::NULL), count));
     }
 
     /// Makes the argument at `position` a pointer.

@@ -20,27 +20,31 @@ pub(crate) struct NativeArguments {
 }
 
 impl NativeArguments {
-    #[inline]
-    pub fn new(layout: &'static Layout) -> Self {
-        Self {
+    /// Builds them in `place`, since they are too large to move cheaply.
+    #[inline(always)]
+    pub fn new_in<'p>(place: &'p mut Option<Self>, layout: &'static Layout) -> &'p mut Self {
+        let arguments = place.insert(Self {
             layout,
-            args: Args::with_len(layout.numbers_argument.0 + 1),
-            numbers: smallvec::smallvec![0; layout.numbers.len()],
+            args: Args::default(),
+            numbers: SmallVec::new(),
             longest_span: 0,
             starts_are_aligned: true,
             rows_are_aligned: true,
-        }
+        });
+        arguments.args.push_nulls(layout.numbers_argument.0 + 1);
+        arguments.numbers.extend(std::iter::repeat_n(0, layout.numbers.len()));
+        arguments
     }
 
-    /// The layout leaves out the numbers that the kernel does not need, and those come last in `values`.
-    #[inline]
+    /// There are no `places` for numbers that the kernel does not need.
+    #[inline(always)]
     fn set_numbers(&mut self, places: &[NumberId], values: &[usize]) {
         for (place, &value) in places.iter().zip(values) {
             self.numbers[place.0] = value as u64;
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pointer(&mut self, view: &ViewLayout, address: Address) {
         self.args.set_memory(view.pointer.0, address);
         // Memory that the host can reach is passed by its address, whatever the API.
@@ -61,7 +65,7 @@ impl NativeArguments {
     ) {
         let view = &self.layout.ports[port].views[position];
         self.pointer(view, address);
-        self.set_numbers(&view.strides, strides);
+        self.set_numbers(&view.strides, &strides[..strides.len().saturating_sub(1)]);
         self.set_numbers(&view.extents, extents);
         let span = extents
             .first()

@@ -128,7 +128,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn region<T: Pod, const D: usize>(&mut self, view: View<'_, T, D>) -> Region<T, D> {
         let (address, extents, strides) = (view.address(), view.extents(), view.strides());
         let port = self.port();

@@ -20,6 +20,7 @@ use program::Program;
 pub use program::Programs;
 
 use crate::bind::Binder;
+use crate::bind::arguments::NativeArguments;
 use crate::lang::item::Work;
 use crate::param::Parameter;
 use crate::sealed::Sealed;
@@ -295,16 +296,15 @@ fn submit<K: Kernel<D>, const D: usize>(
             spec.items_per_worker(),
         )?;
     }
-    let mut arguments = None;
-    if let Some(native) = &ready.native {
-        arguments = Some(crate::bind::arguments::NativeArguments::new(&native.layout));
-    }
+    let mut place = None;
+    let arguments =
+        ready.native.as_ref().map(|native| NativeArguments::new_in(&mut place, &native.layout));
     let mut binder = Binder::new(
         &ready.program.kernel,
         &ready.program.summary,
         &range.extents,
         call.overwrites,
-        arguments.as_mut(),
+        arguments,
     );
     let (extents, least_share) = (range.extents, 1);
     let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
