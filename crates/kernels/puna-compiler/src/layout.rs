@@ -8,7 +8,7 @@
 
 use crate::analysis::Summary;
 use crate::ir::{
-    ArgumentId, ConstantId, GlobalId, Kernel, List, NumberId, PortId, PortKind, Scalar, Type,
+    ArgumentId, ConstantId, GlobalId, IdList, Kernel, NumberId, PortId, PortKind, Scalar, Type,
 };
 
 /// A larger constant is slow to compile, and is passed in a buffer.
@@ -28,24 +28,24 @@ pub mod window {
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     /// The parameters of the C function, in order.
-    pub arguments: List<ArgumentId, Argument>,
+    pub arguments: IdList<ArgumentId, ArgumentKind>,
     /// What each number is called in the output.
-    pub numbers: List<NumberId, String>,
+    pub numbers: IdList<NumberId, String>,
     /// The argument that holds the numbers, as `u64`. It is the last that the binder sets.
     pub numbers_argument: ArgumentId,
     /// The extents of the launch.
     pub extents: Vec<NumberId>,
     /// 1 if all views are aligned for packs, and otherwise 0.
     pub is_packed: NumberId,
-    pub ports: List<PortId, PortLayout>,
-    pub globals: List<GlobalId, ViewLayout>,
+    pub ports: IdList<PortId, PortLayout>,
+    pub globals: IdList<GlobalId, ViewLayout>,
     /// The buffer of each constant that is not written out in the source.
-    pub constants: List<ConstantId, Option<ViewLayout>>,
+    pub constants: IdList<ConstantId, Option<ViewLayout>>,
     pub stream: Option<StreamLayout>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Argument {
+pub enum ArgumentKind {
     Value(Type),
     Pointer {
         element: Type,
@@ -76,7 +76,7 @@ pub struct PortLayout {
 #[derive(Clone, Debug)]
 pub struct ViewLayout {
     pub pointer: ArgumentId,
-    /// As in [`Argument::Pointer`].
+    /// As in [`ArgumentKind::Pointer`].
     pub offset: Option<NumberId>,
     /// Of all dimensions but the last, whose stride is 1.
     pub strides: Vec<NumberId>,
@@ -95,7 +95,7 @@ pub struct StreamLayout {
 }
 
 /// What one kind of port takes.
-struct Takes {
+struct PortNeeds {
     /// Its own view: how that is shared, and whether it has extents of its own.
     view: Option<(Sharing, bool)>,
     /// A second view, of one `u32`.
@@ -105,7 +105,7 @@ struct Takes {
     value: bool,
 }
 
-impl Takes {
+impl PortNeeds {
     fn of(kind: PortKind) -> Self {
         let nothing = Self { view: None, counter: false, settings: 0, value: false };
         let view = |sharing, has_extents| Self { view: Some((sharing, has_extents)), ..nothing };
@@ -133,7 +133,7 @@ impl Layout {
         let view =
             |layout: &mut Self, name: &str, element: &Type, sharing, rank: usize, has_extents| {
                 let offset = passes_offsets.then(|| layout.numbers.push(format!("{name}_offset")));
-                let pointer = layout.arguments.push(Argument::Pointer {
+                let pointer = layout.arguments.push(ArgumentKind::Pointer {
                     element: element.clone(),
                     sharing,
                     offset,
@@ -145,7 +145,7 @@ impl Layout {
             };
 
         for (id, port) in kernel.ports.entries() {
-            let (takes, name, mut views) = (Takes::of(port.kind), id.to_string(), Vec::new());
+            let (takes, name, mut views) = (PortNeeds::of(port.kind), id.to_string(), Vec::new());
             if let Some((sharing, has_extents)) = takes.view {
                 views.push(view(
                     &mut layout,
@@ -168,7 +168,7 @@ impl Layout {
             }
             let settings = layout.add_numbers(&format!("{name}_setting"), takes.settings);
             let value = (takes.value && port.element.size() > 0)
-                .then(|| layout.arguments.push(Argument::Value(port.element.clone())));
+                .then(|| layout.arguments.push(ArgumentKind::Value(port.element.clone())));
             layout.ports.push(PortLayout { views, settings, value });
         }
         for (id, global) in kernel.globals.entries() {
@@ -187,14 +187,14 @@ impl Layout {
         }
 
         let numbers = Type::Array(Type::from(Scalar::U64).into(), layout.numbers.len());
-        layout.numbers_argument = layout.arguments.push(Argument::Value(numbers));
+        layout.numbers_argument = layout.arguments.push(ArgumentKind::Value(numbers));
         if !kernel.sites.is_empty() || summary.is_guarded || summary.float_sums > 0 {
-            let words = Argument::Pointer {
+            let words = ArgumentKind::Pointer {
                 element: Scalar::U32.into(),
                 sharing: Sharing::Contended,
                 offset: None,
             };
-            let word = Argument::Value(Scalar::U32.into());
+            let word = ArgumentKind::Value(Scalar::U32.into());
             let [record, scratch, ticket, turn] = [words.clone(), words, word.clone(), word]
                 .map(|argument| layout.arguments.push(argument));
             layout.stream = Some(StreamLayout { record, scratch, ticket, turn });
@@ -208,9 +208,9 @@ impl Layout {
 
     /// What counts against a device's limit on arguments, wherever the driver puts padding.
     pub fn bytes(&self) -> usize {
-        let bytes = |argument: &Argument| match argument {
-            Argument::Value(ty) => ty.size().next_multiple_of(8),
-            Argument::Pointer { .. } => 8,
+        let bytes = |argument: &ArgumentKind| match argument {
+            ArgumentKind::Value(ty) => ty.size().next_multiple_of(8),
+            ArgumentKind::Pointer { .. } => 8,
         };
         self.arguments.iter().map(bytes).sum()
     }

@@ -27,14 +27,14 @@ pub use profile::{Profile, Variant};
 use analysis::{PrivateBytes, Summary};
 use ir::Kernel;
 use layout::Layout;
-use passes::Plan;
+use passes::ThreadPlan;
 
 /// A block that suits the GPUs of all vendors.
 pub const USUAL_THREADS: usize = 256;
 
 /// A kernel as C, and what it needs of a device.
 #[derive(Debug)]
-pub struct Output {
+pub struct PrintedKernel {
     pub source: String,
     /// The name of the C function.
     pub name: String,
@@ -56,11 +56,11 @@ pub fn compile(
     layout: &Layout,
     mut profile: Profile,
     variant: Variant,
-) -> Output {
+) -> PrintedKernel {
     // The other half is for the copies that a driver's compiler makes.
     let room = profile.private_bytes_per_block / 2;
     loop {
-        let (plan, mut lowered) = Plan::new(kernel, summary, layout, profile, variant);
+        let (plan, mut lowered) = ThreadPlan::new(kernel, summary, layout, profile, variant);
         passes::run(&mut lowered, &plan, &mut |_, _| {});
         let private_bytes = PrivateBytes::of(&lowered);
         let fitting = (room / private_bytes.most.max(1)).max(1);
@@ -70,7 +70,7 @@ pub fn compile(
         }
         let (name, source) = print::function(&lowered, &plan);
         let shared_bytes = lowered.shared_bytes();
-        return Output {
+        return PrintedKernel {
             source,
             name,
             threads: plan.threads,

@@ -1,13 +1,13 @@
 //! What the compiler is told about a device, and about the launches that its output is for.
 
 use crate::analysis::Summary;
-use crate::print::Dialect;
+use crate::print::Spelling;
 
 /// The facts about a device that decide a kernel's code. Passes ask these, and never which API it is.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
     /// How the printer spells things.
-    pub dialect: &'static Dialect,
+    pub dialect: &'static Spelling,
     /// The most threads that a block may have.
     pub most_threads: usize,
     /// The threads of a warp, if they can exchange values by shuffles.

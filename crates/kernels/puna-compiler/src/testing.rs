@@ -6,8 +6,8 @@ pub use crate::ir::*;
 pub use crate::layout::Layout;
 pub use crate::{Profile, Variant};
 
-use crate::passes::{self, Plan};
-use crate::{Output, print};
+use crate::passes::{self, ThreadPlan};
+use crate::{PrintedKernel, print};
 
 /// A device like a CUDA card.
 pub const WARPS: Profile = Profile {
@@ -43,7 +43,7 @@ pub fn item_kernel(build: impl FnOnce(&Builder<'_>)) -> Kernel {
     for kind in [PortKind::Value, PortKind::In, PortKind::Out, PortKind::Table] {
         kernel.ports.push(port(kind, Scalar::U32));
     }
-    kernel.sites.push(Site {
+    kernel.sites.push(FailureSite {
         pieces: vec!["wrong".to_owned()],
         is_signed: Vec::new(),
         file: "sample.rs",
@@ -158,7 +158,7 @@ pub fn hazard(b: &Builder<'_>) {
 pub fn stage(pass: &str, kernel: &Kernel, profile: Profile, variant: Variant) -> Kernel {
     let (summary, mut seen) = (Summary::of(kernel), None);
     let layout = Layout::new(kernel, &summary, false);
-    let (plan, mut kernel) = Plan::new(kernel, &summary, &layout, profile, variant);
+    let (plan, mut kernel) = ThreadPlan::new(kernel, &summary, &layout, profile, variant);
     passes::run(&mut kernel, &plan, &mut |name, kernel| {
         if name == pass {
             seen = Some(kernel.clone());
@@ -171,7 +171,7 @@ pub fn after(pass: &str, kernel: &Kernel, profile: Profile) -> Kernel {
     stage(pass, kernel, profile, Variant::Direct)
 }
 
-pub fn output(kernel: &Kernel, profile: Profile, variant: Variant) -> Output {
+pub fn output(kernel: &Kernel, profile: Profile, variant: Variant) -> PrintedKernel {
     let summary = Summary::of(kernel);
     let layout = Layout::new(kernel, &summary, profile.may_loop_over_threads);
     crate::compile(kernel, &summary, &layout, profile, variant)

@@ -29,6 +29,15 @@ pub fn device(hook: impl Fn(&str) -> Result<()> + Send + Sync + 'static) -> Devi
 
 /// Queues a kernel that aborts, as a write of `bindings`.
 pub fn launch_abort(queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
+    launch(queue, bindings, false)
+}
+
+/// Queues a guarded kernel that does nothing. The hook hears of it as `guarded`.
+pub fn launch_guarded(queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
+    launch(queue, bindings, true)
+}
+
+fn launch(queue: &Queue, bindings: &[Binding<'_>], is_guarded: bool) -> Result<()> {
     static SITES: LazyLock<[AbortSite; 1]> = LazyLock::new(|| {
         [AbortSite {
             message: "it always does".to_owned(),
@@ -44,8 +53,8 @@ pub fn launch_abort(queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
         block: [1; 3],
         dynamic_shared_bytes: 0,
         args: Args::default(),
-        abort_sites: &*SITES,
-        is_guarded: false,
+        abort_sites: if is_guarded { &[] } else { &*SITES },
+        is_guarded,
         uses_scratch: false,
     };
     // SAFETY: the kernel touches no memory.
@@ -248,7 +257,10 @@ unsafe impl Stream for Point {
         self.push("fill", Step::Run(Box::new(run)))
     }
 
-    unsafe fn launch(&mut self, _: &NativeLaunch, ticket: u32) -> Result<()> {
+    unsafe fn launch(&mut self, launch: &NativeLaunch, ticket: u32) -> Result<()> {
+        if launch.is_guarded {
+            return self.push("guarded", Step::Run(Box::new(|| {})));
+        }
         self.push("launch", Step::Abort(ticket))
     }
 

@@ -124,3 +124,41 @@ fn a_failure_is_not_reported_again_by_the_device_that_helped_with_a_copy() -> Re
     assert_eq!(copy.read().unwrap_err().kind(), ErrorKind::KernelAborted);
     Ok(())
 }
+
+#[test]
+fn a_guarded_kernel_is_held_for_another_queue_only_if_that_may_fail() -> Result<()> {
+    for (may_fail, is_copied) in [(false, false), (false, true), (true, false), (true, true)] {
+        // No fence passes until the gate opens, so the host cannot know how the first queue fared.
+        let (gate, issued) = (Arc::new(std::sync::RwLock::new(())), Arc::new(AtomicUsize::new(0)));
+        let (waits, counts) = (gate.clone(), issued.clone());
+        let device = fake::device(move |call| {
+            if call == "wait" {
+                drop(waits.read());
+            }
+            counts.fetch_add(usize::from(call == "guarded"), SeqCst);
+            Ok(())
+        });
+        let (first, second) = (device.queue()?, device.queue()?);
+        let (mut result, mut copy) = (first.alloc::<u8, 1>(1)?, second.alloc::<u8, 1>(1)?);
+        let closed = gate.write().unwrap();
+        match may_fail {
+            true => fake::launch_abort(&first, &[Binding::write(result.view_mut())])?,
+            false => first.fill(&mut result, 1)?,
+        }
+        if is_copied {
+            second.copy(&result, &mut copy)?;
+        }
+        fake::launch_guarded(
+            &second,
+            &[Binding::read(if is_copied { &copy } else { &result }.view())],
+        )?;
+        assert_eq!(issued.load(SeqCst), usize::from(!may_fail));
+        drop(closed);
+        assert_eq!(
+            second.wait().err().map(|error| error.kind()),
+            may_fail.then_some(ErrorKind::KernelAborted)
+        );
+        assert_eq!(issued.load(SeqCst), usize::from(!may_fail));
+    }
+    Ok(())
+}

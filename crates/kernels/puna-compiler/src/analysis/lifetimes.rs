@@ -8,7 +8,7 @@
 use std::collections::HashSet;
 
 use crate::ir::visit::{Mention, each};
-use crate::ir::{Computation, Kernel, List, Operand, Place, Root, Statement, Step, Variable};
+use crate::ir::{Computation, IdList, Kernel, Operand, Place, Root, Statement, Step, Variable};
 
 /// A value up to this size may stay in registers.
 pub const SMALL_BYTES: usize = 256;
@@ -32,7 +32,7 @@ pub struct WholeCopy {
 #[derive(Debug)]
 pub struct Lifetimes {
     /// `None` for a variable that no statement names.
-    pub of: List<Variable, Option<Lifetime>>,
+    pub of: IdList<Variable, Option<Lifetime>>,
     pub copies: Vec<WholeCopy>,
     /// The number of the latest statement.
     now: usize,

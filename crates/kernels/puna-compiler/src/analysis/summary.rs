@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::ir::visit::any;
 use crate::ir::{
-    Computation, Kernel, List, Math, Participants, Place, Port, PortId, PortKind, Root, Safety,
+    Computation, IdList, Kernel, Math, Participants, Place, Port, PortId, PortKind, Root, Safety,
     Scalar, Statement, Target,
 };
 
@@ -19,7 +19,7 @@ const LIBRARY_CALL_COST: usize = 16;
 #[derive(Debug)]
 pub struct Summary {
     /// For each port, whether it is an `Out` that every item writes whole before reading it.
-    pub overwritten: List<PortId, bool>,
+    pub overwritten: IdList<PortId, bool>,
     pub uses_f64: bool,
     pub uses_wide_atomics: bool,
     /// Whether results depend on how the items are arranged in dimensions.
@@ -33,7 +33,7 @@ pub struct Summary {
     pub bytes_per_item: usize,
     /// How many neighbouring items a GPU thread should load and store at once, if that helps.
     pub pack: Option<usize>,
-    is_packable: List<PortId, bool>,
+    is_packable: IdList<PortId, bool>,
     pub prefers_wide_vectors: bool,
     /// Whether it must not run on what a failed kernel left unwritten.
     pub is_guarded: bool,

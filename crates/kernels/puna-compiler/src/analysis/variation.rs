@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use crate::ir::visit::{Mention, assigned};
 use crate::ir::{
-    BinaryOp, Computation, Coordinate, Kernel, List, Operand, PortKind, Position, Root, Statement,
-    Target, Variable,
+    BinaryOp, Computation, Coordinate, GridQuery, IdList, Kernel, Operand, PortKind, Root,
+    Statement, Target, Variable,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +39,8 @@ impl Variation {
 pub struct Variations<'k> {
     kernel: &'k Kernel,
     /// `None` until an assignment is seen.
-    known: List<Variable, Option<Variation>>,
-    assignments: List<Variable, usize>,
+    known: IdList<Variable, Option<Variation>>,
+    assignments: IdList<Variable, usize>,
     /// The labelled blocks that some items leave sooner than others.
     left_apart: HashSet<Target>,
     has_changed: bool,
@@ -48,7 +48,7 @@ pub struct Variations<'k> {
 
 impl<'k> Variations<'k> {
     pub fn new(kernel: &'k Kernel) -> Self {
-        let mut assignments: List<Variable, usize> = kernel.variables.iter().map(|_| 0).collect();
+        let mut assignments: IdList<Variable, usize> = kernel.variables.iter().map(|_| 0).collect();
         assigned(&kernel.body).into_iter().for_each(|variable| assignments[variable] += 1);
         let known = kernel.variables.iter().map(|_| None).collect();
         let mut all =
@@ -183,7 +183,7 @@ impl<'k> Variations<'k> {
             Computation::Slot if is_frame => consecutive(Along::Slots),
             Computation::Atomic(..)
             | Computation::Neighbour { .. }
-            | Computation::Position(Position::Thread, _)
+            | Computation::Position(GridQuery::Thread, _)
             | Computation::ShuffleUp(..)
             | Computation::LoadPack(_) => Varying,
             Computation::Vote(_) => Uniform,

@@ -153,7 +153,7 @@ pub enum Computation {
     Vote(Operand),
 
     /// Where the thread is along x, y or z.
-    Position(Position, usize),
+    Position(GridQuery, usize),
     /// A number of the launch, cut to the variable's type.
     Number(NumberId),
     /// The value that the thread so many lanes below has, if there is one. The whole warp takes part.
@@ -164,7 +164,7 @@ pub enum Computation {
 
 /// What a thread can ask about its place in the grid.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Position {
+pub enum GridQuery {
     Thread,
     Block,
     BlockSize,

@@ -4,8 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, Index, IndexMut};
 
-/// A position in a [`List`].
-pub trait Id: Copy {
+/// A position in an [`IdList`].
+pub trait TypedId: Copy {
     fn at(position: usize) -> Self;
     fn position(self) -> usize;
 }
@@ -16,7 +16,7 @@ macro_rules! ids {
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub usize);
 
-        impl Id for $name {
+        impl TypedId for $name {
             #[inline]
             fn at(position: usize) -> Self {
                 Self(position)
@@ -54,9 +54,9 @@ ids! {
 
 /// A `Vec` that only ids of one type index.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct List<I, T>(Vec<T>, PhantomData<fn(I)>);
+pub struct IdList<I, T>(Vec<T>, PhantomData<fn(I)>);
 
-impl<I: Id, T> List<I, T> {
+impl<I: TypedId, T> IdList<I, T> {
     pub fn push(&mut self, item: T) -> I {
         self.0.push(item);
         I::at(self.0.len() - 1)
@@ -87,19 +87,19 @@ impl<I: Id, T> List<I, T> {
     }
 }
 
-impl<I, T> Default for List<I, T> {
+impl<I, T> Default for IdList<I, T> {
     fn default() -> Self {
         Self(Vec::new(), PhantomData)
     }
 }
 
-impl<I, T> FromIterator<T> for List<I, T> {
+impl<I, T> FromIterator<T> for IdList<I, T> {
     fn from_iter<S: IntoIterator<Item = T>>(items: S) -> Self {
         Self(items.into_iter().collect(), PhantomData)
     }
 }
 
-impl<'l, I, T> IntoIterator for &'l List<I, T> {
+impl<'l, I, T> IntoIterator for &'l IdList<I, T> {
     type Item = &'l T;
     type IntoIter = std::slice::Iter<'l, T>;
 
@@ -108,7 +108,7 @@ impl<'l, I, T> IntoIterator for &'l List<I, T> {
     }
 }
 
-impl<I, T> Deref for List<I, T> {
+impl<I, T> Deref for IdList<I, T> {
     type Target = [T];
 
     #[inline]
@@ -117,7 +117,7 @@ impl<I, T> Deref for List<I, T> {
     }
 }
 
-impl<I: Id, T> Index<I> for List<I, T> {
+impl<I: TypedId, T> Index<I> for IdList<I, T> {
     type Output = T;
 
     #[inline]
@@ -126,7 +126,7 @@ impl<I: Id, T> Index<I> for List<I, T> {
     }
 }
 
-impl<I: Id, T> IndexMut<I> for List<I, T> {
+impl<I: TypedId, T> IndexMut<I> for IdList<I, T> {
     fn index_mut(&mut self, id: I) -> &mut T {
         &mut self.0[id.position()]
     }

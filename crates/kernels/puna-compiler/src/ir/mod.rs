@@ -32,16 +32,16 @@ pub struct Kernel {
     pub rank: usize,
     /// The extents of a frame, or `None` in an item kernel.
     pub frame: Option<Vec<usize>>,
-    pub ports: List<PortId, Port>,
-    pub globals: List<GlobalId, GlobalUse>,
-    pub constants: List<ConstantId, (Type, Vec<u8>)>,
-    pub storage: List<StorageId, Storage>,
-    pub variables: List<Variable, Type>,
+    pub ports: IdList<PortId, Port>,
+    pub globals: IdList<GlobalId, GlobalUse>,
+    pub constants: IdList<ConstantId, (Type, Vec<u8>)>,
+    pub storage: IdList<StorageId, Storage>,
+    pub variables: IdList<Variable, Type>,
     /// What passes call their variables, for those who read the output. No name is the user's.
     pub names: BTreeMap<Variable, String>,
     /// How many targets have been handed out.
     pub targets: usize,
-    pub sites: List<SiteId, Site>,
+    pub sites: IdList<SiteId, FailureSite>,
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, SiteId)>,
     /// The bytes of the largest value that the CPU copies to its stack.
@@ -99,7 +99,7 @@ pub struct GlobalUse {
 
 /// A place in the source that can fail the launch.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Site {
+pub struct FailureSite {
     /// The text of the message, around its values.
     pub pieces: Vec<String>,
     /// For each value, whether it has a sign.

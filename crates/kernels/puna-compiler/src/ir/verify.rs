@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::visit::Mention;
 use super::{
-    AtomicOp, BinaryOp, Computation, Coordinate, Id, Kernel, List, Math, Operand, Place, Pointer,
-    PortId, PortKind, Root, Scalar, ScanKind, Statement, Step, Target, Type, Variable,
+    AtomicOp, BinaryOp, Computation, Coordinate, IdList, Kernel, Math, Operand, Place, Pointer,
+    PortId, PortKind, Root, Scalar, ScanKind, Statement, Step, Target, Type, TypedId, Variable,
 };
-use crate::layout::{Argument, Layout, Sharing};
+use crate::layout::{ArgumentKind, Layout, Sharing};
 
 /// Which operations a kernel may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,13 +26,13 @@ pub enum Stage {
 pub fn verify(kernel: &Kernel, layout: &Layout, stage: Stage) -> Result<(), String> {
     let (assigned, labels) = (HashSet::new(), HashSet::new());
     let mut verifier = Verifier { kernel, layout, stage, assigned, labels, exits: Vec::new() };
-    let scope = if kernel.frame.is_some() { Scope::Frame } else { Scope::Item };
+    let scope = if kernel.frame.is_some() { RunBy::Frame } else { RunBy::Item };
     verifier.code(&kernel.body, scope)
 }
 
 /// Who runs a piece of code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Scope {
+enum RunBy {
     Frame,
     /// An item, a slot, or a scan's operator.
     Item,
@@ -44,7 +44,7 @@ fn require(holds: bool, rule: &'static str) -> Check {
     if holds { Ok(()) } else { Err(rule) }
 }
 
-fn entry<I: Id, T>(list: &List<I, T>, id: I) -> Check<&T> {
+fn entry<I: TypedId, T>(list: &IdList<I, T>, id: I) -> Check<&T> {
     list.get(id).ok_or("an id names nothing")
 }
 
@@ -73,7 +73,7 @@ struct Verifier<'k> {
 }
 
 impl Verifier<'_> {
-    fn code(&mut self, code: &[Statement], scope: Scope) -> Result<(), String> {
+    fn code(&mut self, code: &[Statement], scope: RunBy) -> Result<(), String> {
         for statement in code {
             let kernel = self.kernel;
             let blame = |rule| format!("`{}`: {rule}", kernel.head(statement));
@@ -87,7 +87,7 @@ impl Verifier<'_> {
                 Statement::Scan(scan) => self.assigned.extend(scan.operands),
                 _ => self.mentions(statement).map_err(blame)?,
             }
-            let inner_scope = if is_collective { Scope::Item } else { scope };
+            let inner_scope = if is_collective { RunBy::Item } else { scope };
             statement.nested().try_for_each(|inner| self.code(inner, inner_scope))?;
             if matches!(statement, Statement::Scan(_)) {
                 self.mentions(statement).map_err(blame)?;
@@ -125,20 +125,20 @@ impl Verifier<'_> {
     }
 
     /// Between phases all threads must compute the same, or they would part ways at a barrier.
-    fn only_in_item(&self, scope: Scope) -> Check {
+    fn only_in_item(&self, scope: RunBy) -> Check {
         self.only_for_items()?;
         require(
-            scope == Scope::Item || self.stage != Stage::Items,
+            scope == RunBy::Item || self.stage != Stage::Items,
             "this needs an item, and is between phases",
         )
     }
 
-    fn only_in_frame(&self, scope: Scope) -> Check {
+    fn only_in_frame(&self, scope: RunBy) -> Check {
         self.only_for_items()?;
-        require(scope == Scope::Frame, "this needs a whole frame, and is in an item")
+        require(scope == RunBy::Frame, "this needs a whole frame, and is in an item")
     }
 
-    fn statement(&mut self, statement: &Statement, scope: Scope) -> Check {
+    fn statement(&mut self, statement: &Statement, scope: RunBy) -> Check {
         let kernel = self.kernel;
         match statement {
             Statement::Define(variable, computation) => {
@@ -199,7 +199,7 @@ impl Verifier<'_> {
             Statement::Barrier => {
                 self.only_for_threads()?;
                 require(
-                    scope == Scope::Frame || kernel.frame.is_none(),
+                    scope == RunBy::Frame || kernel.frame.is_none(),
                     "a barrier is inside a phase",
                 )
             }
@@ -210,7 +210,7 @@ impl Verifier<'_> {
         }
     }
 
-    fn computation(&self, ty: &Type, computation: &Computation, scope: Scope) -> Check {
+    fn computation(&self, ty: &Type, computation: &Computation, scope: RunBy) -> Check {
         let (result, truth) =
             (|| ty.scalar().ok_or("a number is needed"), Type::from(Scalar::Bool));
         let all_are =
@@ -286,7 +286,7 @@ impl Verifier<'_> {
     }
 
     /// Returns whether the place can be written.
-    fn place(&self, place: &Place, scope: Scope) -> Check<bool> {
+    fn place(&self, place: &Place, scope: RunBy) -> Check<bool> {
         let (kernel, length) = (self.kernel, Type::from(Scalar::U32));
         let storage = |id, is_shared| {
             let storage = entry(&kernel.storage, id)?;
@@ -324,8 +324,8 @@ impl Verifier<'_> {
             Root::PerItem(id) => (self.only_in_item(scope).and(storage(*id, false))?, true),
             Root::Passed(argument) => {
                 match self.only_for_threads().and(entry(&self.layout.arguments, *argument))? {
-                    Argument::Value(ty) => (ty, false),
-                    Argument::Pointer { .. } => return Err("the argument is of another kind"),
+                    ArgumentKind::Value(ty) => (ty, false),
+                    ArgumentKind::Pointer { .. } => return Err("the argument is of another kind"),
                 }
             }
             // Scratch words hold floats too.
@@ -357,10 +357,10 @@ impl Verifier<'_> {
     fn pointer(&self, pointer: &Pointer) -> Check<(&Type, bool)> {
         self.only_for_threads().and(self.indices(&[pointer.offset, pointer.shift]))?;
         match entry(&self.layout.arguments, pointer.base)? {
-            Argument::Pointer { element, sharing, .. } => {
+            ArgumentKind::Pointer { element, sharing, .. } => {
                 Ok((element, *sharing != Sharing::ReadOnly))
             }
-            Argument::Value(_) => Err("the argument is of another kind"),
+            ArgumentKind::Value(_) => Err("the argument is of another kind"),
         }
     }
 

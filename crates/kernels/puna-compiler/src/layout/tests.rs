@@ -1,4 +1,4 @@
-use super::Argument;
+use super::ArgumentKind;
 use crate::testing::*;
 
 fn layout(kernel: &Kernel, passes_offsets: bool) -> Layout {
@@ -19,7 +19,7 @@ fn every_pointer_into_an_opaque_allocation_has_an_offset() {
     let views: Vec<_> = layout.ports.iter().flat_map(|port| &port.views).collect();
     assert_eq!(views.len(), 5);
     for view in views {
-        let Argument::Pointer { offset, .. } = layout.arguments[view.pointer] else {
+        let ArgumentKind::Pointer { offset, .. } = layout.arguments[view.pointer] else {
             panic!("{view:?}")
         };
         assert!(offset.is_some() && offset == view.offset);
@@ -51,7 +51,7 @@ fn constants_that_are_large_many_or_not_finite_get_buffers() {
 #[test]
 fn the_stream_adds_its_arguments_last_and_only_if_they_are_used() {
     let takes_them = |kernel: Kernel| {
-        layout(&Kernel { sites: List::default(), ..kernel }, false).stream.is_some()
+        layout(&Kernel { sites: IdList::default(), ..kernel }, false).stream.is_some()
     };
     let sum = |ty| item_kernel_with(PortKind::Reduction(AtomicOp::Add), ty, |_| {});
     assert!(

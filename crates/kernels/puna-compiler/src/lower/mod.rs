@@ -20,7 +20,7 @@ use puna_syntax::{Function, Id, LineId};
 
 use crate::input::{Callee, Definition, Fact, Shape, Source};
 use crate::ir::{
-    Code, Kernel, Label, Operand, PortKind, Root, Site, SiteId, Statement, Type, Variable,
+    Code, FailureSite, Kernel, Label, Operand, PortKind, Root, SiteId, Statement, Type, Variable,
 };
 use crate::messages::Pieces;
 
@@ -202,7 +202,8 @@ impl Lowering {
             .iter()
             .map(|&value| self.kernel.type_of(value).scalar().is_some_and(|ty| ty.is_signed()));
         let pieces = pieces.iter().map(|piece| piece.as_ref().to_owned()).collect();
-        let site = Site { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
+        let site =
+            FailureSite { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
         let number = self.kernel.sites.intern(site);
         (Statement::Report(number, values), number)
     }

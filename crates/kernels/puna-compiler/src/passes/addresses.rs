@@ -1,15 +1,15 @@
 //! Replaces ports, globals and per-item storage by the arguments and variables that hold them, and an item's
 //! coordinates by the thread's. It starts the kernel by reading the launch's numbers.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::{
-    Computation, Coordinate, Kernel, List, Operand, Place, Pointer, PortKind, Position, Root,
+    Computation, Coordinate, GridQuery, IdList, Kernel, Operand, Place, Pointer, PortKind, Root,
     Scalar, Statement, Step, StorageId, Type, Variable,
 };
 use crate::layout::ViewLayout;
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
         for (number, &variable) in plan.at.numbers.entries() {
             b.define(variable, Computation::Number(number));
@@ -36,18 +36,18 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 }
 
 /// The thread's number within its block. A frame's block is a row.
-fn thread(b: &Builder<'_>, plan: &Plan<'_>) -> Operand {
+fn thread(b: &Builder<'_>, plan: &ThreadPlan<'_>) -> Operand {
     let ask = |position, axis| b.compute(Scalar::U32, Computation::Position(position, axis));
     if plan.source.frame.is_some() {
-        return ask(Position::Thread, 0);
+        return ask(GridQuery::Thread, 0);
     }
-    [1, 0].into_iter().fold(ask(Position::Thread, 2), |outer, axis| {
-        b.add(b.mul(outer, ask(Position::BlockSize, axis)), ask(Position::Thread, axis))
+    [1, 0].into_iter().fold(ask(GridQuery::Thread, 2), |outer, axis| {
+        b.add(b.mul(outer, ask(GridQuery::BlockSize, axis)), ask(GridQuery::Thread, axis))
     })
 }
 
 /// Where the thread has the answer, if `computation` asks for a coordinate or an extent.
-fn index_for(plan: &Plan<'_>, computation: &Computation) -> Option<Operand> {
+fn index_for(plan: &ThreadPlan<'_>, computation: &Computation) -> Option<Operand> {
     let in_frame = |variable: Variable| {
         if plan.source.frame.is_some() { variable.into() } else { plan.size(0) }
     };
@@ -67,8 +67,8 @@ fn index_for(plan: &Plan<'_>, computation: &Computation) -> Option<Operand> {
 
 fn resolve(
     b: &Builder<'_>,
-    plan: &Plan<'_>,
-    arrays: &List<StorageId, Variable>,
+    plan: &ThreadPlan<'_>,
+    arrays: &IdList<StorageId, Variable>,
     place: &mut Place,
 ) {
     let (layout, start) =

@@ -7,13 +7,13 @@
 //!
 //! Votes and scans get their own in `collectives`.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::Variant;
 use crate::analysis::{Variation, Variations};
 use crate::ir::visit::any;
 use crate::ir::{Code, Computation, Kernel, Place, PortKind, Root, Statement};
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if kernel.frame.is_some() {
         let mut body = kernel.body.clone();
         // A block that strides may come from the last reads of another frame.
@@ -26,7 +26,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 /// For drivers that run a block as loops between barriers: ends each branch or labelled block that has
 /// barriers with one more, and the kernel too. Otherwise PoCL 3.1 sends all threads the way of the first
 /// at a branch that lies between a barrier and a point which the block can also reach without it.
-pub(super) fn close(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn close(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if plan.profile.may_loop_over_threads {
         close_code(&mut kernel.body, true);
     }

@@ -1,7 +1,7 @@
 //! Histograms. A block fills bins of its own in shared memory, and adds them to the real ones at the end.
 //! Where the launch has more bins than fit there, items add to the real ones.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{Builder, real, rebuild};
 use crate::ir::{
     AtomicOp, Kernel, Operand, PortId, PortKind, Scalar, Statement, StorageId, Unroll,
@@ -17,7 +17,7 @@ struct Histogram {
     fits: Operand,
 }
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let ports = plan.source.ports.entries().filter(|(_, port)| port.kind == PortKind::Bins);
     let ports: Vec<_> = ports.map(|(port, _)| port).collect();
     if ports.is_empty() {
@@ -65,7 +65,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 
 impl Histogram {
     /// Deals the bins to the block's threads, if they are in shared memory.
-    fn each_shared_bin(&self, b: &Builder<'_>, plan: &Plan<'_>, body: impl FnOnce(Operand)) {
+    fn each_shared_bin(&self, b: &Builder<'_>, plan: &ThreadPlan<'_>, body: impl FnOnce(Operand)) {
         b.when(self.fits, || {
             let bin = b.variable(Scalar::U32, "bin");
             let count = b.convert(plan.number(plan.view(self.port).extents[0]), Scalar::U32);

@@ -6,14 +6,14 @@
 
 use std::collections::HashMap;
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::visit::{Mention, assigned};
 use crate::ir::{
-    BinaryOp, Code, Comparison, Computation, Coordinate, Kernel, List, Math, Operand, Participants,
-    Place, PortId, Root, Scalar, Statement, Variable,
+    BinaryOp, Code, Comparison, Computation, Coordinate, IdList, Kernel, Math, Operand,
+    Participants, Place, PortId, Root, Scalar, Statement, Variable,
 };
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     let mut body = std::mem::take(&mut kernel.body);
     let mut facts = Facts {
         kernel,
@@ -41,7 +41,7 @@ pub(super) fn condition_of_check(statement: &Statement) -> Option<Operand> {
 type ValueId = usize;
 
 #[derive(Clone, Copy)]
-struct Value {
+struct KnownValue {
     /// `u64::MAX` for all but unsigned integers.
     most: u64,
     is_constant: bool,
@@ -59,9 +59,9 @@ enum Fixed {
 
 struct Facts<'k> {
     kernel: &'k Kernel,
-    values: Vec<Value>,
+    values: Vec<KnownValue>,
     /// The value of each variable, or `None` if nothing is known of it.
-    current: List<Variable, Option<ValueId>>,
+    current: IdList<Variable, Option<ValueId>>,
     fixed: HashMap<Fixed, ValueId>,
     /// The pairs that are known to be in order here.
     less: Vec<(ValueId, ValueId)>,
@@ -138,7 +138,7 @@ impl Facts<'_> {
     fn holds(&mut self, condition: Operand) -> bool {
         let value = self.value(condition);
         let Some((left, right)) = self.values[value].is_less else { return false };
-        let Value { most: limit, is_constant, .. } = self.values[right];
+        let KnownValue { most: limit, is_constant, .. } = self.values[right];
         self.less.contains(&(left, right)) || is_constant && self.most(left) < limit
     }
 
@@ -150,7 +150,7 @@ impl Facts<'_> {
     }
 
     fn new_value(&mut self, most: u64) -> ValueId {
-        self.values.push(Value { most, is_constant: false, is_less: None });
+        self.values.push(KnownValue { most, is_constant: false, is_less: None });
         self.values.len() - 1
     }
 

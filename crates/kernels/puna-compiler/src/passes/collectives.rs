@@ -3,7 +3,7 @@
 //! For a scan, threads form *groups*: warps, or where there are no shuffles, runs in shared memory. Each
 //! turn scans within the groups, and then every thread folds the groups' totals in order.
 
-use super::Plan;
+use super::ThreadPlan;
 use super::phases::{each_turn, find_item};
 use crate::ir::build::{Builder, rebuild, word};
 use crate::ir::visit::{any, each};
@@ -15,7 +15,7 @@ use crate::ir::{
 /// The threads of a group where there are no shuffles.
 const RUN: usize = 16;
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
         let is_vote =
             |statement: &Statement| matches!(statement, Statement::Define(_, Computation::Vote(_)));
@@ -70,7 +70,7 @@ struct Space {
 }
 
 impl Space {
-    fn for_each_type(b: &Builder<'_>, plan: &Plan<'_>, body: &[Statement]) -> Vec<Self> {
+    fn for_each_type(b: &Builder<'_>, plan: &ThreadPlan<'_>, body: &[Statement]) -> Vec<Self> {
         let (length, mut spaces) =
             (plan.threads / plan.profile.shuffle_width.unwrap_or(1), Vec::<Self>::new());
         each(body, &mut |statement| {
@@ -96,7 +96,7 @@ impl Space {
 
 struct Scanning<'a, 'k> {
     b: &'a Builder<'k>,
-    plan: &'a Plan<'a>,
+    plan: &'a ThreadPlan<'a>,
     scan: &'a Scan,
     space: &'a Space,
 }

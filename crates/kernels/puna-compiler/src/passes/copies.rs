@@ -7,16 +7,16 @@
 //! - one is a copy of the other, and neither changes while the copy is in use; or
 //! - they have one type, and are never in use together.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::analysis::{Lifetime, Lifetimes, SMALL_BYTES, WholeCopy, whole_copy};
 use crate::ir::visit::rewrite;
-use crate::ir::{Kernel, List, Variable};
+use crate::ir::{IdList, Kernel, Variable};
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     let is_large = |variable: Variable| kernel.variables[variable].size() > SMALL_BYTES;
     let Lifetimes { of: mut lifetimes, copies, .. } = Lifetimes::new(kernel);
     // The variable that stands for each. Only those that stand for themselves keep a lifetime.
-    let mut homes: List<Variable, Variable> = kernel.variables.ids().collect();
+    let mut homes: IdList<Variable, Variable> = kernel.variables.ids().collect();
 
     for WholeCopy { at, from, to } in copies.into_iter().filter(|copy| is_large(copy.to)) {
         let home = homes[from];
@@ -61,7 +61,7 @@ pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
 }
 
 /// Adds the lifetime of `guest` to that of `home`, which starts no later.
-fn absorb(lifetimes: &mut List<Variable, Option<Lifetime>>, home: Variable, guest: Variable) {
+fn absorb(lifetimes: &mut IdList<Variable, Option<Lifetime>>, home: Variable, guest: Variable) {
     if let (Some(guest), Some(home)) = (lifetimes[guest].take(), &mut lifetimes[home]) {
         home.last = home.last.max(guest.last);
         home.writes.extend(guest.writes);

@@ -3,12 +3,12 @@
 //! x runs along the last dimension, y along the one before, and z along all others together. The launch
 //! lays the grid out to match, in `puna-kernel`'s `launch/geometry.rs`.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::Variant;
 use crate::ir::build::{Builder, rebuild};
-use crate::ir::{Kernel, Operand, Position, Unroll, Variable};
+use crate::ir::{GridQuery, Kernel, Operand, Unroll, Variable};
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
         let units = units(b, plan);
         let (leading, fastest) = units.split_at(units.len().saturating_sub(2));
@@ -38,7 +38,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 }
 
 /// For each dimension, the variable for a unit's position and the number of units.
-fn units(b: &Builder<'_>, plan: &Plan<'_>) -> Vec<(Variable, Operand)> {
+fn units(b: &Builder<'_>, plan: &ThreadPlan<'_>) -> Vec<(Variable, Operand)> {
     let covering =
         |axis, size: usize| b.div(b.add(plan.extent(axis), plan.size(size - 1)), plan.size(size));
     let of_axis = |axis| match (&plan.source.frame, plan.pack) {
@@ -55,7 +55,7 @@ fn units(b: &Builder<'_>, plan: &Plan<'_>) -> Vec<(Variable, Operand)> {
 /// Runs `body` for each of this thread's positions below `count`, along x, y or z.
 fn walk(
     b: &Builder<'_>,
-    plan: &Plan<'_>,
+    plan: &ThreadPlan<'_>,
     axis: usize,
     position: Variable,
     count: Operand,
@@ -64,12 +64,12 @@ fn walk(
     let (ask, is_frame) =
         (|position| plan.position(b, position, axis), plan.source.frame.is_some());
     let (block, width) =
-        (ask(Position::Block), if is_frame { plan.size(1) } else { ask(Position::BlockSize) });
-    let start = if is_frame { block } else { b.add(b.mul(block, width), ask(Position::Thread)) };
+        (ask(GridQuery::Block), if is_frame { plan.size(1) } else { ask(GridQuery::BlockSize) });
+    let start = if is_frame { block } else { b.add(b.mul(block, width), ask(GridQuery::Thread)) };
     if plan.variant != Variant::Direct {
         return b.count(
             position,
-            [start, count, b.mul(ask(Position::GridSize), width)],
+            [start, count, b.mul(ask(GridQuery::GridSize), width)],
             Unroll::Freely,
             body,
         );

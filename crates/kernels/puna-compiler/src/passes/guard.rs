@@ -3,11 +3,11 @@
 //! The news is in one of two scratch words, and this launch writes only the other. So all its threads read
 //! the same, and leave together. `puna_core::hal::SCRATCH_WORDS` gives the protocol.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{rebuild, word};
-use crate::ir::{Kernel, Place, Position, Root, Scalar, Statement};
+use crate::ir::{GridQuery, Kernel, Place, Root, Scalar, Statement};
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if !plan.summary.is_guarded {
         return;
     }
@@ -17,7 +17,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
         b.labelled(|end| {
             b.when(has_failed, || {
                 let is_first = (0..3).fold(b.equal(plan.at.thread, word(0)), |is_first, axis| {
-                    b.and(is_first, b.equal(plan.position(b, Position::Block, axis), plan.size(0)))
+                    b.and(is_first, b.equal(plan.position(b, GridQuery::Block, axis), plan.size(0)))
                 });
                 b.when(is_first, || b.store(plan.scratch(turn, Scalar::U32), word(1)));
                 b.push(Statement::Exit(end));

@@ -5,12 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Plan;
+use super::ThreadPlan;
 use super::checks::condition_of_check;
 use crate::ir::visit::{Mention, assigned, each, rewrite};
 use crate::ir::{Code, Comparison, Computation, Kernel, Operand, Place, Root, Statement, Variable};
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     let mut assignments = HashMap::new();
     for variable in assigned(&kernel.body) {
         *assignments.entry(variable).or_insert(0) += 1;

@@ -1,12 +1,12 @@
 //! Marks the code of one item, and turns each `abandon` into a jump: to the end of the item, of the scan's
 //! operator or, between phases, of the frame. So no thread jumps past a barrier that others reach.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::visit::each_mut;
 use crate::ir::{Code, Kernel, Statement};
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, mut body| {
         each_mut(&mut body, &mut |statement| {
             if let Statement::Phase(_, body) = statement {

@@ -19,13 +19,13 @@ mod rim;
 mod stops;
 mod unused;
 
-pub use plan::Plan;
+pub use plan::ThreadPlan;
 pub use reductions::FIRST_ERROR_WORD;
 
 use crate::ir::Kernel;
 use crate::ir::verify::{Stage, verify};
 
-type Pass = fn(&mut Kernel, &Plan<'_>);
+type Pass = fn(&mut Kernel, &ThreadPlan<'_>);
 
 /// Each pass in order, with the stage at which it leaves the kernel.
 const PASSES: [(&str, Pass, Stage); 19] = [
@@ -56,7 +56,7 @@ const PASSES: [(&str, Pass, Stage); 19] = [
 /// # Panics
 ///
 /// In tests and with the feature `verify`, if the IR is broken before or after any pass.
-pub fn run(kernel: &mut Kernel, plan: &Plan<'_>, watch: &mut dyn FnMut(&str, &Kernel)) {
+pub fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>, watch: &mut dyn FnMut(&str, &Kernel)) {
     let check = |kernel: &Kernel, name: &str, stage| {
         if cfg!(any(test, feature = "verify"))
             && let Err(fault) = verify(kernel, plan.layout, stage)

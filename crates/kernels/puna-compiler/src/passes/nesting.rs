@@ -7,13 +7,13 @@
 //! if c { shallow } else { deep }     becomes     'past: { if c { shallow; exit 'past }  deep }
 //! ```
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::{Code, Kernel, Statement, Target};
 
 /// Up to here branches keep their shape, which reads best.
 const MOST_DEPTH: usize = 24;
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     let mut body = std::mem::take(&mut kernel.body);
     flatten(&mut body, kernel);
     kernel.body = body;

@@ -4,7 +4,7 @@
 //! The launch says whether the views are aligned for that. If not, a thread has one item. A pack at an edge,
 //! or too near one for a window, runs its items one by one.
 
-use super::Plan;
+use super::ThreadPlan;
 use super::rim::is_interior;
 use crate::ir::build::{Builder, rebuild, word};
 use crate::ir::{
@@ -12,7 +12,7 @@ use crate::ir::{
     Step, Type, Unroll, Variable,
 };
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let Some(size) = plan.pack else { return };
     rebuild(kernel, |b, body| {
         let [Statement::Item(item)] = &body[..] else {
@@ -40,7 +40,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 
 struct Pack<'a, 'k> {
     b: &'a Builder<'k>,
-    plan: &'a Plan<'a>,
+    plan: &'a ThreadPlan<'a>,
     size: usize,
     /// The coordinates of its first item.
     start: &'a [Operand],

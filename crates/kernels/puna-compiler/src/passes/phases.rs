@@ -1,13 +1,13 @@
 //! Deals the slots of each phase to the threads of a block. A thread takes every `threads`-th slot, in *turns*.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{Builder, rebuild, word};
 use crate::ir::{Kernel, Operand, Participants, Statement, Unroll};
 
 /// Up to here turns are unrolled, which keeps per-item values in registers.
 const MOST_UNROLLED_TURNS: usize = 16;
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let (Some(frame), at) = (&plan.source.frame, &plan.at) else { return };
     rebuild(kernel, |b, body| {
         for (axis, &size) in frame.iter().enumerate() {
@@ -32,7 +32,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 }
 
 /// Runs `body` in all threads, as often as it takes to cover `slots`. The last turn's slots may lie past those.
-pub(super) fn each_turn(b: &Builder<'_>, plan: &Plan<'_>, slots: usize, body: impl FnOnce()) {
+pub(super) fn each_turn(b: &Builder<'_>, plan: &ThreadPlan<'_>, slots: usize, body: impl FnOnce()) {
     let (at, turns) = (&plan.at, slots.div_ceil(plan.threads));
     if turns == 1 {
         b.set(at.turn, word(0));
@@ -48,7 +48,7 @@ pub(super) fn each_turn(b: &Builder<'_>, plan: &Plan<'_>, slots: usize, body: im
 }
 
 /// Sets the coordinates of the item in the current slot, and returns whether it lies within the launch.
-pub(super) fn find_item(b: &Builder<'_>, plan: &Plan<'_>) -> Operand {
+pub(super) fn find_item(b: &Builder<'_>, plan: &ThreadPlan<'_>) -> Operand {
     let (at, mut below) = (&plan.at, plan.source.frame_items());
     let mut is_live = b.less(at.slot, word(below));
     for (axis, &size) in plan.source.frame.iter().flatten().enumerate() {

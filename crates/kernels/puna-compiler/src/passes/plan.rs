@@ -3,8 +3,8 @@
 use crate::analysis::Summary;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::{
-    Computation, Kernel, List, NumberId, Operand, Place, Pointer, PortId, Position, Root, Scalar,
-    Variable,
+    Computation, GridQuery, IdList, Kernel, NumberId, Operand, Place, Pointer, PortId, Root,
+    Scalar, Variable,
 };
 use crate::layout::{Layout, StreamLayout, ViewLayout};
 use crate::{Profile, USUAL_THREADS, Variant};
@@ -14,7 +14,7 @@ const MOST_THREADS: usize = 512;
 
 /// It never changes while passes run.
 #[derive(Debug)]
-pub struct Plan<'a> {
+pub struct ThreadPlan<'a> {
     /// The kernel before any pass.
     pub source: &'a Kernel,
     pub summary: &'a Summary,
@@ -34,7 +34,7 @@ pub struct Plan<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Whereabouts {
     /// From `addresses`, at the start: the launch's numbers, and the thread's number in its block.
-    pub numbers: List<NumberId, Variable>,
+    pub numbers: IdList<NumberId, Variable>,
     pub thread: Variable,
     /// From `grid`: the position of the frame, or of the pack in its row.
     pub frame: Vec<Variable>,
@@ -49,7 +49,7 @@ pub(super) struct Whereabouts {
     pub item: Vec<Variable>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ThreadPlan<'a> {
     /// The plan, and the copy of `source` for the passes to change.
     pub fn new(
         source: &'a Kernel,
@@ -104,12 +104,12 @@ impl<'a> Plan<'a> {
         self.at.item.iter().map(|&coordinate| coordinate.into()).collect()
     }
 
-    pub(super) fn position(&self, b: &Builder<'_>, position: Position, axis: usize) -> Operand {
+    pub(super) fn position(&self, b: &Builder<'_>, position: GridQuery, axis: usize) -> Operand {
         b.compute(self.index, Computation::Position(position, axis))
     }
 
     /// The product of a size over x, y and z, as a `u32`.
-    pub(super) fn volume(&self, b: &Builder<'_>, size: Position) -> Operand {
+    pub(super) fn volume(&self, b: &Builder<'_>, size: GridQuery) -> Operand {
         let [x, y, z] =
             [0, 1, 2].map(|axis| b.compute(Scalar::U32, Computation::Position(size, axis)));
         b.mul(b.mul(x, y), z)
@@ -119,7 +119,7 @@ impl<'a> Plan<'a> {
     pub(super) fn block_size(&self, b: &Builder<'_>) -> Operand {
         match self.source.frame {
             Some(_) => Operand::Constant(Scalar::U32, self.threads as u64),
-            None => self.volume(b, Position::BlockSize),
+            None => self.volume(b, GridQuery::BlockSize),
         }
     }
 

@@ -5,11 +5,11 @@
 //! each into its next term (Kahan's summation). A block works out what its atomic addition rounded away
 //! and adds that to a scratch word of the stream, and the last block adds that word to the element.
 
-use super::Plan;
+use super::ThreadPlan;
 use super::collectives::each_power_of_two;
 use crate::ir::build::{Builder, real, rebuild, word};
 use crate::ir::{
-    AtomicOp, Kernel, Math, Operand, Place, PortId, PortKind, Position, Scalar, Statement,
+    AtomicOp, GridQuery, Kernel, Math, Operand, Place, PortId, PortKind, Scalar, Statement,
     StorageId, Variable,
 };
 
@@ -35,7 +35,7 @@ struct Carry {
     errors: Place,
 }
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
         let mut all: Vec<Reduction> = Vec::new();
         for (port, description) in plan.source.ports.entries() {
@@ -93,7 +93,7 @@ impl Reduction {
         }
     }
 
-    fn element(&self, plan: &Plan<'_>, b: &Builder<'_>) -> Place {
+    fn element(&self, plan: &ThreadPlan<'_>, b: &Builder<'_>) -> Place {
         plan.element(self.port, plan.pointer(b, self.port, &[]))
     }
 
@@ -107,7 +107,7 @@ impl Reduction {
         b.set(self.total, sum);
     }
 
-    fn merge(&self, b: &Builder<'_>, plan: &Plan<'_>) {
+    fn merge(&self, b: &Builder<'_>, plan: &ThreadPlan<'_>) {
         let (thread, threads) = (plan.at.thread, plan.block_size(b));
         let slot = |slot: Operand| b.slot(self.totals, slot);
         b.store(slot(thread.into()), self.total);
@@ -150,12 +150,12 @@ fn add_unless_zero(b: &Builder<'_>, place: Place, value: Operand) {
 }
 
 /// The last block to merge moves the errors to the elements, and leaves the scratch words zero.
-fn add_errors(b: &Builder<'_>, plan: &Plan<'_>, all: &[Reduction]) {
+fn add_errors(b: &Builder<'_>, plan: &ThreadPlan<'_>, all: &[Reduction]) {
     let merged = plan.scratch(word(MERGED_BLOCKS), Scalar::U32);
     b.when(b.equal(plan.at.thread, word(0)), || {
         b.push(Statement::Fence);
         let earlier = b.atomic(AtomicOp::Add, merged.clone(), word(1));
-        b.when(b.equal(b.add(earlier, word(1)), plan.volume(b, Position::GridSize)), || {
+        b.when(b.equal(b.add(earlier, word(1)), plan.volume(b, GridQuery::GridSize)), || {
             b.push(Statement::Fence);
             b.atomic(AtomicOp::Swap, merged, word(0));
             for reduction in all {

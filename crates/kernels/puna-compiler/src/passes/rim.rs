@@ -1,7 +1,7 @@
 //! Writes the code of an item that reads windows twice. In the *interior* every neighbour lies in the view,
 //! and is read with no test. On the *rim* each index is tested, and folded back by the border's rule.
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::visit::any;
 use crate::ir::{
@@ -10,13 +10,13 @@ use crate::ir::{
 };
 use crate::layout::window;
 
-pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let is_neighbour = |statement: &Statement| {
         matches!(statement, Statement::Define(_, Computation::Neighbour { .. }))
     };
     rebuild(kernel, |b, body| {
         let version =
-            |code: Code, read: fn(&Builder<'_>, &Plan<'_>, Variable, PortId, &[Operand])| {
+            |code: Code, read: fn(&Builder<'_>, &ThreadPlan<'_>, Variable, PortId, &[Operand])| {
                 b.rewrite(code, |statement| match statement {
                     Statement::Define(variable, Computation::Neighbour { port, offsets }) => {
                         read(b, plan, variable, port, &offsets)
@@ -42,7 +42,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &Plan<'_>) {
 /// Whether `items` items of a row, from `start`, lie in the launch with every window's radius around them.
 pub(super) fn is_interior(
     b: &Builder<'_>,
-    plan: &Plan<'_>,
+    plan: &ThreadPlan<'_>,
     start: &[Operand],
     items: usize,
 ) -> Operand {
@@ -58,7 +58,12 @@ pub(super) fn is_interior(
 }
 
 /// The coordinates in the view, `offsets` from the item's. Axes that have no offset keep the item's.
-fn moved(b: &Builder<'_>, plan: &Plan<'_>, port: PortId, offsets: &[Operand]) -> Vec<Operand> {
+fn moved(
+    b: &Builder<'_>,
+    plan: &ThreadPlan<'_>,
+    port: PortId,
+    offsets: &[Operand],
+) -> Vec<Operand> {
     let margin = plan.number(plan.layout.ports[port].settings[window::MARGIN]);
     let mut coordinates: Vec<_> = plan.item().into_iter().map(|own| b.add(own, margin)).collect();
     for (coordinate, &offset) in coordinates.iter_mut().zip(offsets) {
@@ -69,7 +74,7 @@ fn moved(b: &Builder<'_>, plan: &Plan<'_>, port: PortId, offsets: &[Operand]) ->
 
 fn in_interior(
     b: &Builder<'_>,
-    plan: &Plan<'_>,
+    plan: &ThreadPlan<'_>,
     variable: Variable,
     port: PortId,
     offsets: &[Operand],
@@ -80,7 +85,13 @@ fn in_interior(
     b.define(variable, Computation::Load(plan.element(port, pointer)));
 }
 
-fn on_rim(b: &Builder<'_>, plan: &Plan<'_>, variable: Variable, port: PortId, offsets: &[Operand]) {
+fn on_rim(
+    b: &Builder<'_>,
+    plan: &ThreadPlan<'_>,
+    variable: Variable,
+    port: PortId,
+    offsets: &[Operand],
+) {
     let layout = &plan.layout.ports[port];
     let (rule, is_outside) =
         (plan.number(layout.settings[window::RULE]), b.named("is_outside", Operand::truth(false)));

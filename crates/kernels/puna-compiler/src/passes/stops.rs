@@ -10,7 +10,7 @@
 
 use std::collections::HashSet;
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::analysis::is_hazard;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::visit::{any, each_mut, rewrite};
@@ -22,7 +22,7 @@ fn fails_apart(statement: &Statement) -> bool {
         && statement.any(&|inner| matches!(inner, Statement::Abandon))
 }
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     rebuild(kernel, |b, mut body| {
         let has_failed = b.variable(Scalar::Bool, "has_failed");
         let mut stops = Stops { b, has_failed, exits: HashSet::new(), has_voted: false };

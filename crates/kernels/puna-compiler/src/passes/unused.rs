@@ -2,24 +2,24 @@
 
 use std::collections::HashSet;
 
-use super::Plan;
+use super::ThreadPlan;
 use crate::ir::visit::{Mention, each};
-use crate::ir::{Code, Kernel, List, Place, Root, Statement, Target, Type, Variable};
+use crate::ir::{Code, IdList, Kernel, Place, Root, Statement, Target, Type, Variable};
 
-pub(super) fn run(kernel: &mut Kernel, _: &Plan<'_>) {
+pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
     let reads = kernel.variables.iter().map(|_| 0).collect();
-    let mut uses = Uses { types: &kernel.variables, reads, jumps: HashSet::new() };
+    let mut uses = Demand { types: &kernel.variables, reads, jumps: HashSet::new() };
     each(&kernel.body, &mut |statement| uses.count_reads(statement, 1));
     uses.prune(&mut kernel.body);
 }
 
-struct Uses<'k> {
-    types: &'k List<Variable, Type>,
-    reads: List<Variable, isize>,
+struct Demand<'k> {
+    types: &'k IdList<Variable, Type>,
+    reads: IdList<Variable, isize>,
     jumps: HashSet<Target>,
 }
 
-impl Uses<'_> {
+impl Demand<'_> {
     fn count_reads(&mut self, statement: &Statement, change: isize) {
         statement.variables(&mut |&variable, mention| {
             self.reads[variable] += if mention == Mention::Read { change } else { 0 };

@@ -7,7 +7,7 @@ use crate::ir::{AtomicOp, BinaryOp, Math, Scalar};
 
 /// What a pointer leads to. OpenCL wants to be told.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Memory {
+pub(super) enum AddressSpace {
     Global,
     Shared,
 }
@@ -28,16 +28,16 @@ impl Printer<'_> {
         }
     }
 
-    pub(super) fn pointer_to(&self, ty: Scalar, memory: Memory) -> String {
+    pub(super) fn pointer_to(&self, ty: Scalar, memory: AddressSpace) -> String {
         let space = match memory {
-            Memory::Global => self.dialect.to_global,
-            Memory::Shared => self.dialect.to_shared,
+            AddressSpace::Global => self.dialect.to_global,
+            AddressSpace::Shared => self.dialect.to_shared,
         };
         format!("{space}{}*", scalar_name(ty))
     }
 
     /// A function that takes a pointer and the operands, and returns what it found.
-    pub(super) fn atomic(&self, op: AtomicOp, ty: Scalar, memory: Memory) -> String {
+    pub(super) fn atomic(&self, op: AtomicOp, ty: Scalar, memory: AddressSpace) -> String {
         let name = scalar_name(ty);
         let operands: &[&str] =
             if op == AtomicOp::CompareExchange { &["expected", "value"] } else { &["value"] };
@@ -64,7 +64,7 @@ impl Printer<'_> {
     }
 
     /// It starts from a guess, since a plain read would race.
-    fn exchange_loop(&self, op: AtomicOp, ty: Scalar, memory: Memory) -> String {
+    fn exchange_loop(&self, op: AtomicOp, ty: Scalar, memory: AddressSpace) -> String {
         let bits = ty.unsigned();
         let (name, bits_name, pointer) =
             (scalar_name(ty), scalar_name(bits), self.pointer_to(bits, memory));

@@ -1,11 +1,11 @@
 //! CUDA C++, as NVRTC takes it with no header.
 
-use super::dialect::{Dialect, NativeAtomic};
-use crate::ir::{AtomicOp, Position, Scalar};
+use super::dialect::{NativeAtomic, Spelling};
+use crate::ir::{AtomicOp, GridQuery, Scalar};
 
-pub static CUDA: Dialect = SPELLING;
+pub static CUDA: Spelling = SPELLING;
 
-pub(super) const SPELLING: Dialect = Dialect {
+pub(super) const SPELLING: Spelling = Spelling {
     extension: "cu",
     enable_f64: "",
     enable_wide_atomics: "",
@@ -32,12 +32,12 @@ pub(super) const SPELLING: Dialect = Dialect {
     atomic,
 };
 
-fn position(position: Position, axis: usize) -> String {
+fn position(position: GridQuery, axis: usize) -> String {
     let variable = match position {
-        Position::Thread => "threadIdx",
-        Position::Block => "blockIdx",
-        Position::BlockSize => "blockDim",
-        Position::GridSize => "gridDim",
+        GridQuery::Thread => "threadIdx",
+        GridQuery::Block => "blockIdx",
+        GridQuery::BlockSize => "blockDim",
+        GridQuery::GridSize => "gridDim",
     };
     format!("{variable}.{}", ["x", "y", "z"][axis])
 }

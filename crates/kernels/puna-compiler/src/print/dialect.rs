@@ -1,10 +1,10 @@
 //! All that the kinds of C spell differently. `cuda.rs`, `hip.rs` and `opencl.rs` each fill it in.
 
-use crate::ir::{AtomicOp, Position, Scalar};
+use crate::ir::{AtomicOp, GridQuery, Scalar};
 
 /// Pairs are for numbers of 32 and of 64 bits. A word that may be empty has its own space after it.
 #[derive(Debug)]
-pub struct Dialect {
+pub struct Spelling {
     /// For a file of the source.
     pub extension: &'static str,
     /// The lines that make a feature available, if it needs any.
@@ -27,7 +27,7 @@ pub struct Dialect {
 
     pub(super) barrier: &'static str,
     pub(super) fence: &'static str,
-    pub(super) position: fn(Position, usize) -> String,
+    pub(super) position: fn(GridQuery, usize) -> String,
     /// The start of a call that takes a `u32` and a distance, if there are shuffles.
     pub(super) shuffle_up: Option<&'static str>,
 

@@ -1,7 +1,7 @@
 //! The operations that take several lines of C. Each is a function, defined at its first use.
 
 use super::Printer;
-use super::atomic::Memory;
+use super::atomic::AddressSpace;
 use super::types::scalar_name;
 use crate::ir::{AtomicOp, Scalar, Type, border_rule};
 
@@ -10,7 +10,7 @@ impl Printer<'_> {
     /// `puna_core::hal::AbortRecord`.
     pub(super) fn fail(&self) -> String {
         self.helper("void", "fail".to_owned(), || {
-            let exchange = self.atomic(AtomicOp::CompareExchange, Scalar::U32, Memory::Global);
+            let exchange = self.atomic(AtomicOp::CompareExchange, Scalar::U32, AddressSpace::Global);
             let global = self.dialect.to_global;
             // A million atomics across a bus would take seconds, so threads look first.
             let look = if self.plan.profile.has_remote_abort_record { "*(volatile u32*)record != 0 || " } else { "" };

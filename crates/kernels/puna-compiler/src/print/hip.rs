@@ -1,10 +1,10 @@
 //! HIP C++, as hiprtc takes it. It is CUDA's but for these.
 
 use super::cuda;
-use super::dialect::{Dialect, NativeAtomic};
+use super::dialect::{NativeAtomic, Spelling};
 use crate::ir::Scalar;
 
-pub static HIP: Dialect = Dialect {
+pub static HIP: Spelling = Spelling {
     extension: "hip",
     // ROCm before 6.2 has no form with a mask.
     shuffle_up: Some("__shfl_up("),

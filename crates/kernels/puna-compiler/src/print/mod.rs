@@ -1,5 +1,5 @@
 //! From the IR of threads to header-free C. Nothing is decided here: each statement has one spelling in each
-//! [`Dialect`].
+//! [`Spelling`].
 //!
 //! Every name in the source is the compiler's, so no text of the user's can change its meaning. Only the
 //! kernel's name shows, cut down to letters and digits, for profilers.
@@ -23,19 +23,19 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 pub use cuda::CUDA;
-pub use dialect::Dialect;
+pub use dialect::Spelling;
 pub use hip::HIP;
 pub use opencl::OPENCL;
 
 use crate::ir::visit::each;
 use crate::ir::{Kernel, Type};
-use crate::layout::{Argument, Sharing};
-use crate::passes::Plan;
+use crate::layout::{ArgumentKind, Sharing};
+use crate::passes::ThreadPlan;
 
 struct Printer<'a> {
     kernel: &'a Kernel,
-    plan: &'a Plan<'a>,
-    dialect: &'static Dialect,
+    plan: &'a ThreadPlan<'a>,
+    dialect: &'static Spelling,
     definitions: RefCell<Definitions>,
 }
 
@@ -49,7 +49,7 @@ struct Definitions {
 }
 
 /// The name of the C function, and the whole source. `kernel` has been through all passes.
-pub fn function(kernel: &Kernel, plan: &Plan<'_>) -> (String, String) {
+pub fn function(kernel: &Kernel, plan: &ThreadPlan<'_>) -> (String, String) {
     let dialect = plan.profile.dialect;
     let printer = Printer { kernel, plan, dialect, definitions: RefCell::default() };
     printer.define_constants();
@@ -86,9 +86,9 @@ impl Printer<'_> {
     /// The declarations of the arguments, and the lines that add offsets to whole allocations.
     fn parameters(&self) -> (Vec<String>, String) {
         let (layout, mut pointers) = (self.plan.layout, String::new());
-        let declare = |(name, argument): (_, &Argument)| match argument {
-            Argument::Value(ty) => format!("const {} {name}", self.type_name(ty)),
-            Argument::Pointer { element, sharing, offset } => {
+        let declare = |(name, argument): (_, &ArgumentKind)| match argument {
+            ArgumentKind::Value(ty) => format!("const {} {name}", self.type_name(ty)),
+            ArgumentKind::Pointer { element, sharing, offset } => {
                 let constness = if *sharing == Sharing::ReadOnly { "const " } else { "" };
                 let restrict =
                     if *sharing == Sharing::Contended { "" } else { self.dialect.restrict };

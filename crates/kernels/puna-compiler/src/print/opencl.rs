@@ -1,9 +1,9 @@
 //! OpenCL C 1.2.
 
-use super::dialect::{Dialect, NativeAtomic, for_size};
-use crate::ir::{AtomicOp, Position, Scalar};
+use super::dialect::{NativeAtomic, Spelling, for_size};
+use crate::ir::{AtomicOp, GridQuery, Scalar};
 
-pub static OPENCL: Dialect = Dialect {
+pub static OPENCL: Spelling = Spelling {
     extension: "cl",
     enable_f64: "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
     enable_wide_atomics: "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n",
@@ -28,12 +28,12 @@ pub static OPENCL: Dialect = Dialect {
     atomic,
 };
 
-fn position(position: Position, axis: usize) -> String {
+fn position(position: GridQuery, axis: usize) -> String {
     let function = match position {
-        Position::Thread => "get_local_id",
-        Position::Block => "get_group_id",
-        Position::BlockSize => "get_local_size",
-        Position::GridSize => "get_num_groups",
+        GridQuery::Thread => "get_local_id",
+        GridQuery::Block => "get_group_id",
+        GridQuery::BlockSize => "get_local_size",
+        GridQuery::GridSize => "get_num_groups",
     };
     format!("{function}({axis})")
 }

@@ -1,14 +1,14 @@
-use super::{CUDA, Dialect, HIP, OPENCL};
+use super::{CUDA, HIP, OPENCL, Spelling};
 use crate::testing::*;
 
-fn source(kernel: &Kernel, dialect: &'static Dialect) -> String {
+fn source(kernel: &Kernel, dialect: &'static Spelling) -> String {
     let profile = if std::ptr::eq(dialect, &OPENCL) { LOOPS } else { Profile { dialect, ..WARPS } };
     output(kernel, profile, Variant::Direct).source
 }
 
 #[test]
 fn the_parameters_follow_the_layout() {
-    let kernel = Kernel { sites: List::default(), ..item_kernel(|_| {}) };
+    let kernel = Kernel { sites: IdList::default(), ..item_kernel(|_| {}) };
     let parameters = |dialect| {
         let source = source(&kernel, dialect);
         let list = source.split_once("puna_sample(").unwrap().1.split_once(')').unwrap().0;

@@ -1,7 +1,7 @@
 //! Types and constants. An array is a struct, so that it can be assigned; what has no size is left out.
 
 use super::dialect::for_size;
-use super::{Dialect, Printer};
+use super::{Printer, Spelling};
 use crate::ir::{Scalar, Type};
 
 pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
@@ -20,11 +20,11 @@ pub(super) fn scalar_name(scalar: Scalar) -> &'static str {
 }
 
 /// The float with the bits of an unsigned integer.
-pub(super) fn float_from_bits(dialect: &Dialect, ty: Scalar, bits: &str) -> String {
+pub(super) fn float_from_bits(dialect: &Spelling, ty: Scalar, bits: &str) -> String {
     format!("{}({}{bits})", for_size(dialect.float_from_bits, ty), for_size(["", "(i64)"], ty))
 }
 
-pub(super) fn literal(dialect: &Dialect, ty: Scalar, bits: u64) -> String {
+pub(super) fn literal(dialect: &Spelling, ty: Scalar, bits: u64) -> String {
     let name = scalar_name(ty);
     let suffix = for_size(["u", dialect.long_suffix], ty);
     match ty {

@@ -1,7 +1,7 @@
 //! Places and computations, with Rust's meaning wherever C's is another or is undefined.
 
 use super::Printer;
-use super::atomic::Memory;
+use super::atomic::AddressSpace;
 use super::dialect::for_size;
 use super::types::{float_from_bits, literal, scalar_name};
 use crate::ir::{
@@ -50,9 +50,9 @@ impl Printer<'_> {
             }
             Computation::Atomic(op, place, values) => {
                 let memory = if matches!(place.root, Root::Shared(..)) {
-                    Memory::Shared
+                    AddressSpace::Shared
                 } else {
-                    Memory::Global
+                    AddressSpace::Global
                 };
                 let pointer =
                     format!("({})&{}", self.pointer_to(scalar, memory), self.place(place));

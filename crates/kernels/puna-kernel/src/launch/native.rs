@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use puna_compiler::layout::Layout;
 use puna_compiler::passes::FIRST_ERROR_WORD;
-use puna_compiler::{Output, Profile, USUAL_THREADS, Variant, print};
+use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
 use puna_core::hal::{Dialect, Function, NativeLaunch, SCRATCH_WORDS};
 use puna_core::internal::{Mutex, launch_native};
 use puna_core::{Device, DeviceKind, Error, ErrorKind, Queue, Result};
@@ -260,7 +260,7 @@ impl Native {
 }
 
 /// Saves the source in the folder that `PUNA_DUMP_KERNELS` names.
-fn dump(output: &Output, extension: &str) -> Result<()> {
+fn dump(output: &PrintedKernel, extension: &str) -> Result<()> {
     let Some(folder) = std::env::var_os("PUNA_DUMP_KERNELS").filter(|folder| !folder.is_empty())
     else {
         return Ok(());

@@ -1,7 +1,7 @@
 //! Holds the excerpts in `docs/compiler.md` to what the compiler makes of that page's kernel.
 
 use puna_compiler::layout::Layout;
-use puna_compiler::passes::{self, Plan};
+use puna_compiler::passes::{self, ThreadPlan};
 use puna_compiler::{Profile, Variant, compile, print};
 
 use super::program::Program;
@@ -33,7 +33,7 @@ fn stages<K: Kernel<1>>(_: Call<'_, K, 1>) -> puna_core::Result<Vec<(String, Str
         ("lowering".to_owned(), kernel.to_string()),
         ("CUDA".to_owned(), compile(kernel, summary, &layout, CARD, Variant::Direct).source),
     ];
-    let (plan, mut kernel) = Plan::new(kernel, summary, &layout, CARD, Variant::Direct);
+    let (plan, mut kernel) = ThreadPlan::new(kernel, summary, &layout, CARD, Variant::Direct);
     passes::run(&mut kernel, &plan, &mut |name, kernel| {
         stages.push((name.to_owned(), kernel.to_string()))
     });

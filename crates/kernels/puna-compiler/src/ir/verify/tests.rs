@@ -84,7 +84,7 @@ fn all_threads_reach_what_needs_them_all() {
 fn each_stage_has_only_its_own_operations() {
     rejects("operation of threads", |b| b.barrier());
     rejects("operation of threads", |b| {
-        _ = b.compute(Scalar::U32, Computation::Position(Position::Thread, 0))
+        _ = b.compute(Scalar::U32, Computation::Position(GridQuery::Thread, 0))
     });
     rejects_in_frame(Stage::Threads, "operation of items", |b| b.push(Statement::Abandon));
     rejects_in_frame(Stage::Threads, "operation of items", |b| _ = argument(b));

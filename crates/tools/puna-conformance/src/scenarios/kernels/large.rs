@@ -109,7 +109,6 @@ fn keep_all(i: Item, input: In<[u32; WORDS]>, mut list: Append<[u32; WORDS]>) {
 fn the_largest_elements_are_appended(subject: &Subject) -> Outcome {
     const ROWS: usize = 70;
     require_speed(subject)?;
-    subject.require(subject.device().executors().contains(&Executor::Gpu), "a driver")?;
     let queue = subject.queue()?;
     let rows: Vec<_> = (0..ROWS as u32).map(|row| [row; WORDS]).collect();
     let (mut list, mut length) = (queue.alloc(ROWS)?, queue.upload(&[0])?);
