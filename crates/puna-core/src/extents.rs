@@ -27,7 +27,16 @@ impl<const D: usize> IntoExtents<D> for [usize; D] {
     }
 }
 
-/// A box of rank `D`: a range, or an array with a range for each dimension.
+/// A box of rank `D`: a range, or an array or a tuple with a range for each dimension.
+///
+/// The ranges of a tuple may differ in kind, and an index `k` among them stands for `k..=k`.
+///
+/// ```
+/// let queue = puna::default_device()?.queue()?;
+/// let grid = queue.alloc::<f32, 3>([4, 10, 10])?;
+/// assert_eq!(grid.slice((.., 1..9, 3))?.extents(), [4, 8, 1]);
+/// # puna::Result::<()>::Ok(())
+/// ```
 pub trait IntoRanges<const D: usize>: Sealed {
     #[doc(hidden)]
     fn into_bounds(self) -> [Bounds; D];
@@ -53,6 +62,12 @@ macro_rules! single_ranges {
                 [bounds_of(self)]
             }
         }
+
+        impl AxisRange for $range {
+            fn bounds(self) -> Bounds {
+                bounds_of(self)
+            }
+        }
     )*};
 }
 single_ranges!(
@@ -63,6 +78,49 @@ single_ranges!(
     RangeTo<usize>,
     RangeToInclusive<usize>
 );
+
+/// One member of a tuple of ranges.
+#[diagnostic::on_unimplemented(message = "`{Self}` is neither a range of `usize` nor an index")]
+pub trait AxisRange {
+    fn bounds(self) -> Bounds;
+}
+
+impl AxisRange for usize {
+    fn bounds(self) -> Bounds {
+        bounds_of(self..=self)
+    }
+}
+
+macro_rules! tuple_ranges {
+    ($($rank:literal: $($axis:ident $index:tt),*;)*) => {$(
+        impl<$($axis: AxisRange),*> IntoRanges<$rank> for ($($axis,)*) {
+            fn into_bounds(self) -> [Bounds; $rank] {
+                [$(self.$index.bounds()),*]
+            }
+        }
+    )*};
+}
+tuple_ranges! {
+    1: A 0;
+    2: A 0, B 1;
+    3: A 0, B 1, C 2;
+    4: A 0, B 1, C 2, D 3;
+    5: A 0, B 1, C 2, D 3, E 4;
+    6: A 0, B 1, C 2, D 3, E 4, F 5;
+    7: A 0, B 1, C 2, D 3, E 4, F 5, G 6;
+    8: A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7;
+}
+
+/// Holds for `[usize; D]` where `D` is `E + 1`, up to 8. It lets the compiler find either rank from the other.
+#[diagnostic::on_unimplemented(
+    message = "extents `{Self}` do not have one axis more than rank {E}"
+)]
+pub trait OneAxisMore<const E: usize>: Sealed {}
+
+macro_rules! ranks {
+    ($($lower:literal $higher:literal),*) => {$(impl OneAxisMore<$lower> for [usize; $higher] {})*};
+}
+ranks!(1 2, 2 3, 3 4, 4 5, 5 6, 6 7, 7 8);
 
 /// The part of `0..extent` that `bounds` names, if it lies inside.
 pub(crate) fn resolve(bounds: Bounds, extent: usize) -> Option<Range<usize>> {

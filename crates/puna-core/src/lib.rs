@@ -39,7 +39,7 @@ pub use bytemuck::{Pod, Zeroable};
 pub use device::{Api, Device, DeviceKind, Discovery, PerDevice, Properties};
 pub use error::{DriverStatus, Error, ErrorKind, Result};
 pub use event::{Event, EventFuture};
-pub use extents::{IntoExtents, IntoRanges, pad_to_alignment};
+pub use extents::{IntoExtents, IntoRanges, OneAxisMore, pad_to_alignment};
 pub use frame::{Executor, FrameSpec};
 pub use memory::{
     AllocRequest, Allocator, Block, Buffer, HostBuffer, MemoryLocation, View, ViewMut,

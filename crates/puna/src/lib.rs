@@ -88,9 +88,9 @@ pub use puna_alloc::{
 pub use puna_core::{
     AllocRequest, Allocator, Api, Block, Buffer, Device, DeviceKind, Discovery, DownloadFuture,
     DriverStatus, Error, ErrorKind, Event, EventFuture, Executor, FrameSpec, HostBuffer,
-    HostOperands, IntoExtents, IntoRanges, MemoryLocation, Operands, PerDevice, Pod, Priority,
-    Properties, Queue, QueueId, QueueOptions, Result, Si, View, ViewMut, Zeroable, interop,
-    pad_to_alignment,
+    HostOperands, IntoExtents, IntoRanges, MemoryLocation, OneAxisMore, Operands, PerDevice, Pod,
+    Priority, Properties, Queue, QueueId, QueueOptions, Result, Si, View, ViewMut, Zeroable,
+    interop, pad_to_alignment,
 };
 pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]

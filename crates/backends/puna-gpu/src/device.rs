@@ -206,6 +206,7 @@ unsafe impl Backend for GpuBackend {
             private_bytes_per_thread: self.0.vendor.private_bytes_per_thread(),
             private_bytes_per_block: usize::MAX,
             has_shuffles: true,
+            has_atomic_volatile: true,
             may_loop_over_threads: false,
             has_remote_abort_record: true,
         }

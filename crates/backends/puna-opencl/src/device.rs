@@ -65,6 +65,7 @@ unsafe impl Backend for OpenClDevice {
             allows_concurrent_changes: false,
             row_alignment: ROW_ALIGNMENT,
             has_shuffles: false,
+            has_atomic_volatile: !self.features.finds_races,
             // A CPU's driver does. Packs have been tried on no GPU's, so those get the same code.
             may_loop_over_threads: true,
             has_remote_abort_record: false,

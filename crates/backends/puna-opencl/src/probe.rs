@@ -32,6 +32,8 @@ pub(crate) struct Features {
     pub(crate) has_queue_properties: bool,
     pub(crate) has_priorities: bool,
     pub(crate) rounds_correctly: bool,
+    /// Whether it is Oclgrind, which reports accesses that race.
+    pub(crate) finds_races: bool,
     /// How to allocate fine-grained shared virtual memory, if there is any.
     pub(crate) svm_flags: Option<cl_svm_mem_flags>,
     pub(crate) memory_bytes: usize,
@@ -121,6 +123,7 @@ fn probe(platform: &Platform, device: &Device) -> opencl3::Result<Result<Probed,
         has_queue_properties: version >= (2, 0),
         has_priorities: has("cl_khr_priority_hints"),
         rounds_correctly: device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+        finds_races: platform.name().is_ok_and(|name| name == "Oclgrind"),
         svm_flags,
         memory_bytes: properties.memory_bytes,
         largest_allocation: to_usize(device.max_mem_alloc_size()?),

@@ -8,7 +8,8 @@
 
 use crate::analysis::Summary;
 use crate::ir::{
-    ArgumentId, ConstantId, GlobalId, IdList, Kernel, NumberId, PortId, PortKind, Scalar, Type,
+    ArgumentId, ConstantId, GlobalId, IdList, Kernel, NumberId, Port, PortId, PortKind, Scalar,
+    Type,
 };
 
 /// A larger constant is slow to compile, and is passed in a buffer.
@@ -18,11 +19,10 @@ const MOST_BYTES_OF_LITERALS: usize = 32 << 10;
 
 /// Where a window's settings lie among those of its port.
 pub mod window {
-    /// Where the launch's index zero lies in the view, in every dimension.
-    pub const MARGIN: usize = 0;
     /// A [`border_rule`](crate::ir::border_rule).
-    pub const RULE: usize = 1;
-    pub const SETTINGS: usize = 2;
+    pub const RULE: usize = 0;
+    /// The first of one for each axis: where the launch's index zero lies in the view.
+    pub const MARGINS: usize = 1;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -106,7 +106,7 @@ struct PortNeeds {
 }
 
 impl PortNeeds {
-    fn of(kind: PortKind) -> Self {
+    fn of(&Port { kind, rank, .. }: &Port) -> Self {
         let nothing = Self { view: None, counter: false, settings: 0, value: false };
         let view = |sharing, has_extents| Self { view: Some((sharing, has_extents)), ..nothing };
         match kind {
@@ -114,9 +114,11 @@ impl PortNeeds {
             PortKind::In => view(Sharing::ReadOnly, false),
             PortKind::Out | PortKind::FrameOut => view(Sharing::Exclusive, false),
             PortKind::Table => view(Sharing::ReadOnly, true),
-            PortKind::Window { .. } => {
-                Self { settings: window::SETTINGS, value: true, ..view(Sharing::ReadOnly, true) }
-            }
+            PortKind::Window { .. } => Self {
+                settings: window::MARGINS + rank,
+                value: true,
+                ..view(Sharing::ReadOnly, true)
+            },
             PortKind::Reduction(_) => view(Sharing::Contended, false),
             PortKind::Bins | PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
             PortKind::Append => Self { counter: true, ..view(Sharing::Exclusive, true) },
@@ -145,7 +147,7 @@ impl Layout {
             };
 
         for (id, port) in kernel.ports.entries() {
-            let (takes, name, mut views) = (PortNeeds::of(port.kind), id.to_string(), Vec::new());
+            let (takes, name, mut views) = (PortNeeds::of(port), id.to_string(), Vec::new());
             if let Some((sharing, has_extents)) = takes.view {
                 views.push(view(
                     &mut layout,

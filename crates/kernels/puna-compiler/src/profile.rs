@@ -16,6 +16,8 @@ pub struct Profile {
     pub shared_bytes: usize,
     /// The most bytes of variables that the threads of one block can have together.
     pub private_bytes_per_block: usize,
+    /// Whether a `volatile` load or store counts as atomic. A device that looks for races may not agree.
+    pub has_atomic_volatile: bool,
     /// Whether the driver may run a block as a loop over its threads, and vectorise that. Packs and
     /// unrolled turns would get in its way.
     pub may_loop_over_threads: bool,

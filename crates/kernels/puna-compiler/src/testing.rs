@@ -16,6 +16,7 @@ pub const WARPS: Profile = Profile {
     shuffle_width: Some(32),
     shared_bytes: 48 << 10,
     private_bytes_per_block: usize::MAX,
+    has_atomic_volatile: true,
     may_loop_over_threads: false,
     has_remote_abort_record: true,
 };
@@ -25,6 +26,7 @@ pub const LOOPS: Profile = Profile {
     dialect: &print::OPENCL,
     shuffle_width: None,
     private_bytes_per_block: 1 << 20,
+    has_atomic_volatile: true,
     may_loop_over_threads: true,
     has_remote_abort_record: false,
     ..WARPS

@@ -24,6 +24,8 @@ pub struct Capabilities {
     pub private_bytes_per_block: usize,
     /// Whether the dialect lets the threads of a warp exchange values, with no shared memory.
     pub has_shuffles: bool,
+    /// Whether a `volatile` load or store counts as atomic. A device that looks for races may not agree.
+    pub has_atomic_volatile: bool,
     /// Whether the driver may run a block as a loop over its threads, and vectorise that.
     pub may_loop_over_threads: bool,
     /// Whether kernels reach a stream's [`AbortRecord`](super::AbortRecord) across a bus.
@@ -40,6 +42,7 @@ impl Capabilities {
         private_bytes_per_thread: usize::MAX,
         private_bytes_per_block: usize::MAX,
         has_shuffles: false,
+        has_atomic_volatile: true,
         may_loop_over_threads: false,
         has_remote_abort_record: false,
     };

@@ -114,6 +114,32 @@ impl<const D: usize> Shape<D> {
         Ok((before, after, after.offset_of(starts)))
     }
 
+    /// The shape of the elements at `index` of `axis`, without that axis, and the elements before the first.
+    #[track_caller]
+    pub(crate) fn index_axis<const E: usize>(
+        &self,
+        axis: usize,
+        index: usize,
+    ) -> Result<(Shape<E>, usize)> {
+        let extents = self.extents;
+        if extents.get(axis).is_none_or(|&extent| index >= extent) {
+            return Err(Error::invalid(format!(
+                "extents {extents:?} have no index {index} in dimension {axis}"
+            )));
+        }
+        let without =
+            |all: [usize; D]| std::array::from_fn(|kept| all[kept + usize::from(kept >= axis)]);
+        let mut part = Shape::<E> { extents: without(extents), strides: without(self.strides) };
+        if part.len() > 0 && part.extents[E - 1] > 1 && part.strides[E - 1] != 1 {
+            return Err(Error::invalid(format!(
+                "extents {extents:?} cannot drop their last dimension, since a row's elements must be \
+                 neighbours; `slice` keeps it, with an extent of 1"
+            )));
+        }
+        part.strides[E - 1] = 1;
+        Ok((part, if part.len() == 0 { 0 } else { index * self.strides[axis] }))
+    }
+
     /// Where a part with this shape starts. An empty one could start past the end, so it gets offset zero.
     fn offset_of(&self, starts: [usize; D]) -> usize {
         if self.len() == 0 { 0 } else { (0..D).map(|axis| starts[axis] * self.strides[axis]).sum() }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::{Shape, shape_methods};
 use crate::hal::Address;
 use crate::internal::Record;
-use crate::{Device, Error, IntoExtents, IntoRanges, Pod, Result};
+use crate::{Device, Error, IntoExtents, IntoRanges, OneAxisMore, Pod, Result};
 
 /// What `&[T]` is to a `Vec`: a box of a [`Buffer`](crate::Buffer) or a
 /// [`HostBuffer`](crate::HostBuffer), which queued work can read.
@@ -45,6 +45,29 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     #[track_caller]
     pub fn slice(self, ranges: impl IntoRanges<D>) -> Result<Self> {
         let (shape, skipped) = self.shape.slice(ranges)?;
+        Ok(self.part(shape, skipped))
+    }
+
+    /// The elements at `index` of dimension `axis`, as a view without that dimension.
+    ///
+    /// ```
+    /// let queue = puna::default_device()?.queue()?;
+    /// let cube = queue.upload(&[1, 2, 3, 4, 5, 6, 7, 8])?.into_shape([2, 2, 2])?;
+    /// let plane = cube.view().index_axis(1, 0)?;
+    /// assert_eq!((plane.extents(), queue.download(plane)?), ([2, 2], vec![1, 2, 5, 6]));
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidArgument` if either is out of range, or if dropping the last dimension would leave gaps within
+    /// a row. [`slice`](Self::slice) takes such a column, and keeps the dimension.
+    #[track_caller]
+    pub fn index_axis<const E: usize>(self, axis: usize, index: usize) -> Result<View<'a, T, E>>
+    where
+        [usize; D]: OneAxisMore<E>,
+    {
+        let (shape, skipped) = self.shape.index_axis(axis, index)?;
         Ok(self.part(shape, skipped))
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use super::{Shape, shape_methods};
 use crate::hal::Address;
 use crate::internal::Record;
-use crate::{Device, IntoExtents, IntoRanges, Pod, Result, View};
+use crate::{Device, IntoExtents, IntoRanges, OneAxisMore, Pod, Result, View};
 
 /// What `&mut [T]` is to a `Vec`: a box of a [`Buffer`](crate::Buffer) or a
 /// [`HostBuffer`](crate::HostBuffer), which queued work can write.
@@ -51,6 +51,19 @@ impl<'a, T: Pod, const D: usize> ViewMut<'a, T, D> {
     #[track_caller]
     pub fn slice(self, ranges: impl IntoRanges<D>) -> Result<Self> {
         self.0.slice(ranges).map(Self)
+    }
+
+    /// The elements at `index` of dimension `axis`, as a view without that dimension.
+    ///
+    /// # Errors
+    ///
+    /// As for [`View::index_axis`].
+    #[track_caller]
+    pub fn index_axis<const E: usize>(self, axis: usize, index: usize) -> Result<ViewMut<'a, T, E>>
+    where
+        [usize; D]: OneAxisMore<E>,
+    {
+        self.0.index_axis(axis, index).map(ViewMut)
     }
 
     /// The part before `index` of dimension `axis`, and the rest.

@@ -33,6 +33,7 @@ pub enum Intrinsic {
     Append,
     Cell,
     Atomic(AtomicOp),
+    Fence,
 
     GlobalValue,
     GlobalReference,

@@ -21,6 +21,8 @@ pub enum Statement {
     Exit(Target),
     /// Fails the launch at a site, with the values for its message.
     Report(SiteId, Vec<Operand>),
+    /// Other blocks see this thread's earlier accesses before its later ones.
+    Fence,
 
     /// Leaves the item, the scan operator or, between phases, the frame.
     Abandon,
@@ -41,8 +43,6 @@ pub enum Statement {
     For(Box<CountedLoop>),
     /// All threads of the block wait here, and then see each other's writes.
     Barrier,
-    /// Other blocks see this thread's earlier writes before its later ones.
-    Fence,
     /// Writes an array in one access, to an address that is a multiple of its size.
     StorePack(Pointer, Operand),
 }
@@ -274,7 +274,7 @@ pub enum Math {
     Library(&'static str),
 }
 
-/// Each gives the value that it found.
+/// Each gives the value that it found, except that `Store` gives the one that it wrote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AtomicOp {
     Add,
@@ -285,4 +285,17 @@ pub enum AtomicOp {
     Xor,
     Swap,
     CompareExchange,
+    Load,
+    Store,
+}
+
+impl AtomicOp {
+    /// What a function for it calls its operands.
+    pub fn operands(self) -> &'static [&'static str] {
+        match self {
+            Self::Load => &[],
+            Self::CompareExchange => &["expected", "value"],
+            _ => &["value"],
+        }
+    }
 }

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::visit::Mention;
 use super::{
-    AtomicOp, BinaryOp, Computation, Coordinate, IdList, Kernel, Math, Operand, Place, Pointer,
-    PortId, PortKind, Root, Scalar, ScanKind, Statement, Step, Target, Type, TypedId, Variable,
+    BinaryOp, Computation, Coordinate, IdList, Kernel, Math, Operand, Place, Pointer, PortId,
+    PortKind, Root, Scalar, ScanKind, Statement, Step, Target, Type, TypedId, Variable,
 };
 use crate::layout::{ArgumentKind, Layout, Sharing};
 
@@ -203,7 +203,7 @@ impl Verifier<'_> {
                     "a barrier is inside a phase",
                 )
             }
-            Statement::Fence => self.only_for_threads(),
+            Statement::Fence => Ok(()),
             Statement::StorePack(pointer, value) => {
                 require(self.pack(pointer, &self.type_of(*value)?)?, "the place cannot be written")
             }
@@ -241,7 +241,7 @@ impl Verifier<'_> {
                 self.only_in_item(scope).or_else(|rule| self.only_for_threads().or(Err(rule)))?;
                 require(self.place(place, scope)?, "the place cannot be written")?;
                 require(
-                    values.len() == 1 + usize::from(*op == AtomicOp::CompareExchange),
+                    values.len() == op.operands().len(),
                     "the operands are too many or too few",
                 )?;
                 result().and(same(&place.ty, ty)).and(all_are(values, ty))

@@ -137,6 +137,9 @@ impl Lowering {
     fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: Vec<Val>, at: Location) -> Flow<Val> {
         let arguments: Vec<_> = arguments.into_iter().map(Val::referent).collect();
         match arguments.first() {
+            _ if matches!(intrinsic, Intrinsic::Fence) => {
+                self.memory_intrinsic(intrinsic, &arguments, at)
+            }
             Some(Val::Item | Val::Frame | Val::Storage(_)) => {
                 self.frame_intrinsic(intrinsic, &arguments)
             }

@@ -126,12 +126,13 @@ impl Lowering {
                     .iter()
                     .map(|operand| self.operand(operand.clone()))
                     .collect::<Flow<_>>()?;
-                Val::Data(
-                    self.compute(
-                        place.ty.clone(),
-                        Computation::Atomic(op, place.clone(), operands),
-                    ),
-                )
+                let found = self
+                    .compute(place.ty.clone(), Computation::Atomic(op, place.clone(), operands));
+                if op == AtomicOp::Store { Val::UNIT } else { Val::Data(found) }
+            }
+            (Intrinsic::Fence, [Val::Item]) => {
+                self.emit(Statement::Fence);
+                Val::UNIT
             }
             (intrinsic, [Val::Port(port), rest @ ..]) => {
                 self.port_intrinsic(intrinsic, *port, rest, at)?

@@ -64,8 +64,9 @@ fn moved(
     port: PortId,
     offsets: &[Operand],
 ) -> Vec<Operand> {
-    let margin = plan.number(plan.layout.ports[port].settings[window::MARGIN]);
-    let mut coordinates: Vec<_> = plan.item().into_iter().map(|own| b.add(own, margin)).collect();
+    let margins = &plan.layout.ports[port].settings[window::MARGINS..];
+    let placed = |(own, &margin)| b.add(own, plan.number(margin));
+    let mut coordinates: Vec<_> = plan.item().into_iter().zip(margins).map(placed).collect();
     for (coordinate, &offset) in coordinates.iter_mut().zip(offsets) {
         *coordinate = b.add(*coordinate, b.convert(offset, plan.index));
     }

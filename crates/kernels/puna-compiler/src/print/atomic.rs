@@ -24,7 +24,8 @@ impl Printer<'_> {
             AtomicOp::Xor => binary(BinaryOp::BitXor),
             AtomicOp::Min => math(Math::Min),
             AtomicOp::Max => math(Math::Max),
-            AtomicOp::Swap | AtomicOp::CompareExchange => value.to_owned(),
+            AtomicOp::Swap | AtomicOp::CompareExchange | AtomicOp::Store => value.to_owned(),
+            AtomicOp::Load => found.to_owned(),
         }
     }
 
@@ -39,8 +40,7 @@ impl Printer<'_> {
     /// A function that takes a pointer and the operands, and returns what it found.
     pub(super) fn atomic(&self, op: AtomicOp, ty: Scalar, memory: AddressSpace) -> String {
         let name = scalar_name(ty);
-        let operands: &[&str] =
-            if op == AtomicOp::CompareExchange { &["expected", "value"] } else { &["value"] };
+        let operands = op.operands();
         let call = |native: &NativeAtomic| {
             let operands: Vec<_> =
                 operands.iter().map(|operand| self.reinterpret(ty, native.ty, operand)).collect();
@@ -51,6 +51,7 @@ impl Printer<'_> {
         self.helper(name, format!("{memory:?}{op:?}_{name}"), || {
             let exchanges = || self.exchange_loop(op, ty, memory);
             let body = match (self.dialect.atomic)(op, ty) {
+                _ if matches!(op, AtomicOp::Load | AtomicOp::Store) => self.access(op, ty, memory),
                 Some(native @ NativeAtomic { unless: Some(is_lacking), .. }) => {
                     format!("#if {is_lacking}\n{}\n#else\n{}\n#endif", exchanges(), call(&native))
                 }
@@ -61,6 +62,30 @@ impl Printer<'_> {
                 operands.iter().map(|operand| format!(", {name} {operand}")).collect();
             format!("({} place{parameters}) {{\n{body}\n}}", self.pointer_to(ty, memory))
         })
+    }
+
+    /// A relaxed load or store. All three dialects have those only as `volatile` accesses, which their compilers
+    /// neither split, repeat nor keep in a register.
+    fn access(&self, op: AtomicOp, ty: Scalar, memory: AddressSpace) -> String {
+        // No dialect can exchange a narrower number.
+        let must_exchange = !self.plan.profile.has_atomic_volatile && ty.size() >= 4;
+        let element = format!("*(volatile {})place", self.pointer_to(ty, memory));
+        match (op, must_exchange) {
+            (AtomicOp::Load, false) => format!("    return {element};"),
+            (AtomicOp::Load, true) => {
+                format!(
+                    "    return {}(place, 0, 0);",
+                    self.atomic(AtomicOp::CompareExchange, ty, memory)
+                )
+            }
+            (_, false) => format!("    {element} = value;\n    return value;"),
+            (_, true) => {
+                format!(
+                    "    {}(place, value);\n    return value;",
+                    self.atomic(AtomicOp::Swap, ty, memory)
+                )
+            }
+        }
     }
 
     /// It starts from a guess, since a plain read would race.

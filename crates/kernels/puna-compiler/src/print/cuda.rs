@@ -47,6 +47,7 @@ pub(super) fn atomic(op: AtomicOp, ty: Scalar) -> Option<NativeAtomic> {
         AtomicOp::Add => ("Add", if ty.is_float() { ty } else { ty.unsigned() }),
         AtomicOp::Swap => ("Exch", ty.unsigned()),
         AtomicOp::CompareExchange => ("CAS", ty.unsigned()),
+        AtomicOp::Load | AtomicOp::Store => return None,
         _ if ty.is_float() => return None,
         AtomicOp::Min => ("Min", ty),
         AtomicOp::Max => ("Max", ty),

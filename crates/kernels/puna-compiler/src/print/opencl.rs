@@ -54,6 +54,7 @@ fn atomic(op: AtomicOp, ty: Scalar) -> Option<NativeAtomic> {
     let (name, ty) = match op {
         AtomicOp::Swap => ("xchg", ty.unsigned()),
         AtomicOp::CompareExchange => ("cmpxchg", ty.unsigned()),
+        AtomicOp::Load | AtomicOp::Store => return None,
         _ if ty.is_float() => return None,
         AtomicOp::Add => ("add", ty.unsigned()),
         // For 64 bits the others would need `cl_khr_int64_extended_atomics` as well.

@@ -49,3 +49,19 @@ fn a_thread_looks_at_a_remote_abort_record_before_it_claims_it() {
         [true, false]
     );
 }
+
+#[test]
+fn an_atomic_load_or_store_is_one_access_unless_the_device_would_call_that_a_race() {
+    let counts = |ty: Scalar, has_atomic_volatile| {
+        let kernel = item_kernel_with(PortKind::Atomic, ty, |b| {
+            let place = || Place { ty: ty.into(), ..extra(word(0)) };
+            let found = b.compute(ty, Computation::Atomic(AtomicOp::Load, place(), Vec::new()));
+            b.atomic(AtomicOp::Store, place(), found);
+        });
+        let profile = Profile { has_atomic_volatile, ..LOOPS };
+        let source = output(&kernel, profile, Variant::Direct).source;
+        ["volatile", "xchg("].map(|text| source.matches(text).count())
+    };
+    assert_eq!([Scalar::U8, Scalar::F32].map(|ty| counts(ty, true)), [[2, 0]; 2]);
+    assert_eq!([Scalar::U8, Scalar::F32].map(|ty| counts(ty, false)), [[2, 0], [0, 2]]);
+}

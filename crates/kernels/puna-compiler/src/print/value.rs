@@ -56,11 +56,8 @@ impl Printer<'_> {
                 };
                 let pointer =
                     format!("({})&{}", self.pointer_to(scalar, memory), self.place(place));
-                format!(
-                    "{}({pointer}, {})",
-                    self.atomic(*op, scalar, memory),
-                    all(values).join(", ")
-                )
+                let arguments = [vec![pointer], all(values)].concat().join(", ");
+                format!("{}({arguments})", self.atomic(*op, scalar, memory))
             }
             Computation::Select(condition, then, otherwise) => {
                 format!("{} ? {} : {}", text(condition), text(then), text(otherwise))

@@ -89,8 +89,8 @@ impl NativeArguments {
     }
 
     #[inline]
-    pub fn settings(&mut self, port: PortId, settings: &[usize]) {
-        self.set_numbers(&self.layout.ports[port].settings, settings);
+    pub fn settings(&mut self, port: PortId, first: usize, settings: &[usize]) {
+        self.set_numbers(&self.layout.ports[port].settings[first..], settings);
     }
 
     #[inline]

@@ -119,12 +119,12 @@ impl<'a, 'p> Binder<'a, 'p> {
         }
     }
 
-    /// The port's numbers other than the strides and extents of its views.
+    /// The port's numbers other than the strides and extents of its views, from the `first` on.
     #[inline]
-    pub(crate) fn settings(&mut self, settings: &[usize]) {
+    pub(crate) fn settings(&mut self, first: usize, settings: &[usize]) {
         let port = self.port();
         if let Some(native) = &mut self.native {
-            native.settings(port, settings);
+            native.settings(port, first, settings);
         }
     }
 
@@ -181,7 +181,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Memory with an element for each item.
     #[inline]
     pub(crate) fn per_item<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
-        self.require_margin(&region.extents, 0);
+        self.require_margins(region.extents, [0; D]);
         let Region { strided: Strided { strides, .. }, extents } = region;
         self.has_gaps |=
             (1..D).any(|axis| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]));
@@ -227,31 +227,37 @@ impl<'a, 'p> Binder<'a, 'p> {
         region.strided.start
     }
 
-    /// Demands the launch's extents, with `margin` more on every side.
+    /// Demands the launch's extents, with a margin more on both sides of each axis.
     #[inline]
-    pub(crate) fn require_margin(&mut self, extents: &[usize], margin: usize) {
-        let launch = self.extents;
-        if margin > 0
+    pub(crate) fn require_margins<const D: usize>(
+        &mut self,
+        extents: [usize; D],
+        margins: [usize; D],
+    ) {
+        if margins != [0; D]
             && let Some(native) = &mut self.native
         {
             native.starts_are_aligned = false;
         }
-        if !launch
-            .iter()
-            .map(|extent| extent.checked_add(2 * margin))
-            .eq(extents.iter().copied().map(Some))
-        {
-            self.refuse_extents(extents.to_vec(), margin);
+        let fits = |axis: usize| {
+            let inside =
+                margins[axis].checked_mul(2).and_then(|both| extents[axis].checked_sub(both));
+            inside == Some(self.extents[axis])
+        };
+        if self.extents.len() != D || !(0..D).all(fits) {
+            self.refuse_extents(extents.to_vec(), margins.to_vec());
         }
     }
 
     #[cold]
-    fn refuse_extents(&mut self, extents: Vec<usize>, margin: usize) {
+    fn refuse_extents(&mut self, extents: Vec<usize>, margins: Vec<usize>) {
         let launch = self.extents;
-        let halo = if margin == 0 {
-            String::new()
-        } else {
-            format!(", with a halo of {margin} on every side")
+        let halo = match margins.iter().max() {
+            None | Some(0) => String::new(),
+            Some(widest) if margins.iter().all(|margin| margin == widest) => {
+                format!(", with a halo of {widest} on every side")
+            }
+            Some(_) => format!(", with a halo of {margins:?}"),
         };
         self.refuse(format_args!(
             "has extents {extents:?}, but the launch is over {launch:?}{halo}"

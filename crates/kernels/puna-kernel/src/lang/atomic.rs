@@ -1,18 +1,19 @@
 //! Atomic operations on one element.
 
 use std::marker::PhantomData;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use bytemuck::cast;
 
 use super::integer::Integer;
+use super::item::Item;
 use super::number::Number;
 use crate::func;
 use crate::ir::AtomicOp;
 use crate::twin::Intrinsic;
 
-/// A number of 32 or 64 bits: what atomics, reductions and histograms work on.
+/// A number of 32 or 64 bits: what atomic updates, reductions and histograms work on.
 #[diagnostic::on_unimplemented(
     message = "atomics, reductions and histograms need a number of 32 or 64 bits, not `{Self}`"
 )]
@@ -38,7 +39,7 @@ macro_rules! as_bits {
             let $atomic = unsafe { AtomicU32::from_ptr($cell.element.cast()) };
             cast::<u32, T>($operation)
         } else {
-            const { assert!(size_of::<T>() == 4 || align_of::<T>() == 8) };
+            const { assert!(size_of::<T>() <= 4 || align_of::<T>() == 8) };
             // SAFETY: as above.
             let $atomic = unsafe { AtomicU64::from_ptr($cell.element.cast()) };
             cast::<u64, T>($operation)
@@ -46,7 +47,24 @@ macro_rules! as_bits {
     };
 }
 
-impl<T: AtomicNumber> AtomicCell<'_, T> {
+/// Like `as_bits`, for a number of any width.
+macro_rules! as_any_bits {
+    ($cell:ident, |$atomic:ident| $operation:expr) => {
+        if size_of::<T>() == 1 {
+            // SAFETY: nothing reaches the element meanwhile but atomics of this size.
+            let $atomic = unsafe { AtomicU8::from_ptr($cell.element.cast()) };
+            cast::<u8, T>($operation)
+        } else if size_of::<T>() == 2 {
+            // SAFETY: as above, and the element is aligned.
+            let $atomic = unsafe { AtomicU16::from_ptr($cell.element.cast()) };
+            cast::<u16, T>($operation)
+        } else {
+            as_bits!($cell, |$atomic| $operation)
+        }
+    };
+}
+
+impl<T> AtomicCell<'_, T> {
     /// # Safety
     ///
     /// For the cell's lifetime the element is valid, and is reached by atomic operations only.
@@ -54,7 +72,9 @@ impl<T: AtomicNumber> AtomicCell<'_, T> {
     pub(crate) unsafe fn new(element: *mut T) -> Self {
         Self { element, borrow: PhantomData }
     }
+}
 
+impl<T: AtomicNumber> AtomicCell<'_, T> {
     #[inline(always)]
     pub(crate) fn update(self, change: impl Fn(T) -> T) -> T {
         as_bits!(self, |atomic| atomic.update(Relaxed, Relaxed, |bits| cast(change(cast(bits)))))
@@ -62,17 +82,55 @@ impl<T: AtomicNumber> AtomicCell<'_, T> {
 }
 
 #[func(crate = crate)]
-impl<T: AtomicNumber> AtomicCell<'_, T> {
-    /// The value.
+impl<const D: usize> Item<'_, D> {
+    /// Keeps this item's atomic operations from being seen out of order, across this point.
+    ///
+    /// An item that stores a result, fences and then raises a flag has published the result to any item that
+    /// finds the flag raised and then fences. Items need not run at the same time, so never wait for a flag.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// /// Whichever item finishes last adds up what all have stored.
+    /// #[puna::kernel]
+    /// fn squares(i: Item, parts: Atomic<u32>, finished: Atomic<u32>, mut total: Sum<u32>) {
+    ///     parts.store(i, i.index(), (i.index() * i.index()) as u32);
+    ///     i.fence();
+    ///     if finished.at(i, 0).fetch_add(1) as usize + 1 == parts.len() {
+    ///         i.fence();
+    ///         for k in 0..parts.len() {
+    ///             total.add(i, parts.load(i, k));
+    ///         }
+    ///     }
+    /// }
+    /// ```
+    #[intrinsic(Intrinsic::Fence)]
+    pub fn fence(self) {
+        std::sync::atomic::fence(SeqCst);
+    }
+}
+
+#[func(crate = crate)]
+impl<T: Number> AtomicCell<'_, T> {
+    /// The value. This costs about as much as a plain read.
+    #[intrinsic(Intrinsic::Atomic(AtomicOp::Load))]
     pub fn load(self) -> T {
-        self.compare_exchange(T::ZERO, T::ZERO)
+        as_any_bits!(self, |atomic| atomic.load(Relaxed))
     }
 
-    /// Replaces the value.
+    /// Replaces the value. This costs about as much as a plain write.
+    #[intrinsic(Intrinsic::Atomic(AtomicOp::Store))]
     pub fn store(self, value: T) {
-        self.swap(value);
+        as_any_bits!(self, |atomic| {
+            let bits = cast(value);
+            atomic.store(bits, Relaxed);
+            bits
+        });
     }
+}
 
+#[func(crate = crate)]
+impl<T: AtomicNumber> AtomicCell<'_, T> {
     /// Replaces the value, and returns the old one.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Swap))]
     pub fn swap(self, value: T) -> T {

@@ -77,6 +77,7 @@ impl Native {
             shuffle_width: capabilities.has_shuffles.then_some(properties.warp_size),
             shared_bytes: properties.shared_bytes_per_block,
             private_bytes_per_block: capabilities.private_bytes_per_block,
+            has_atomic_volatile: capabilities.has_atomic_volatile,
             may_loop_over_threads: capabilities.may_loop_over_threads,
             has_remote_abort_record: capabilities.has_remote_abort_record,
         };

@@ -20,6 +20,7 @@ const CARD: Profile = Profile {
     shuffle_width: Some(32),
     shared_bytes: 48 << 10,
     private_bytes_per_block: usize::MAX,
+    has_atomic_volatile: true,
     may_loop_over_threads: false,
     has_remote_abort_record: true,
 };

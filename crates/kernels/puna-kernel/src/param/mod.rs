@@ -26,7 +26,7 @@ use crate::value::Value;
 /// | [`In`](crate::In), [`Table`](crate::Table) | `&buffer` or a view |
 /// | [`Atomic`](crate::Atomic) | `&buffer`, `&mut buffer` or a mutable view |
 /// | [`Out`](crate::Out), [`Sum`](crate::Sum), [`Bins`](crate::Bins) and other outputs | `&mut buffer` or a mutable view |
-/// | [`Window`](crate::Window) | `(&buffer, border)` |
+/// | [`Window`](crate::Window) | `(&buffer, border)` or `(&buffer, border, halo)` |
 /// | [`Append`](crate::Append) | `(&mut elements, &mut length)` |
 /// | a [`Value`] | itself |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct |

@@ -17,7 +17,7 @@ use crate::lang::storage::Lend;
 use crate::twin::Intrinsic;
 use crate::value::{Element, zeroed};
 
-/// What a [`Window`] reads beyond the edge of the launch.
+/// What a [`Window`] reads beyond the edge of the launch, or beyond a halo around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Border<T> {
@@ -46,6 +46,24 @@ pub enum Border<T> {
 ///     out[i] = around - 4.0 * u.get(i, [0, 0]);
 /// }
 /// ```
+///
+/// A third member gives each axis a halo of its own: the view is larger than the launch by that much on both
+/// sides, and the border lies beyond it. This strip has ghost rows, and is periodic from left to right:
+///
+/// ```
+/// # use puna::prelude::*;
+/// #[puna::kernel]
+/// fn above_left(i: Item<2>, u: Window<u32, 2, 1>, mut out: Out<u32, 2>) {
+///     out[i] = u.get(i, [-1, -1]);
+/// }
+///
+/// let queue = puna::default_device()?.queue()?;
+/// let strip = queue.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?.into_shape([3, 3])?;
+/// let mut out = queue.alloc([1, 3])?;
+/// queue.launch([1, 3], above_left((&strip, Border::Wrap, [1, 0]), &mut out))?;
+/// assert_eq!(queue.download(&out)?, [3, 1, 2]);
+/// # puna::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Window<'a, T, const D: usize, const R: usize> {
     raw: RawWindow<T, D>,
@@ -56,8 +74,8 @@ pub struct Window<'a, T, const D: usize, const R: usize> {
 #[derive(Clone, Copy, Debug)]
 pub struct RawWindow<T, const D: usize> {
     region: Region<T, D>,
-    /// Where the launch's index zero lies in the view, in every dimension.
-    margin: usize,
+    /// Where the launch's index zero lies in the view.
+    margins: [usize; D],
     rule: u32,
     outside: T,
 }
@@ -68,13 +86,13 @@ impl<T: Element, const D: usize, const R: usize> Window<'_, T, D, R> {
     #[intrinsic(Intrinsic::Neighbour)]
     #[track_caller]
     pub fn get(&self, item: Item<'_, D>, offset: impl Position<isize, D>) -> T {
-        let RawWindow { region, margin, rule, outside } = &self.raw;
+        let RawWindow { region, margins, rule, outside } = &self.raw;
         let (offset, mut index) = (offset.coordinates(), item.index);
         for axis in 0..D {
             if offset[axis].unsigned_abs() > R {
                 abort(BEYOND_RADIUS, [reported(offset[axis]), reported(R)]);
             }
-            index[axis] = (index[axis] + margin).wrapping_add_signed(offset[axis]);
+            index[axis] = (index[axis] + margins[axis]).wrapping_add_signed(offset[axis]);
         }
         if !self.is_interior {
             for axis in 0..D {
@@ -110,14 +128,25 @@ impl<'a, T: Element, V: Into<View<'a, T, D>>, const D: usize, const R: usize>
     Argument<'a, Window<'static, T, D, R>> for (V, Border<T>)
 {
     #[inline(always)]
-    fn bind(self) -> (View<'a, T, D>, Border<T>) {
-        (self.0.into(), self.1)
+    fn bind(self) -> (View<'a, T, D>, Border<T>, [usize; D]) {
+        let margin = if matches!(self.1, Border::Halo) { R } else { 0 };
+        (self.0.into(), self.1, [margin; D])
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Element, V: Into<View<'a, T, D>>, const D: usize, const R: usize>
+    Argument<'a, Window<'static, T, D, R>> for (V, Border<T>, [usize; D])
+{
+    #[inline(always)]
+    fn bind(self) -> (View<'a, T, D>, Border<T>, [usize; D]) {
+        (self.0.into(), self.1, self.2)
     }
 }
 
 // SAFETY: items only read, and the cursor is interior only at `R` or more steps from every edge.
 unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'static, T, D, R> {
-    type Bound<'a> = (View<'a, T, D>, Border<T>);
+    type Bound<'a> = (View<'a, T, D>, Border<T>, [usize; D]);
     type Raw = RawWindow<T, D>;
     type State = ();
     type Open<'k> = Window<'k, T, D, R>;
@@ -134,22 +163,30 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
     }
 
     #[inline(always)]
-    fn bind<'a>((view, border): Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-        let (margin, rule, outside) = match border {
-            Border::Clamp => (0, rule::CLAMP, zeroed()),
-            Border::Wrap => (0, rule::WRAP, zeroed()),
-            Border::Mirror => (0, rule::MIRROR, zeroed()),
-            Border::Constant(value) => (0, rule::CONSTANT, value),
-            Border::Halo => (R, rule::CLAMP, zeroed()),
+    fn bind<'a>(
+        (view, border, margins): Self::Bound<'a>,
+        binder: &mut Binder<'a, '_>,
+    ) -> Self::Raw {
+        let (rule, outside) = match border {
+            Border::Clamp | Border::Halo => (rule::CLAMP, zeroed()),
+            Border::Wrap => (rule::WRAP, zeroed()),
+            Border::Mirror => (rule::MIRROR, zeroed()),
+            Border::Constant(value) => (rule::CONSTANT, value),
         };
         let region = binder.next_port().read(view);
-        binder.require_margin(&region.extents, margin);
+        if let (Border::Halo, Some(axis)) = (border, margins.iter().position(|&margin| margin < R))
+        {
+            binder.refuse(format_args!(
+                "has a radius of {R}, which reaches past its halo on axis {axis}: \
+                 say what lies there with another `Border`, such as `Clamp`"
+            ));
+        }
+        binder.require_margins(region.extents, margins);
         let region = binder.anywhere(region);
-        let mut settings = [0; window::SETTINGS];
-        (settings[window::MARGIN], settings[window::RULE]) = (margin, rule as usize);
-        binder.settings(&settings);
+        binder.settings(window::RULE, &[rule as usize]);
+        binder.settings(window::MARGINS, &margins);
         binder.value(&outside);
-        RawWindow { region, margin, rule, outside }
+        RawWindow { region, margins, rule, outside }
     }
 
     #[inline(always)]

@@ -17,3 +17,4 @@ mod random;
 mod rounding;
 mod sizes;
 mod tasks;
+mod views;

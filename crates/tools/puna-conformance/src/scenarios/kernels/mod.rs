@@ -17,5 +17,6 @@ mod limits;
 mod names;
 mod numbers;
 mod parameters;
+mod scattering;
 mod skipped_phases;
 mod unmarked;

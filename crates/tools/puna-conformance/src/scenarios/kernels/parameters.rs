@@ -5,7 +5,7 @@ use puna::prelude::*;
 
 use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error, pattern};
 
-enrol![reductions_and_bins, windows_under_every_border, tables_and_appends];
+enrol![reductions_and_bins, windows_under_every_border, a_halo_for_each_axis, tables_and_appends];
 
 #[puna::kernel]
 fn summarise(
@@ -102,6 +102,34 @@ fn windows_under_every_border(subject: &Subject) -> Outcome {
             );
         }
     }
+    Ok(())
+}
+
+/// The items of a launch with a halo see what those of a launch over the whole view do.
+fn a_halo_for_each_axis(subject: &Subject) -> Outcome {
+    let (queue, extents) = (subject.queue()?, [9, 140]);
+    let cells = queue.upload(&pattern(9 * 140, 5))?.into_shape(extents)?;
+    let mut whole = queue.alloc(extents)?;
+    for (border, halo @ [rows, columns]) in [
+        (Border::Wrap, [2, 0]),
+        (Border::Mirror, [0, 1]),
+        (Border::Constant(11), [1, 3]),
+        (Border::Halo, [2, 4]),
+    ] {
+        let beyond = if border == Border::Halo { Border::Clamp } else { border };
+        queue.launch(extents, mix((&cells, beyond), &mut whole))?;
+        let expected = whole.slice((rows..9 - rows, columns..140 - columns))?;
+        let mut out = queue.alloc_like(expected)?;
+        queue.launch(out.extents(), mix((&cells, border, halo), &mut out))?;
+        assert_same(&queue.download(&out)?, &queue.download(expected)?);
+    }
+    let mut refused = |border, halo, words: &[&str]| {
+        let launched = queue.launch(extents, mix((&cells, border, halo), &mut whole));
+        expect_error(launched, ErrorKind::InvalidArgument, words);
+    };
+    refused(Border::Clamp, [1, 0], &["`cells`", "halo of [1, 0]"]);
+    refused(Border::Clamp, [0, usize::MAX / 2 + 1], &["`cells`", "halo of [0, "]);
+    refused(Border::Halo, [2, 0], &["`cells`", "axis 1", "`Border`"]);
     Ok(())
 }
 
