@@ -6,19 +6,19 @@ use anyhow::Context;
 use plotters::prelude::*;
 
 use crate::measure::Measurement;
-use crate::rows::Row;
+use crate::rows::Goal;
 
 const PUNA: RGBColor = RGBColor(31, 119, 180);
 const RAYON: RGBColor = RGBColor(190, 190, 190);
 /// Longer bars are cut off here, and their labels give the figure.
 const WIDEST: f64 = 2.0;
 
-pub fn draw(path: &Path, results: &[(&Row, Measurement)]) -> anyhow::Result<()> {
+pub fn draw(path: &Path, results: &[(Goal, Measurement)]) -> anyhow::Result<()> {
     let rows = results.len();
     let area = SVGBackend::new(path, (760, 90 + 26 * rows as u32)).into_drawing_area();
     area.fill(&WHITE)?;
     let mut chart =
-        (ChartBuilder::on(&area).margin(12).x_label_area_size(44).y_label_area_size(130))
+        (ChartBuilder::on(&area).margin(12).x_label_area_size(44).y_label_area_size(170))
             .caption(
                 "puna (blue) and rayon (grey) over the baseline; shorter is better",
                 ("sans-serif", 18),
@@ -29,7 +29,7 @@ pub fn draw(path: &Path, results: &[(&Row, Measurement)]) -> anyhow::Result<()> 
         .x_desc("ratio; a red mark is the target")
         .draw()?;
 
-    for (place, (row, measurement)) in results.iter().enumerate() {
+    for (place, (goal, measurement)) in results.iter().enumerate() {
         let top = (rows - place) as f64;
         let bars = match measurement.rayon_ratio {
             Some(rayon) => vec![(measurement.ratio, PUNA, 0.1, 0.55), (rayon, RAYON, 0.55, 0.9)],
@@ -47,12 +47,12 @@ pub fn draw(path: &Path, results: &[(&Row, Measurement)]) -> anyhow::Result<()> 
                 font,
             )])?;
         }
-        if let Some(at_most) = row.at_most.filter(|&at_most| at_most <= WIDEST) {
+        if let Some(at_most) = goal.at_most.filter(|&at_most| at_most <= WIDEST) {
             let mark = [(at_most, top - 0.05), (at_most, top - 0.95)];
             chart.draw_series([PathElement::new(mark, RED.stroke_width(2))])?;
         }
         let (_, y) = chart.backend_coord(&(0.0, top - 0.25));
-        area.draw(&Text::new(row.name, (12, y), ("sans-serif", 15)))?;
+        area.draw(&Text::new(goal.name, (12, y), ("sans-serif", 15)))?;
     }
     chart.draw_series([PathElement::new([(1.0, 0.0), (1.0, rows as f64)], BLACK)])?;
     area.present().with_context(|| format!("cannot write {}", path.display()))

@@ -50,17 +50,21 @@ fn main() -> anyhow::Result<ExitCode> {
     for row in rows {
         match (row.run)(&bench) {
             Ok(measurement) => {
-                report::print(row, &measurement, arguments.json);
-                results.push((row, measurement));
+                report::print(row.goal, &measurement, arguments.json);
+                results.push((row.goal, measurement));
             }
             Err(error) => match error.downcast_ref::<Skip>() {
-                Some(reason) => eprintln!("{} skipped: {reason}", row.name),
+                Some(reason) => eprintln!("{} skipped: {reason}", row.goal.name),
                 None => {
-                    eprintln!("{} FAILED: {error:#}", row.name);
+                    eprintln!("{} FAILED: {error:#}", row.goal.name);
                     failed += 1;
                 }
             },
         }
+    }
+    if let Some((goal, mean)) = rows::everyday_mean(&results) {
+        report::print(goal, &mean, arguments.json);
+        results.push((goal, mean));
     }
     if let Some(path) = &arguments.chart {
         chart::draw(path, &results)?;

@@ -36,6 +36,23 @@ pub struct Measurement {
     pub rayon_ratio: Option<f64>,
 }
 
+impl Measurement {
+    /// The mean of several on one device, of which there is at least one.
+    pub fn geometric_mean(each: &[&Self]) -> Self {
+        let mean = |figure: fn(&Self) -> f64| {
+            (each.iter().map(|one| figure(one).ln()).sum::<f64>() / each.len() as f64).exp()
+        };
+        Self {
+            device: each[0].device.clone(),
+            unit: each[0].unit,
+            puna: mean(|one| one.puna),
+            baseline: mean(|one| one.baseline),
+            ratio: mean(|one| one.ratio),
+            rayon_ratio: None,
+        }
+    }
+}
+
 pub struct Bench {
     pub is_smoke: bool,
 }
@@ -111,6 +128,15 @@ pub fn device(name: &str) -> Result<Device> {
         ErrorKind::NoDevice => Skip(error.message().to_owned()).into(),
         _ => error.into(),
     })
+}
+
+/// The device of this name if it has `f64`, or a skip.
+pub fn device_with_f64(name: &str) -> Result<Device> {
+    let device = device(name)?;
+    if !device.properties().supports_f64 {
+        return Err(Skip(format!("{device} has no f64")).into());
+    }
+    Ok(device)
 }
 
 /// Fails unless each value is within `tolerance` of the expected one, relative to at least 1.

@@ -3,17 +3,17 @@
 use puna::Si;
 
 use crate::measure::Measurement;
-use crate::rows::Row;
+use crate::rows::Goal;
 
 pub fn print_header() {
     println!(
-        "{:<20}{:>7}{:>9}{:>8}{:>12}{:>12}{:>7}  against",
+        "{:<22}{:>7}{:>9}{:>8}{:>12}{:>12}{:>7}  against",
         "name", "ratio", "at most", "", "puna", "baseline", "rayon"
     );
 }
 
-pub fn print(row: &Row, measurement: &Measurement, as_json: bool) {
-    let Row { name, at_most, against, .. } = *row;
+pub fn print(goal: Goal, measurement: &Measurement, as_json: bool) {
+    let Goal { name, at_most, against } = goal;
     let Measurement { ref device, unit, puna, baseline, ratio, rayon_ratio } = *measurement;
     let is_met = at_most.map(|at_most| ratio <= at_most);
     if as_json {
@@ -36,6 +36,6 @@ pub fn print(row: &Row, measurement: &Measurement, as_json: bool) {
     let (puna, baseline) = (Si::new(puna, unit), Si::new(baseline, unit));
     let rayon = rayon_ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
     println!(
-        "{name:<20}{ratio:>7.3}{at_most:>9}{verdict:>8}{puna:>12.2}{baseline:>12.2}{rayon:>7}  {against}"
+        "{name:<22}{ratio:>7.3}{at_most:>9}{verdict:>8}{puna:>12.2}{baseline:>12.2}{rayon:>7}  {against}"
     );
 }

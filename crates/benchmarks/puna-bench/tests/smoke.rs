@@ -25,6 +25,8 @@ fn each_row_runs_or_says_why_not() {
     let chart = folder.path().join("chart.svg");
     let (names, notes) = smoke(bench().arg("--chart").arg(&chart));
     assert!(names.iter().any(|name| name == "alloc.hit"));
+    let has = |row: &str| names.iter().any(|name| name == row);
+    assert_eq!(has("everyday.mean"), has("everyday.forces"));
     assert!(notes.lines().all(|line| line.contains(" skipped: ")), "{notes}");
     assert!(std::fs::read_to_string(chart).unwrap().contains("alloc.hit"));
 }

@@ -1,23 +1,31 @@
 //! Memory for the baselines, set up as a careful C programmer would.
 
-use std::ops::{Deref, DerefMut};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut, Range};
 
+use memmap2::MmapMut;
 use puna::{Pod, bytemuck};
 use rayon::prelude::*;
 
-const ALIGNMENT: usize = 2 << 20;
+const HUGE_PAGE: usize = 2 << 20;
 
-/// An array that starts at a 2 MiB boundary, and was first touched by all threads.
+/// An array on huge pages, where the system gives them, that was first touched by all threads.
 pub struct Array<T> {
-    padded: Vec<T>,
-    range: std::ops::Range<usize>,
+    pages: MmapMut,
+    bytes: Range<usize>,
+    element: PhantomData<T>,
 }
 
 impl<T: Pod + Send> Array<T> {
     pub fn from_fn(len: usize, element: impl Fn(usize) -> T + Sync) -> Self {
-        let padded: Vec<T> = bytemuck::zeroed_vec(len + ALIGNMENT / size_of::<T>());
-        let start = padded.as_ptr().align_offset(ALIGNMENT);
-        let mut array = Self { padded, range: start..start + len };
+        let size = len * size_of::<T>();
+        let pages = MmapMut::map_anon(size.next_multiple_of(HUGE_PAGE) + HUGE_PAGE)
+            .expect("memory for a baseline");
+        // It is only advice, and puna's memory does without when this does.
+        #[cfg(target_os = "linux")]
+        drop(pages.advise(memmap2::Advice::HugePage));
+        let start = pages.as_ptr().align_offset(HUGE_PAGE);
+        let mut array = Self { pages, bytes: start..start + size, element: PhantomData };
         array.par_iter_mut().enumerate().for_each(|(index, slot)| *slot = element(index));
         array
     }
@@ -27,16 +35,16 @@ impl<T: Pod + Send> Array<T> {
     }
 }
 
-impl<T> Deref for Array<T> {
+impl<T: Pod> Deref for Array<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        &self.padded[self.range.clone()]
+        bytemuck::cast_slice(&self.pages[self.bytes.clone()])
     }
 }
 
-impl<T> DerefMut for Array<T> {
+impl<T: Pod> DerefMut for Array<T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        &mut self.padded[self.range.clone()]
+        bytemuck::cast_slice_mut(&mut self.pages[self.bytes.clone()])
     }
 }

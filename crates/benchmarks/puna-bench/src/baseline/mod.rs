@@ -2,6 +2,7 @@
 
 mod array;
 pub mod cuda;
+pub mod opencl;
 pub mod openmp;
 
 pub use array::Array;

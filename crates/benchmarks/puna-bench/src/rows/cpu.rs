@@ -13,7 +13,7 @@ use crate::measure::{Bench, Measurement, Turn, device, verify};
 const PIECE: usize = 1 << 14;
 
 /// Each launch has ended when it returns, as each OpenMP region has.
-fn queue() -> Result<Queue> {
+pub fn queue() -> Result<Queue> {
     Ok(device("host")?.queue_with(QueueOptions::new().blocking(true))?)
 }
 
@@ -54,7 +54,7 @@ fn scrambled(index: usize) -> u32 {
     fastrand::Rng::with_seed(index as u64).u32(..)
 }
 
-fn unit_float(index: usize) -> f32 {
+pub fn unit_float(index: usize) -> f32 {
     (scrambled(index) >> 8) as f32 / (1 << 24) as f32
 }
 
@@ -191,7 +191,7 @@ pub fn stencil(bench: &Bench) -> Result<Measurement> {
     Ok(measurement)
 }
 
-pub fn nbody(bench: &Bench) -> Result<Measurement> {
+pub fn nbody<const FRAME: usize>(bench: &Bench) -> Result<Measurement> {
     // SAFETY: this is its type in `fast_math.c`.
     let c_nbody: unsafe extern "C" fn(usize, f32, *const f32, *mut f32) =
         unsafe { openmp::function("nbody")? };
@@ -214,7 +214,7 @@ pub fn nbody(bench: &Bench) -> Result<Measurement> {
         bench,
         &queue,
         4,
-        || queue.launch(count, kernels::nbody(&our_bodies, &our_bodies, &mut ours)),
+        || queue.launch(count, kernels::nbody::<FRAME>(&our_bodies, &our_bodies, &mut ours)),
         // SAFETY: the arrays hold four and three columns of `count`.
         || unsafe { c_nbody(count, SOFTENING, columns.as_ptr(), by_c.as_mut_ptr()) },
         || bodies.par_iter().map(pull_on).collect_into_vec(&mut by_rayon),

@@ -27,6 +27,17 @@ pub fn count_up(i: Item, mut counter: Out<u32>) {
     counter[i] += 1;
 }
 
+/// Each item waits until `everyone` have arrived, so no thread can run two of them. It gives up in the end, since
+/// nothing promises that items run at the same time.
+#[puna::kernel]
+pub fn meet(i: Item, everyone: u32, arrivals: Atomic<u32>) {
+    let (mut arrived, mut patience) = (arrivals.at(i, 0).fetch_add(1) + 1, 1u32 << 20);
+    while arrived < everyone && patience > 0 {
+        arrived = arrivals.at(i, 0).load();
+        patience -= 1;
+    }
+}
+
 #[puna::kernel]
 pub fn add(i: Item, a: In<f32>, b: In<f32>, mut sum: Out<f32>) {
     sum[i] = a[i] + b[i];
@@ -68,10 +79,10 @@ pub fn stencil(i: Item<2>, cells: Window<f32, 2, 1>, mut out: Out<f32, 2>) {
     out[i] = 0.5 * cells.get(i, [0, 0]) + 0.125 * around;
 }
 
-/// A body is its position and its mass. The frame is small so that its six values for each item fit a CPU's registers.
+/// A body is its position and its mass.
 #[puna::kernel]
-pub fn nbody(
-    mut frame: Frame1<16>,
+pub fn nbody<const FRAME: usize>(
+    mut frame: Frame1<FRAME>,
     own: In<[f32; 4]>,
     all: Table<[f32; 4]>,
     mut pull: Out<[f32; 3]>,

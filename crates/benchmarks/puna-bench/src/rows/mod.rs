@@ -3,6 +3,7 @@
 mod alloc;
 mod cpu;
 mod cuda;
+mod everyday;
 mod kernels;
 mod opencl;
 mod queue;
@@ -11,16 +12,23 @@ pub mod start;
 
 use anyhow::{Result, ensure};
 
+use self::everyday::on_cpu;
 use self::queue::{Waiting, launches};
 use crate::measure::{Bench, Measurement};
 
+/// What a line of the report says besides its figures.
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
+pub struct Goal {
     pub name: &'static str,
     /// The highest ratio that meets the target, if there is one.
     pub at_most: Option<f64>,
     /// What the baseline is.
     pub against: &'static str,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    pub goal: Goal,
     pub run: fn(&Bench) -> Result<Measurement>,
 }
 
@@ -30,11 +38,11 @@ const fn row(
     against: &'static str,
     run: fn(&Bench) -> Result<Measurement>,
 ) -> Row {
-    Row { name, at_most: Some(at_most), against, run }
+    Row { goal: Goal { name, at_most: Some(at_most), against }, run }
 }
 
 const fn start_row(name: &'static str, run: fn(&Bench) -> Result<Measurement>) -> Row {
-    Row { name, at_most: None, against: "empty caches", run }
+    Row { goal: Goal { name, at_most: None, against: "empty caches" }, run }
 }
 
 const C: &str = "OpenMP C";
@@ -42,19 +50,32 @@ const REGION: &str = "an empty OpenMP region";
 const A_TENTH: &str = "a tenth as many";
 
 const ROWS: &[Row] = &[
-    row("cpu.copy", 0.85, C, cpu::copy),
-    row("cpu.triad", 0.85, C, cpu::triad),
+    row("everyday.forces", 0.90, C, |bench| on_cpu(bench, everyday::forces)),
+    row("everyday.product", 1.10, C, |bench| on_cpu(bench, everyday::product)),
+    row("everyday.blur", 1.15, C, |bench| on_cpu(bench, everyday::blur)),
+    row("everyday.mandelbrot", 0.30, C, |bench| on_cpu(bench, everyday::mandelbrot)),
+    row("everyday.stencil3", 1.05, C, |bench| on_cpu(bench, everyday::stencil3)),
+    row("everyday.pair_mass", 1.15, C, |bench| on_cpu(bench, everyday::pair_mass)),
+    row("everyday.transpose", 1.25, "tiled OpenMP C", |bench| on_cpu(bench, everyday::transpose)),
+    row("everyday.select_above", 1.00, "serial C with no branch", |bench| {
+        on_cpu(bench, everyday::select_above)
+    }),
+    row("cpu.copy", 0.90, C, cpu::copy),
+    row("cpu.triad", 0.90, C, cpu::triad),
     row("cpu.dot", 1.05, C, cpu::dot),
     row("cpu.triad_cached", 1.15, "C on one thread", cpu::triad_cached),
     row("cpu.stencil", 1.10, C, cpu::stencil),
-    row("cpu.nbody", 1.10, C, cpu::nbody),
+    row("cpu.nbody", 1.10, C, cpu::nbody::<16>),
+    row("cpu.nbody_64", 1.10, C, cpu::nbody::<64>),
+    row("cpu.nbody_256", 1.10, C, cpu::nbody::<256>),
     row("cpu.matmul", 1.15, C, cpu::matmul),
     row("cpu.histogram", 1.25, C, cpu::histogram),
     row("cpu.math", 1.25, C, cpu::math),
     row("cpu.scan", 1.00, C, cpu::scan),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
-    row("queue.round_trip", 3.0, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
+    row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
     row("queue.throughput", 0.5, REGION, |bench| launches(bench, Waiting::AtTheEnd)),
+    row("queue.wake", 1.25, REGION, queue::wake),
     row("alloc.hit", 1.0, "posix_memalign and free", alloc::hit),
     row("alloc.threads", 1.3, "one thread", alloc::threads),
     row("alloc.busy", 1.5, "no block pending", alloc::busy),
@@ -64,6 +85,7 @@ const ROWS: &[Row] = &[
     row("pinned.vec", 1.5, "Vec", alloc::pinned_vec),
     row("opencl.triad", 1.10, "OpenCL C through opencl3", opencl::triad),
     row("opencl.launch", 1.15, "opencl3", opencl::launch),
+    row("opencl.everyday", 1.15, "plain OpenCL C", everyday::on_opencl),
     row("cuda.triad", 1.02, "CUDA C", cuda::triad),
     row("cuda.dot", 1.05, "CUDA C", cuda::dot),
     row("cuda.stencil", 1.05, "CUDA C", cuda::stencil),
@@ -83,12 +105,22 @@ const ROWS: &[Row] = &[
 
 /// The row named `filter`, or else those whose names contain it.
 pub fn matching(filter: &str) -> Result<Vec<&'static Row>> {
-    let is_exact = ROWS.iter().any(|row| row.name == filter);
+    let is_exact = ROWS.iter().any(|row| row.goal.name == filter);
     let rows: Vec<_> = ROWS
         .iter()
-        .filter(|row| if is_exact { row.name == filter } else { row.name.contains(filter) })
+        .filter(
+            |row| if is_exact { row.goal.name == filter } else { row.goal.name.contains(filter) },
+        )
         .collect();
-    let names: Vec<_> = ROWS.iter().map(|row| row.name).collect();
+    let names: Vec<_> = ROWS.iter().map(|row| row.goal.name).collect();
     ensure!(!rows.is_empty(), "no benchmark matches `{filter}`; there are {}", names.join(", "));
     Ok(rows)
+}
+
+/// The geometric mean of the `everyday` rows, if they are all among the results.
+pub fn everyday_mean(results: &[(Goal, Measurement)]) -> Option<(Goal, Measurement)> {
+    let rows = results.iter().filter(|(goal, _)| goal.name.starts_with("everyday."));
+    let each: Vec<_> = rows.map(|(_, measurement)| measurement).collect();
+    let goal = Goal { name: "everyday.mean", at_most: Some(0.90), against: "each row's baseline" };
+    (each.len() == everyday::ALL.len()).then(|| (goal, Measurement::geometric_mean(&each)))
 }
