@@ -5,10 +5,12 @@ pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
 pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Type};
+pub use crate::lang::angles::angle;
 pub use crate::lang::array::elements;
 pub use crate::lang::failure::{abort, message, reported, step};
+pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
-pub use crate::lang::group::{Kept, Pauses, VECTOR_LANES, ends, in_vectors};
+pub use crate::lang::group::{Kept, Pauses, VECTOR_LANES, ends, in_vectors, vector_lanes};
 pub use crate::lang::index::{at, reach};
 pub use crate::lang::item::Work;
 pub use crate::lang::operator::functions::*;
@@ -31,11 +33,13 @@ pub use crate::value::{Value, largest};
 
 /// The traits whose methods kernel code has without importing anything.
 pub mod methods {
+    pub use crate::lang::angles::{Angles as _, NoAngles as _};
     pub use crate::lang::array::{Array as _, Elements as _, Map as _};
     pub use crate::lang::float::Float as _;
     pub use crate::lang::global::{ReadGlobal as _, UpdateGlobal as _};
     pub use crate::lang::group::{
-        HoldsData as _, HoldsIntegers as _, HoldsNoData as _, HoldsNoIntegers as _, Ungrouped as _,
+        HoldsData as _, HoldsFloats as _, HoldsIntegers as _, HoldsNoData as _, HoldsNoFloats as _,
+        HoldsNoIntegers as _, Ungrouped as _,
     };
     pub use crate::lang::integer::Integer as _;
     pub use crate::lang::math::Elementary as _;

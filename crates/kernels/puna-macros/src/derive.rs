@@ -229,6 +229,21 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
+            fn rim(raw: &Self::Raw, axis: usize) -> usize {
+                <#list as #support::Parameter>::rim(raw, axis)
+            }
+
+            #[inline(always)]
+            unsafe fn end_item(state: &mut Self::State, lane: usize) {
+                unsafe { <#list as #support::Parameter>::end_item(state, lane) }
+            }
+
+            #[inline(always)]
+            unsafe fn end_lanes(raw: &Self::Raw, state: &mut Self::State, count: usize) {
+                unsafe { <#list as #support::Parameter>::end_lanes(raw, state, count) }
+            }
+
+            #[inline(always)]
             unsafe fn finish(raw: &Self::Raw, state: &mut Self::State) {
                 unsafe { <#list as #support::Parameter>::finish(raw, state) }
             }

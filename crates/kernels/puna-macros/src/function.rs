@@ -15,7 +15,7 @@ pub fn cpu_body(
     signature: &Signature,
     block: &Block,
 ) -> syn::Result<TokenStream> {
-    let (support, body) = (options.support(), body::cpu_form(signature, block)?);
+    let (support, body) = (options.support(), body::cpu_form(options, signature, block)?);
     Ok(quote!({
         #[allow(unused_imports)]
         use #support::{self as __puna, methods::*};

@@ -33,6 +33,9 @@ use options::Options;
 /// The first parameter is an `Item<D>` or a frame. The function that remains takes the other arguments and
 /// returns a call for `queue.launch`. Write `#[kernel(crate = path)]` when puna is not at `::puna`.
 ///
+/// Under `#[kernel(fuse)]`, a product of floats that is added or subtracted at once, as in `a * b + c` or
+/// `sum += a * b`, becomes a `mul_add` on every device. Of two products, that is the second.
+///
 /// ```
 /// use puna::prelude::*;
 ///
@@ -56,7 +59,7 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Makes a function, or every function of an `impl` block or a trait, callable from kernels.
 ///
-/// It stays callable from the host. Write `#[func(crate = path)]` when puna is not at `::puna`.
+/// It stays callable from the host. It takes the options of [`#[kernel]`](macro@kernel).
 ///
 /// ```
 /// #[derive(Clone, Copy, puna::Value)]

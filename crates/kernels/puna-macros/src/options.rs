@@ -1,20 +1,27 @@
-//! The `crate = path` option that every macro takes.
+//! The options of the macros: `crate = path` for all, and `fuse` for functions.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Path, Token};
 
+syn::custom_keyword!(fuse);
+
 #[derive(Default)]
 pub struct Options {
     root: Option<Path>,
+    pub fuses: bool,
 }
 
 impl Options {
     /// Reads `#[puna(crate = path)]` beside a derive.
     pub fn from_attributes(attributes: &[Attribute]) -> syn::Result<Self> {
         let found = attributes.iter().find(|attribute| attribute.path().is_ident("puna"));
-        found.map_or_else(|| Ok(Self::default()), Attribute::parse_args)
+        let options: Self = found.map_or_else(|| Ok(Self::default()), Attribute::parse_args)?;
+        if options.fuses {
+            return Err(syn::Error::new_spanned(found, "`fuse` goes in `#[kernel]` or `#[func]`"));
+        }
+        Ok(options)
     }
 
     /// The path of the module that generated code relies on.
@@ -28,14 +35,20 @@ impl Options {
 
 impl Parse for Options {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        if input.is_empty() {
-            return Ok(Self::default());
+        let mut options = Self::default();
+        while !input.is_empty() {
+            if input.parse::<Option<fuse>>()?.is_some() {
+                options.fuses = true;
+            } else if input.parse::<Option<Token![crate]>>()?.is_some() {
+                input.parse::<Token![=]>()?;
+                options.root = Some(Path::parse_mod_style(input)?);
+            } else {
+                return Err(input.error("the options are `fuse` and `crate = path`"));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
         }
-        if !input.peek(Token![crate]) {
-            return Err(input.error("the only option is `crate = path`"));
-        }
-        input.parse::<Token![crate]>()?;
-        input.parse::<Token![=]>()?;
-        Ok(Self { root: Some(Path::parse_mod_style(input)?) })
+        Ok(options)
     }
 }

@@ -60,7 +60,7 @@ pub fn body(
         }
     });
     let (support, description) =
-        (options.support(), description(owner, attributes, signature, block)?);
+        (options.support(), description(options, owner, attributes, signature, block)?);
     let is_hidden = owner.is_hidden.clone().unwrap_or_else(|| quote!(false));
     Ok(quote!({
         use #support::{self as __puna, methods::*};
@@ -100,7 +100,7 @@ pub fn describe_body(
         FnArg::Typed(syn::PatType { ty, .. }) => quote!(__puna::Slot::<#ty>::new()),
     });
     let (support, description) =
-        (options.support(), description(owner, attributes, signature, block)?);
+        (options.support(), description(options, owner, attributes, signature, block)?);
     let safety = &signature.safety;
     Ok(quote!({
         use #support::{self as __puna, methods::*};
@@ -112,6 +112,7 @@ pub fn describe_body(
 /// A block that gives the function's `Callee`. It has a `__fact` of its own because rustc limits how deeply one
 /// generic function may be instantiated.
 fn description(
+    options: &Options,
     owner: &Owner,
     attributes: &[Attribute],
     signature: &Signature,
@@ -119,7 +120,7 @@ fn description(
 ) -> syn::Result<TokenStream> {
     let is_concrete = !owner.is_generic && !has_type_parameters(signature);
     let Witness { rust: witness, root, code, slots, lines, names } =
-        body::witness(signature, block, is_concrete)?;
+        body::witness(options, signature, block, is_concrete)?;
     let function = Function {
         name: names::spelling(&signature.ident),
         tracks_caller: attributes

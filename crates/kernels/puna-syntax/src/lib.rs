@@ -88,6 +88,8 @@ pub enum Node {
     /// A value that rustc has coerced to the type which the slot names.
     Coerced(SlotId, Box<Node>, LineId),
     Call(Path, Vec<Node>, LineId),
+    /// Two factors, whose product is fused with the sum that it is an operand of, if they are floats.
+    Product(SlotId, Vec<Node>, LineId),
     /// The receiver, and the other arguments.
     Method(SlotId, Box<Node>, Vec<Node>, LineId),
     Closure(Box<Callable>),

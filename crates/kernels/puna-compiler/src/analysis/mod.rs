@@ -1,6 +1,7 @@
 //! Questions about a kernel, which change nothing.
 
 mod lifetimes;
+mod locality;
 mod summary;
 mod variation;
 

@@ -35,6 +35,10 @@ pub struct Summary {
     pub pack: Option<usize>,
     is_packable: IdList<PortId, bool>,
     pub prefers_wide_vectors: bool,
+    /// Whether a CPU keeps more of its reads in the cache if it walks the launch in tiles.
+    pub prefers_tiles: bool,
+    /// Whether it calls `sin`, `cos` or `tan`.
+    pub has_angles: bool,
     /// Whether it must not run on what a failed kernel left unwritten.
     pub is_guarded: bool,
     /// How many ports are a `Sum<f32>`.
@@ -100,6 +104,16 @@ impl Summary {
                 .map(|size| (PACK_BYTES / size).min(MOST_PACKED_ITEMS)),
             is_packable: kernel.ports.iter().map(is_packable).collect(),
             prefers_wide_vectors: calls_library || !is_memory_bound,
+            prefers_tiles: super::locality::prefers_tiles(kernel),
+            has_angles: any(&kernel.body, &|statement| {
+                matches!(
+                    statement,
+                    Statement::Define(
+                        _,
+                        Computation::Math(Math::Library("sin" | "cos" | "tan"), _)
+                    )
+                )
+            }),
             is_guarded: any(&kernel.body, &is_hazard),
             float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
             depth: depth(&kernel.body),

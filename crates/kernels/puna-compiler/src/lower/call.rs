@@ -23,6 +23,11 @@ impl Lowering {
             Definition::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, arguments, at),
             Definition::Function(source, facts) => (source, facts),
         };
+        for argument in &arguments {
+            if let Val::Data(operand) = *argument {
+                self.take_factors(operand);
+            }
+        }
         let Some(function) = source.function() else { return self.refuse(OTHER_VERSION) };
         let (mut facts, mut slots) =
             (vec![Fact::Group(&[]); function.slots.len()], function.slots.iter());
@@ -168,6 +173,11 @@ impl Lowering {
             return self.misapplied();
         }
         Ok(match (intrinsic, operands) {
+            (Intrinsic::Binary(op), &[left, right])
+                if let Some(sum) = self.fused(op, left, right) =>
+            {
+                sum
+            }
             (Intrinsic::Binary(op), &[left, right]) => self.checked_binary(op, left, right, at)?,
             (Intrinsic::Equal, &[left, right]) => self.compare(Comparison::Equal, left, right),
             (Intrinsic::Negate, &[value]) => {

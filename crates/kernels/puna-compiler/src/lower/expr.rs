@@ -92,6 +92,7 @@ impl Lowering {
                 let arguments = self.values(arguments)?;
                 self.call(*path, arguments, *line)?
             }
+            Node::Product(slot, factors, line) => self.product(*slot, factors, *line)?,
             Node::Method(slot, receiver, arguments, line) => {
                 self.method(*slot, receiver, arguments, *line)?
             }

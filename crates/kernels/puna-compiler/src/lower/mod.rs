@@ -1,13 +1,14 @@
 //! From syntax trees and their witnesses to the IR.
 //!
 //! Lowering is an interpreter whose run-time values are IR. It inlines every call, so references,
-//! closures and parameters such as `In` exist only here, as [`Val`]s. rustc has checked the program
+//! closures and parameters such as `In` exist only here, as `Val`s. rustc has checked the program
 //! already; the few things that it accepts and a device cannot run are refused, with their place.
 
 mod call;
 mod control;
 mod expr;
 mod frame;
+mod fuse;
 mod memory;
 mod pattern;
 mod resolve;
@@ -67,6 +68,8 @@ struct Lowering {
     depth: usize,
     /// The parts of the arrays and tuples that never change, so that constants among them stay constants.
     known_parts: HashMap<Variable, Vec<Operand>>,
+    /// The products that wait to be fused, with their factors.
+    products: Vec<(Operand, [Operand; 2])>,
     phase: Option<Phase>,
     /// The latest line seen, for refusals.
     location: Location,
@@ -99,6 +102,7 @@ pub fn lower(
         current: 0,
         depth: 0,
         known_parts: HashMap::new(),
+        products: Vec::new(),
         phase: None,
         location,
     };

@@ -4,6 +4,7 @@
 
 use std::mem::MaybeUninit;
 
+use super::float::Float;
 use super::integer::Integer;
 use crate::value::Value;
 
@@ -87,6 +88,7 @@ question!(
     HoldsData<T: Value> = size_of::<T>() <= if N == 1 { MOST_UNIFORM_BYTES } else { MOST_VARYING_BYTES },
     HoldsNoData
 );
+question!(__puna_holds_floats, HoldsFloats<T: Float> = true, HoldsNoFloats);
 question!(__puna_holds_integers, HoldsIntegers<T: Integers> = true, HoldsNoIntegers);
 
 /// For each lane, zero if it runs, and otherwise the number of the place where it will go on.
@@ -153,11 +155,16 @@ impl<T> Ungrouped for T {}
 /// The lanes of the widest vector of `f32`.
 pub const VECTOR_LANES: usize = 16;
 
+/// The lanes of each vector of a group.
+pub const fn vector_lanes(width: usize) -> usize {
+    if width < VECTOR_LANES { width } else { VECTOR_LANES }
+}
+
 /// Calls `lanes` with the first lane of each vector. A loop here would keep the lanes' variables out of registers,
 /// since a compiler does not unroll it once its body is vectorised.
 #[inline(always)]
 pub fn in_vectors<const WIDTH: usize>(mut lanes: impl FnMut(usize)) {
-    const { assert!(WIDTH.is_multiple_of(VECTOR_LANES) && WIDTH <= 4 * VECTOR_LANES) };
+    const { assert!(WIDTH.is_multiple_of(vector_lanes(WIDTH)) && WIDTH <= 4 * VECTOR_LANES) };
     lanes(0);
     if const { WIDTH > VECTOR_LANES } {
         lanes(VECTOR_LANES);

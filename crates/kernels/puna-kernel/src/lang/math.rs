@@ -73,11 +73,11 @@ functions! {
     /// As [`f64::log10`].
     log10() = "log10", math::log10, math::log10;
     /// As [`f64::sin`].
-    sin() = "sin", math::sin_f32, math::sin_f64;
+    sin() = "sin", math::trig::sin_f32::<true>, math::trig::sin_f64::<true>;
     /// As [`f64::cos`].
-    cos() = "cos", math::cos_f32, math::cos_f64;
+    cos() = "cos", math::trig::cos_f32::<true>, math::trig::cos_f64::<true>;
     /// As [`f64::tan`].
-    tan() = "tan", math::tan_f32, math::tan_f64;
+    tan() = "tan", math::trig::tan_f32::<true>, math::trig::tan_f64::<true>;
     /// As [`f64::asin`].
     asin() = "asin", math::asin, math::asin;
     /// As [`f64::acos`].

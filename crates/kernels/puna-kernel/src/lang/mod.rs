@@ -1,10 +1,12 @@
 //! The words of the language, as the CPU runs them. Each has a twin that names its IR.
 
+pub(crate) mod angles;
 pub(crate) mod array;
 pub(crate) mod atomic;
 pub(crate) mod failure;
 pub(crate) mod float;
 pub(crate) mod frame;
+pub(crate) mod fused;
 pub(crate) mod global;
 pub(crate) mod group;
 pub(crate) mod index;

@@ -8,7 +8,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::integer::Integer;
 use super::number::{Number, Plain};
-use crate::ir::BinaryOp;
+use crate::ir::{BinaryOp, Scalar};
 use crate::twin::{Callee, Fact, Intrinsic, Slot, Witness, call, diverge, never};
 
 /// What an operator does to numbers.
@@ -63,6 +63,16 @@ pub trait Binary<Op: Operation, Right> {
     type Output;
     #[track_caller]
     fn apply(self, right: Right) -> Self::Output;
+    /// The operands, if they are floats.
+    #[inline(always)]
+    fn floats(&self, _right: &Right) -> Option<[f64; 2]> {
+        None
+    }
+    /// `mul_add` in the operands' type, if they are floats.
+    #[inline(always)]
+    fn fused(_operands: [f64; 3]) -> Option<Self::Output> {
+        None
+    }
     fn describe() -> Callee {
         Op::describe()
     }
@@ -76,6 +86,11 @@ pub trait Update<Op: Operation, Right> {
     type Kind;
     #[track_caller]
     fn apply(&mut self, right: Right);
+    /// Adds the product with one rounding, and gives `true`, if the operands are floats.
+    #[inline(always)]
+    fn add_product(&mut self, _factors: [f64; 2]) -> bool {
+        false
+    }
     fn describe() -> Callee {
         Op::describe()
     }
@@ -236,7 +251,7 @@ signed!(
 );
 
 macro_rules! binary {
-    ($($op:ident<T: $bound:ident $(, $other:ident: Integer)?>($right:ident) = $method:ident;)*) => {$(
+    ($($op:ident<T: $bound:ident $(, $other:ident: Integer)?>($right:ident) = $method:ident $(, $fused:ident)?;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<T: $bound $(, $other: Integer)?> Binary<op::$op, $right> for T {
             type Kind = OnNumbers;
@@ -246,6 +261,18 @@ macro_rules! binary {
             fn apply(self, right: $right) -> T {
                 self.$method(right)
             }
+
+            $(
+                #[inline(always)]
+                fn floats(&self, right: &T) -> Option<[f64; 2]> {
+                    if T::SCALAR.is_float() { Some([self.cast(), right.cast()]) } else { None }
+                }
+
+                #[inline(always)]
+                fn fused(operands: [f64; 3]) -> Option<T> {
+                    $fused(operands)
+                }
+            )?
         }
 
         #[diagnostic::do_not_recommend]
@@ -255,13 +282,30 @@ macro_rules! binary {
             fn apply(&mut self, right: $right) {
                 *self = (*self).$method(right);
             }
+
+            $(
+                #[inline(always)]
+                fn add_product(&mut self, [a, b]: [f64; 2]) -> bool {
+                    $fused([a, b, self.cast()]).map(|sum| *self = sum).is_some()
+                }
+            )?
         }
     )*};
 }
+
+#[inline(always)]
+fn mul_add<T: Number>([a, b, c]: [f64; 3]) -> Option<T> {
+    match T::SCALAR {
+        Scalar::F32 => Some(T::kernel_from_f32((a as f32).mul_add(b as f32, c as f32))),
+        Scalar::F64 => Some(T::of(a.mul_add(b, c))),
+        _ => None,
+    }
+}
+
 binary! {
-    Add<T: Number>(T) = kernel_add;
-    Sub<T: Number>(T) = kernel_sub;
-    Mul<T: Number>(T) = kernel_mul;
+    Add<T: Number>(T) = kernel_add, mul_add;
+    Sub<T: Number>(T) = kernel_sub, mul_add;
+    Mul<T: Number>(T) = kernel_mul, mul_add;
     Div<T: Number>(T) = kernel_div;
     Rem<T: Number>(T) = kernel_rem;
     BitAnd<T: Logical>(T) = bitand;

@@ -16,11 +16,10 @@ mod power;
 mod real;
 #[cfg(test)]
 mod tests;
-mod trig;
+pub mod trig;
 
 pub use arc::{acos, asin, atan, atan2};
 pub use erf::{erf, erfc};
 pub use exp::{cosh, exp, exp_m1, exp2, sinh, tanh};
 pub use log::{acosh, asinh, atanh, ln, ln_1p, log2, log10};
 pub use power::{cbrt, hypot, powf, rsqrt};
-pub use trig::{cos_f32, cos_f64, sin_f32, sin_f64, tan_f32, tan_f64};

@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use super::trig::{cos_f32, cos_f64, sin_f32, sin_f64};
 use super::*;
 
 /// How many floats lie between two of one sign.

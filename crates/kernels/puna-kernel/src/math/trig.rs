@@ -1,7 +1,7 @@
 //! Sine, cosine and tangent, for arguments of any size.
 //!
 //! A huge argument needs the bits of `1 / π` that lie near its own exponent. Selects pick them,
-//! where a C library would index a table.
+//! where a C library would index a table. A caller that has no huge argument can leave that out, and gets the same bits.
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 
@@ -10,14 +10,20 @@ use super::real::{Real, horner, two_to};
 
 const ROUNDER: f64 = <f64 as Real>::ROUNDER;
 
+/// The least magnitude that needs `MAY_BE_HUGE`.
+#[inline(always)]
+pub const fn least_huge(is_single: bool) -> f64 {
+    if is_single { INVERSE_PI[1].0 } else { two_to(40) }
+}
+
 /// `|x| / π` less the nearest multiple of `period`, and a word whose lowest bit says whether that
 /// multiple is odd. What is left can pass half the period by 0.032.
 #[inline(always)]
-fn half_turns(x: f32, period: f64) -> (u64, f64) {
+fn half_turns<const MAY_BE_HUGE: bool>(x: f32, period: f64) -> (u64, f64) {
     let size = f64::from(x.abs());
     let [mut high, mut low] = INVERSE_PI[0].1;
     for &(from, parts) in &INVERSE_PI[1..] {
-        [high, low] = if size >= from { parts } else { [high, low] };
+        [high, low] = if MAY_BE_HUGE && size >= from { parts } else { [high, low] };
     }
     let rounded = size.mul_add(high, ROUNDER * period);
     (rounded.to_bits(), size.mul_add(low, size.mul_add(high, ROUNDER * period - rounded)))
@@ -35,19 +41,19 @@ fn flipped_by(value: f32, sign: u32) -> f32 {
 }
 
 #[inline(always)]
-pub fn sin_f32(x: f32) -> f32 {
-    let (whole, part) = half_turns(x, 1.0);
+pub fn sin_f32<const MAY_BE_HUGE: bool>(x: f32) -> f32 {
+    let (whole, part) = half_turns::<MAY_BE_HUGE>(x, 1.0);
     flipped_by(SIN.odd_at((part * PI) as f32), x.to_bits() ^ (whole as u32) << 31)
 }
 
 #[inline(always)]
-pub fn cos_f32(x: f32) -> f32 {
-    SIN.odd_at(complement(half_turns(x, 2.0).1) as f32)
+pub fn cos_f32<const MAY_BE_HUGE: bool>(x: f32) -> f32 {
+    SIN.odd_at(complement(half_turns::<MAY_BE_HUGE>(x, 2.0).1) as f32)
 }
 
 #[inline(always)]
-pub fn tan_f32(x: f32) -> f32 {
-    let part = half_turns(x, 1.0).1;
+pub fn tan_f32<const MAY_BE_HUGE: bool>(x: f32) -> f32 {
+    let part = half_turns::<MAY_BE_HUGE>(x, 1.0).1;
     flipped_by((wide_sin(part * PI) / wide_sin(complement(part))) as f32, x.to_bits())
 }
 
@@ -60,9 +66,9 @@ fn wide_sin(angle: f64) -> f64 {
 
 /// `|x|` as a number of quarter turns, of which two bits mean anything, and the angle that is left.
 #[inline(always)]
-fn quarter_turns(x: f64) -> (u64, f64) {
+fn quarter_turns<const MAY_BE_HUGE: bool>(x: f64) -> (u64, f64) {
     let size = x.abs();
-    if size >= two_to(40) {
+    if MAY_BE_HUGE && size >= least_huge(false) {
         return quarter_turns_of_huge(size);
     }
     let rounded = size.mul_add(FRAC_2_PI, ROUNDER);
@@ -129,20 +135,20 @@ fn sin_of_quarter_turns(quarters: u64, angle: f64) -> u64 {
 }
 
 #[inline(always)]
-pub fn sin_f64(x: f64) -> f64 {
-    let (quarters, angle) = quarter_turns(x);
+pub fn sin_f64<const MAY_BE_HUGE: bool>(x: f64) -> f64 {
+    let (quarters, angle) = quarter_turns::<MAY_BE_HUGE>(x);
     f64::from_bits(sin_of_quarter_turns(quarters, angle) ^ x.to_bits() & 1 << 63)
 }
 
 #[inline(always)]
-pub fn cos_f64(x: f64) -> f64 {
-    let (quarters, angle) = quarter_turns(x);
+pub fn cos_f64<const MAY_BE_HUGE: bool>(x: f64) -> f64 {
+    let (quarters, angle) = quarter_turns::<MAY_BE_HUGE>(x);
     f64::from_bits(sin_of_quarter_turns(quarters.wrapping_add(1), angle))
 }
 
 #[inline(always)]
-pub fn tan_f64(x: f64) -> f64 {
-    let (quarters, angle) = quarter_turns(x);
+pub fn tan_f64<const MAY_BE_HUGE: bool>(x: f64) -> f64 {
+    let (quarters, angle) = quarter_turns::<MAY_BE_HUGE>(x);
     let (sin, cos) = sin_cos_reduced(angle);
     let (above, below) = if quarters & 1 == 0 { (sin, cos) } else { (-cos, sin) };
     f64::from_bits((above / below).to_bits() ^ x.to_bits() & 1 << 63)

@@ -7,22 +7,22 @@ use std::panic::Location;
 use puna_compiler::messages::APPEND_OVERFLOW;
 use puna_core::ViewMut;
 
-use super::{Argument, Cursor, Memory, Parameter, Region, Shape};
+use super::{Argument, Cursor, Memory, Needs, Parameter, Region, Shape};
 use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::atomic::AtomicCell;
 use crate::lang::failure::{abort_at, reported};
 use crate::lang::index::Caller;
-use crate::lang::item::Item;
+use crate::lang::item::{Item, LANES};
 use crate::lang::storage::Lend;
 use crate::twin::Intrinsic;
-use crate::value::Element;
+use crate::value::{Element, zeroed};
 
-/// Elements that a worker gathers before it claims room, so that workers seldom meet at the length.
-const MOST_BATCHED: usize = 32;
-/// The room that a worker has for them.
-const BATCH_BYTES: usize = 1 << 10;
+/// The room for the elements that a worker gathers before it claims room, so that workers seldom meet at the length.
+const BATCH_BYTES: usize = 4 << 10;
+/// The largest element that waits in its item's lane.
+const MOST_HELD_BYTES: usize = 32;
 
 /// A list to which items add elements, in no particular order.
 ///
@@ -42,7 +42,9 @@ const BATCH_BYTES: usize = 1 << 10;
 #[derive(Debug)]
 pub struct Append<'a, T> {
     list: &'a List<T>,
-    batch: &'a mut Batch<T>,
+    batch: &'a mut Gathered<T>,
+    /// The item's lane, while its element can wait there.
+    own_lane: Option<usize>,
 }
 
 #[derive(Debug)]
@@ -51,12 +53,34 @@ pub struct List<T> {
     length: Memory<u32>,
 }
 
-/// The elements that a worker has gathered. It has one size for every `T`, since it lives on the stack.
 #[derive(Debug)]
-pub struct Batch<T> {
-    bytes: [MaybeUninit<u8>; BATCH_BYTES],
+#[repr(C, align(64))]
+struct Room<const BYTES: usize>(MaybeUninit<[u8; BYTES]>);
+
+impl<const BYTES: usize> Room<BYTES> {
+    #[inline(always)]
+    fn element<T>(&mut self, position: usize) -> *mut T {
+        self.0.as_mut_ptr().cast::<T>().wrapping_add(position)
+    }
+}
+
+/// The elements that a worker has gathered. It has one size for every `T`, since it lives on the stack.
+///
+/// A branch around `push` would be mispredicted, and would stop the items' loop from vectorising. So an item only
+/// *holds* its first element. When the item ends, whatever it holds goes to its lane, and when a round of lanes ends,
+/// the real elements among them move to the batch. Neither step has a branch.
+#[derive(Debug)]
+pub struct Gathered<T> {
+    held: Room<MOST_HELD_BYTES>,
+    /// The `push` that gave the element, if there was one.
+    held_by: Option<Caller>,
+    lanes: Room<{ MOST_HELD_BYTES * LANES }>,
+    lanes_by: [MaybeUninit<Option<Caller>>; LANES],
+    /// The lanes of this round whose elements are in the batch already.
+    moved_lanes: usize,
+    batch: Room<BATCH_BYTES>,
     count: usize,
-    /// The last `push`, which takes the blame for an overflow.
+    /// The last `push` in the batch, which takes the blame for an overflow.
     caller: Caller,
     element: PhantomData<T>,
 }
@@ -85,21 +109,72 @@ impl<T: Element> List<T> {
     }
 }
 
-impl<T: Element> Batch<T> {
+/// Each method relies on the list's launch running.
+impl<T: Element> Gathered<T> {
     /// Zero for elements so large that each goes straight to the list.
-    const CAPACITY: usize = match BATCH_BYTES.checked_div(size_of::<T>()) {
-        Some(fitting) if fitting < MOST_BATCHED => fitting,
-        _ => MOST_BATCHED,
-    };
+    const CAPACITY: usize = BATCH_BYTES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
+    const HOLDS: bool = size_of::<T>() <= MOST_HELD_BYTES && align_of::<T>() <= MOST_HELD_BYTES;
 
-    /// # Safety
-    ///
-    /// The list's launch is running.
     #[inline(always)]
     unsafe fn publish(&mut self, list: &List<T>) {
         let count = std::mem::take(&mut self.count);
-        // SAFETY: the caller's promise, and `push` has written this many elements.
-        unsafe { list.extend(self.bytes.as_ptr().cast(), count, self.caller) };
+        // SAFETY: this many elements have been written.
+        unsafe { list.extend(self.batch.element(0), count, self.caller) };
+    }
+
+    #[inline(always)]
+    unsafe fn add(&mut self, list: &List<T>, value: T, caller: Caller) {
+        // SAFETY: the pointer is to one element, and a full batch is emptied before it gets another.
+        unsafe {
+            if Self::CAPACITY == 0 {
+                return list.extend((&raw const value).cast(), 1, caller);
+            }
+            if self.count == Self::CAPACITY {
+                self.publish(list);
+            }
+            self.batch.element::<T>(self.count).write_unaligned(value);
+        }
+        (self.count, self.caller) = (self.count + 1, caller);
+    }
+
+    /// # Safety
+    ///
+    /// An item of this round has ended in each lane below `end`.
+    #[inline(always)]
+    unsafe fn move_lanes(&mut self, list: &List<T>, end: usize) {
+        let first = std::mem::replace(&mut self.moved_lanes, end);
+        // SAFETY: `end_item` has written these lanes.
+        let callers = unsafe { self.lanes_by[first..end].assume_init_ref() };
+        let Some(&caller) = callers.iter().flatten().next_back() else { return };
+        if self.count + LANES > Self::CAPACITY {
+            // SAFETY: the launch is running.
+            unsafe { self.publish(list) };
+        }
+        let mut count = self.count;
+        for lane in first..end {
+            // SAFETY: the batch has room for every lane, and each lane was written.
+            unsafe {
+                self.batch.element::<T>(count).write(self.lanes.element::<T>(lane).read());
+                count += usize::from(self.lanes_by[lane].assume_init().is_some());
+            }
+        }
+        (self.count, self.caller) = (count, caller);
+    }
+
+    /// Moves all that waits to the batch, in order, for an item that pushes again.
+    ///
+    /// # Safety
+    ///
+    /// The item has the lane `lane`, and holds an element from `caller`.
+    #[inline(never)]
+    unsafe fn release(&mut self, list: &List<T>, lane: usize, caller: Caller) {
+        self.held_by = None;
+        // SAFETY: the items of the earlier lanes have ended.
+        unsafe {
+            self.move_lanes(list, lane);
+            let held = self.held.element::<T>(0).read();
+            self.add(list, held, caller);
+        }
     }
 }
 
@@ -109,17 +184,16 @@ impl<T: Element> Append<'_, T> {
     #[intrinsic(Intrinsic::Append)]
     #[track_caller]
     pub fn push<const R: usize>(&mut self, _item: Item<'_, R>, value: T) {
-        if Batch::<T>::CAPACITY == 0 {
-            // SAFETY: the parameter is open, and the pointer is to one element.
-            return unsafe { self.list.extend((&raw const value).cast(), 1, Location::caller()) };
-        }
-        let batch = &mut *self.batch;
-        // SAFETY: a batch is emptied as soon as it is full, so there is room for one more.
-        unsafe { batch.bytes.as_mut_ptr().cast::<T>().add(batch.count).write_unaligned(value) };
-        (batch.count, batch.caller) = (batch.count + 1, Location::caller());
-        if batch.count == Batch::<T>::CAPACITY {
-            // SAFETY: the parameter is open.
-            unsafe { batch.publish(self.list) };
+        // SAFETY: the parameter is open, and has a lane only if an element fits one.
+        unsafe {
+            if let Some(lane) = self.own_lane {
+                let Some(caller) = self.batch.held_by.replace(Location::caller()) else {
+                    return self.batch.held.element::<T>(0).write(value);
+                };
+                self.batch.release(self.list, lane, caller);
+                self.own_lane = None;
+            }
+            self.batch.add(self.list, value, Location::caller());
         }
     }
 }
@@ -140,8 +214,9 @@ impl<'a, T: Element, E: Into<ViewMut<'a, T>>, L: Into<ViewMut<'a, u32>>>
 unsafe impl<T: Element> Parameter for Append<'static, T> {
     type Bound<'a> = (ViewMut<'a, T>, ViewMut<'a, u32>);
     type Raw = List<T>;
-    type State = Batch<T>;
+    type State = Gathered<T>;
     type Open<'k> = Append<'k, T>;
+    const NEEDS: Needs = Needs { own_lanes: Gathered::<T>::HOLDS, ..Needs::NOTHING };
 
     fn shape() -> Shape {
         super::port::<T>(PortKind::Append, 1)
@@ -162,22 +237,55 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
     }
 
     #[inline]
-    fn start(_: &List<T>, _: bool) -> Batch<T> {
-        let bytes = [MaybeUninit::uninit(); BATCH_BYTES];
-        Batch { bytes, count: 0, caller: Location::caller(), element: PhantomData }
+    fn start(_: &List<T>, _: bool) -> Gathered<T> {
+        Gathered {
+            held: Room(MaybeUninit::uninit()),
+            held_by: None,
+            lanes: Room(MaybeUninit::uninit()),
+            lanes_by: [MaybeUninit::uninit(); LANES],
+            moved_lanes: 0,
+            batch: Room(MaybeUninit::uninit()),
+            count: 0,
+            caller: Location::caller(),
+            element: PhantomData,
+        }
     }
 
     #[inline(always)]
     unsafe fn open<'k>(
         list: &'k List<T>,
-        batch: &'k mut Batch<T>,
-        _: &mut Cursor<'_>,
+        batch: &'k mut Gathered<T>,
+        cursor: &mut Cursor<'_>,
     ) -> Self::Open<'k> {
-        Append { list, batch }
+        let own_lane = cursor.own_lane.filter(|_| Gathered::<T>::HOLDS);
+        if const { Gathered::<T>::HOLDS } && own_lane.is_some() {
+            batch.held_by = None;
+            // SAFETY: an element fits.
+            unsafe { batch.held.element::<T>(0).write(zeroed()) };
+        }
+        Append { list, batch, own_lane }
+    }
+
+    #[inline(always)]
+    unsafe fn end_item(batch: &mut Gathered<T>, lane: usize) {
+        if const { Gathered::<T>::HOLDS } {
+            batch.lanes_by[lane].write(batch.held_by);
+            // SAFETY: the lane exists, an element fits it, and `open` has written one.
+            unsafe { batch.lanes.element::<T>(lane).write(batch.held.element::<T>(0).read()) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn end_lanes(list: &List<T>, batch: &mut Gathered<T>, count: usize) {
+        if const { Gathered::<T>::HOLDS } {
+            // SAFETY: the caller's promise.
+            unsafe { batch.move_lanes(list, count) };
+            batch.moved_lanes = 0;
+        }
     }
 
     #[inline]
-    unsafe fn finish(list: &List<T>, batch: &mut Batch<T>) {
+    unsafe fn finish(list: &List<T>, batch: &mut Gathered<T>) {
         if batch.count > 0 {
             // SAFETY: the caller's promise.
             unsafe { batch.publish(list) };

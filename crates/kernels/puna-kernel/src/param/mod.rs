@@ -69,6 +69,12 @@ pub unsafe trait Parameter: 'static {
     #[inline(always)]
     fn outputs(_raw: &Self::Raw, _at: &[usize], _found: &mut impl FnMut(*mut u8, usize)) {}
 
+    /// How many items at each end of an axis may read past an edge. It is at most the radius of `NEEDS`.
+    #[inline(always)]
+    fn rim(_raw: &Self::Raw, _axis: usize) -> usize {
+        0
+    }
+
     /// # Safety
     ///
     /// The launch is running, `state` is from `start` on `raw`, and the cursor is within the launch, at
@@ -78,6 +84,18 @@ pub unsafe trait Parameter: 'static {
         state: &'k mut Self::State,
         cursor: &mut Cursor<'_>,
     ) -> Self::Open<'k>;
+
+    /// # Safety
+    ///
+    /// The item that was last opened, with this lane of its own, has ended.
+    #[inline(always)]
+    unsafe fn end_item(_state: &mut Self::State, _lane: usize) {}
+
+    /// # Safety
+    ///
+    /// The launch is running. Since the last call, an item has ended in each of the first `count` lanes, in order.
+    #[inline(always)]
+    unsafe fn end_lanes(_raw: &Self::Raw, _state: &mut Self::State, _count: usize) {}
 
     /// Publishes what the worker kept to itself.
     ///
@@ -93,6 +111,8 @@ pub unsafe trait Parameter: 'static {
 pub struct Needs {
     /// Whether items must be dealt to the lanes of a reduction.
     pub(crate) lanes: bool,
+    /// Whether it gains from items that have a lane of their own.
+    pub(crate) own_lanes: bool,
     /// The largest radius of a window.
     pub(crate) radius: usize,
     /// Whether one is passed by value, so that a change to it is lost when it is opened again.
@@ -100,12 +120,13 @@ pub struct Needs {
 }
 
 impl Needs {
-    const NOTHING: Self = Self { lanes: false, radius: 0, has_values: false };
+    const NOTHING: Self = Self { lanes: false, own_lanes: false, radius: 0, has_values: false };
 
     const fn and(self, other: Self) -> Self {
         let radius = if self.radius > other.radius { self.radius } else { other.radius };
         Self {
             lanes: self.lanes || other.lanes,
+            own_lanes: self.own_lanes || other.own_lanes,
             radius,
             has_values: self.has_values || other.has_values,
         }
@@ -130,6 +151,8 @@ pub struct Cursor<'a> {
     pub(crate) outputs: &'a [*mut u8],
     /// Whether no window reaches past an edge from here.
     pub(crate) is_interior: bool,
+    /// The item's lane, if it is opened only once, and [`Parameter::end_item`] follows.
+    pub(crate) own_lane: Option<usize>,
 }
 
 /// The shape of a parameter that is one port.
@@ -250,6 +273,29 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
         // SAFETY: the caller's promise covers both.
         unsafe {
             Cons(H::open(&raw.0, &mut state.0, cursor), T::open(&raw.1, &mut state.1, cursor))
+        }
+    }
+
+    #[inline(always)]
+    fn rim(raw: &Self::Raw, axis: usize) -> usize {
+        H::rim(&raw.0, axis).max(T::rim(&raw.1, axis))
+    }
+
+    #[inline(always)]
+    unsafe fn end_item(state: &mut Self::State, lane: usize) {
+        // SAFETY: the caller's promise covers both.
+        unsafe {
+            H::end_item(&mut state.0, lane);
+            T::end_item(&mut state.1, lane);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn end_lanes(raw: &Self::Raw, state: &mut Self::State, count: usize) {
+        // SAFETY: the caller's promise covers both.
+        unsafe {
+            H::end_lanes(&raw.0, &mut state.0, count);
+            T::end_lanes(&raw.1, &mut state.1, count);
         }
     }
 

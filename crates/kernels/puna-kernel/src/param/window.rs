@@ -144,7 +144,7 @@ impl<'a, T: Element, V: Into<View<'a, T, D>>, const D: usize, const R: usize>
     }
 }
 
-// SAFETY: items only read, and the cursor is interior only at `R` or more steps from every edge.
+// SAFETY: items only read, and the cursor is interior only at `R` or more steps from every edge of the view.
 unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'static, T, D, R> {
     type Bound<'a> = (View<'a, T, D>, Border<T>, [usize; D]);
     type Raw = RawWindow<T, D>;
@@ -191,6 +191,11 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
 
     #[inline(always)]
     fn start(_: &Self::Raw, _: bool) {}
+
+    #[inline(always)]
+    fn rim(raw: &Self::Raw, axis: usize) -> usize {
+        R.saturating_sub(raw.margins[axis])
+    }
 
     #[inline(always)]
     unsafe fn open<'k>(raw: &'k Self::Raw, (): &mut (), cursor: &mut Cursor<'_>) -> Self::Open<'k> {

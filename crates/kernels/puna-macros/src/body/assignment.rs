@@ -196,8 +196,13 @@ impl Walker {
         let (left, right) = (&*binary.left, &*binary.right);
         let (mut steps, mut place_steps) = (Steps::default(), Steps::default());
         let order_matters = self.order_matters(left, right);
-        let Code { rust: value, syntax: value_node } = self.expr(right)?;
+        let fusion = self.fusing(name).zip(super::as_product(right));
+        let Code { rust: value, syntax: value_node } = match fusion {
+            Some((_, product)) => self.product(product)?,
+            None => self.expr(right)?,
+        };
         let value = self.step(&mut steps, &value, span);
+        let fusing = fusion.filter(|_| self.form == Form::Cpu).map(|(marker, _)| marker);
         let Code { rust: place, syntax: target } = if order_matters {
             place_steps.indices_left = operands(left).1.len();
             self.place(left, Some(&mut place_steps))?
@@ -209,7 +214,8 @@ impl Walker {
         if order_matters {
             // rustc orders a `+=` of two stand-ins, each of which is primitive exactly if its operand is.
             let (value_steps, place_steps) = (std::mem::take(&mut steps.steps), place_steps.steps);
-            let [left, right] = [&place, &value].map(
+            let field = fusing.is_some().then(|| quote!(.value));
+            let [left, right] = [&place, &quote!(#value #field)].map(
                 |operand| quote_spanned!(span=> (&__puna::Probe(&#operand)).__puna_stand_in()),
             );
             let ([left_count, right_count], (slot, id)) =
@@ -222,8 +228,11 @@ impl Walker {
         } else {
             steps.steps.extend(place_steps.steps);
         }
-        let (call, operator) =
-            self.operator(name, span, &quote_spanned!(span=> &mut #place, #value));
+        let operands = quote_spanned!(span=> &mut #place, #value);
+        let (mut call, operator) = self.operator(name, span, &operands);
+        if let Some(marker) = fusing {
+            call = quote_spanned!(span=> __puna::product_update(#marker, #operands));
+        }
         let update =
             Update { operator, target, value: value_node, order, line: self.lines.id(span) };
         Ok(Code { rust: steps.then(&call), syntax: Node::Update(update.into()) })

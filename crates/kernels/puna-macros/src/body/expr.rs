@@ -152,6 +152,11 @@ impl Walker {
         if let Class::Update(name) = class {
             return self.update(binary, name, span);
         }
+        if let Class::Arithmetic(name) = class
+            && let Some(code) = self.fused_sum(binary, name, span)?
+        {
+            return Ok(code);
+        }
         let Code { rust: left, syntax: left_node } = self.expr(&binary.left)?;
         let Code { rust: right, syntax: right_node } = self.expr(&binary.right)?;
         let (rust, syntax) = match class {

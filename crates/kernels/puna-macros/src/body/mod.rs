@@ -11,6 +11,7 @@ mod closure;
 mod control;
 mod expr;
 mod failure;
+mod fuse;
 mod lines;
 mod name;
 mod pattern;
@@ -25,9 +26,11 @@ use syn::{Block, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
 use crate::function::{closure_signature, result_type};
 use crate::names;
+use crate::options::Options;
 pub use assignment::may_write;
 use block::Items;
 pub use expr::is_update;
+pub use fuse::as_product;
 use lines::Lines;
 pub use name::bare;
 use scope::{Namespace, Scopes};
@@ -73,13 +76,22 @@ pub struct Witness {
     pub names: TokenStream,
 }
 
-pub fn cpu_form(signature: &Signature, block: &Block) -> syn::Result<TokenStream> {
-    Ok(Walker::new(Form::Cpu, signature, false).function(signature, block)?.rust)
+pub fn cpu_form(
+    options: &Options,
+    signature: &Signature,
+    block: &Block,
+) -> syn::Result<TokenStream> {
+    Ok(Walker::new(Form::Cpu, options, signature, false).function(signature, block)?.rust)
 }
 
 /// `is_concrete` says that no type parameter is in scope, so that rustc knows the `impl` behind every call.
-pub fn witness(signature: &Signature, block: &Block, is_concrete: bool) -> syn::Result<Witness> {
-    let mut walker = Walker::new(Form::Witness, signature, is_concrete);
+pub fn witness(
+    options: &Options,
+    signature: &Signature,
+    block: &Block,
+    is_concrete: bool,
+) -> syn::Result<Witness> {
+    let mut walker = Walker::new(Form::Witness, options, signature, is_concrete);
     let Code { rust, syntax: code } = walker.function(signature, block)?;
     let Run { rust, mut open } = walker.slots.close(Run { rust, open: walker.open });
     let OpenSlot { name: root, leaves: slots } = open.pop().expect("the result has a slot");
@@ -97,6 +109,7 @@ struct Walker {
     form: Form,
     is_concrete: bool,
     is_const: bool,
+    fuses: bool,
     has_closure_parameters: bool,
     scopes: Scopes,
     /// The enclosing blocks that declare or import items, outermost first.
@@ -112,11 +125,12 @@ struct Walker {
 }
 
 impl Walker {
-    fn new(form: Form, signature: &Signature, is_concrete: bool) -> Self {
+    fn new(form: Form, options: &Options, signature: &Signature, is_concrete: bool) -> Self {
         let is_closure = |input: &FnArg| matches!(input, FnArg::Typed(typed) if closure_signature(&typed.ty).is_some());
         Self {
             form,
             is_concrete,
+            fuses: options.fuses,
             is_const: signature.constness.is_some(),
             has_closure_parameters: signature.inputs.iter().any(is_closure),
             scopes: Scopes::default(),

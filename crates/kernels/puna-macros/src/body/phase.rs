@@ -109,6 +109,7 @@ impl Walker {
         crate::group::phase::form(
             phase,
             &Vec::from_iter(lent.iter().map(|&(_, name)| name.clone())),
+            self.fuses,
         )
     }
 }

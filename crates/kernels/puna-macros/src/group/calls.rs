@@ -2,13 +2,16 @@
 //!
 //! The macro cannot see into a helper. It takes the call out of its statement, and offers the helper the arguments
 //! of all lanes. A helper without a grouped form declines, and is called for each lane in turn.
+//!
+//! `sin` and its kin are taken out in the same way, and decline a group that has a huge angle.
 
 use proc_macro2::TokenStream;
-use quote::quote;
-use syn::{BinOp, Expr, ExprCall, Stmt, parse_quote};
+use quote::{format_ident, quote};
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Stmt, parse_quote};
 
 use super::{Grouper, Reason, local};
-use crate::body::{is_update, may_write};
+use crate::body::{as_product, is_update, may_write};
 use crate::names;
 
 /// What has been evaluated of a statement, to the left of the expression that is being looked at.
@@ -74,13 +77,26 @@ impl Grouper {
             Expr::Binary(binary)
                 if !is_update(binary.op) && !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) =>
             {
-                let prefix = self.hoist_from(&mut binary.left, prefix, code)?;
+                let prefix = if prefix == Prefix::Nothing && self.needs_left_first(binary) {
+                    let is_sum = matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_));
+                    self.evaluate_now(&mut binary.left, self.fuses && is_sum, code)
+                        .map(|()| prefix)?
+                } else {
+                    self.hoist_from(&mut binary.left, prefix, code)?
+                };
                 let prefix = self.hoist_from(&mut binary.right, prefix, code)?;
                 if matches!(binary.op, BinOp::Div(_) | BinOp::Rem(_)) {
                     Prefix::Other
                 } else {
                     prefix
                 }
+            }
+            Expr::MethodCall(call)
+                if self.can_hoist_angle(call)
+                    && (prefix == Prefix::Nothing || !may_write(&call.receiver)) =>
+            {
+                *expr = self.hoist_angle(call, code)?;
+                prefix
             }
             Expr::MethodCall(call) if !self.is_harmless_place(&call.receiver) => {
                 self.hoist_from(&mut call.receiver, prefix, code).map(|_| Prefix::Other)?
@@ -94,6 +110,81 @@ impl Grouper {
             }
             _ => Prefix::Other,
         })
+    }
+
+    /// Whether the operator takes its left operand by value, and its right one has a call to take out.
+    fn needs_left_first(&self, binary: &syn::ExprBinary) -> bool {
+        struct FindCall<'a>(&'a Grouper, bool);
+        impl Visit<'_> for FindCall<'_> {
+            fn visit_expr(&mut self, expr: &Expr) {
+                match expr {
+                    Expr::Call(call) => self.1 |= self.0.can_hoist(call),
+                    Expr::MethodCall(call) if self.0.can_hoist_angle(call) => self.1 = true,
+                    Expr::MethodCall(call) => self.visit_expr(&call.receiver),
+                    Expr::Binary(_)
+                    | Expr::Cast(_)
+                    | Expr::Group(_)
+                    | Expr::Paren(_)
+                    | Expr::Unary(_) => {
+                        visit::visit_expr(self, expr);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let mut find = FindCall(self, false);
+        find.visit_expr(&binary.right);
+        find.1
+            && matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))
+            && !matches!(*binary.left, Expr::Reference(_))
+    }
+
+    /// Puts `operand` in a variable, or its two factors if it is a product that `may_be_fused`.
+    fn evaluate_now(
+        &mut self,
+        operand: &mut Expr,
+        may_be_fused: bool,
+        code: &mut TokenStream,
+    ) -> Result<(), Reason> {
+        if let Some(mut product) = as_product(operand).filter(|_| may_be_fused).cloned() {
+            self.evaluate_now(&mut product.left, false, code)?;
+            self.evaluate_now(&mut product.right, false, code)?;
+            *operand = parse_quote!((#product));
+        } else if self.hoist_from(operand, Prefix::Nothing, code)? != Prefix::Nothing {
+            let name = names::hidden("earlier", self.fresh_id());
+            code.extend(self.in_lane(&parse_quote!(let #name = #operand;))?);
+            *operand = parse_quote!(#name);
+        }
+        Ok(())
+    }
+
+    fn can_hoist_angle(&self, call: &ExprMethodCall) -> bool {
+        is_of_angle(call) && !self.classifier(&[]).is_uniform(&call.receiver)
+    }
+
+    /// Returns the variable that has the call's result.
+    fn hoist_angle(
+        &mut self,
+        call: &ExprMethodCall,
+        code: &mut TokenStream,
+    ) -> Result<Expr, Reason> {
+        let (mut receiver, method) = ((*call.receiver).clone(), &call.method);
+        self.hoist_from(&mut receiver, Prefix::Nothing, code)?;
+        let [angle, result] =
+            ["angle", "returned"].map(|name| names::hidden(name, self.fresh_id()));
+        // SAFETY: no group runs unless it is a float.
+        code.extend(
+            self.in_lane(&parse_quote!(let #angle = unsafe { __puna::angle(&(#receiver)) };))?,
+        );
+        let angles = self.last_declared();
+        self.conditions.push(quote!((&#angles).__puna_holds_floats()));
+        code.extend(self.end_segment());
+        code.extend(self.in_lane(&parse_quote!(let #result = #angle.#method();))?);
+        let (results, in_turn) = (self.last_declared(), self.end_segment());
+        let together = format_ident!("__puna_{method}");
+        self.gains.push(quote!(true));
+        code.extend(quote!(if !(&#angles).#together(&mut #results) { #in_turn }));
+        Ok(parse_quote!(#result))
     }
 
     /// Whether it is a call of a free function with arguments that look like plain data, and differ between lanes.
@@ -159,4 +250,10 @@ impl Grouper {
         self.kept.insert(variable.id);
         variable.storage()
     }
+}
+
+pub fn is_of_angle(call: &ExprMethodCall) -> bool {
+    call.args.is_empty()
+        && call.turbofish.is_none()
+        && ["sin", "cos", "tan", "sin_cos"].iter().any(|name| call.method == name)
 }

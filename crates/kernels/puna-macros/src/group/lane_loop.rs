@@ -183,8 +183,7 @@ impl Grouper {
         let (body, first) = (self.in_scope(depth, body, changes), local("first"));
         // A loop with no branches is so short that it would be unrolled before it is vectorised.
         if is_hot && is_masked {
-            let lanes =
-                quote!(|#first: usize| for #lane in #first..#first + __puna::VECTOR_LANES #body);
+            let lanes = quote!(|#first: usize| for #lane in #first..#first + const { __puna::vector_lanes(__WIDTH) } #body);
             return quote!({ #copies __puna::in_vectors::<__WIDTH>(#lanes); });
         }
         quote!({ #copies for #lane in 0..__WIDTH #body })

@@ -71,6 +71,8 @@ struct Grouper {
     /// Constant expressions, any of which makes grouping worthwhile.
     gains: Vec<TokenStream>,
     has_uneven_loops: bool,
+    /// Whether the function has the option `fuse`.
+    fuses: bool,
     /// Why the last loop that was left to run item by item was left.
     left_loop: Option<Reason>,
 }
@@ -87,7 +89,7 @@ pub fn kernel_items(
     rank: &TokenStream,
 ) -> syn::Result<TokenStream> {
     let support = options.support();
-    let (grouper, body) = match kernel_form(&support, signature, block) {
+    let (grouper, body) = match kernel_form(options, signature, block) {
         Ok(form) => form,
         Err(reason) => {
             return Ok(
@@ -113,11 +115,11 @@ pub fn kernel_items(
 }
 
 fn kernel_form(
-    support: &TokenStream,
+    options: &Options,
     signature: &Signature,
     block: &Block,
 ) -> Result<(Grouper, TokenStream), Reason> {
-    let inputs = typed_inputs(signature)?;
+    let (inputs, support) = (typed_inputs(signature)?, &options.support());
     if crate::kernel::is_frame(&inputs[0].ty) {
         return Err("it is a frame kernel, in which each phase is grouped by itself");
     }
@@ -131,6 +133,7 @@ fn kernel_form(
             let (#item, #parameters) = unsafe { __puna::Group::__puna_open(#group, #lane) };
             #(let #inputs = #arguments;)*
         },
+        fuses: options.fuses,
         ..Grouper::default()
     };
     for (number, PatType { pat, ty, .. }) in inputs.into_iter().enumerate() {
@@ -160,7 +163,7 @@ pub fn helper_items(
     signature: &Signature,
     block: &Block,
 ) -> syn::Result<TokenStream> {
-    let Some((Grouper { gains, .. }, body)) = helper_form(signature, block) else {
+    let Some((Grouper { gains, .. }, body)) = helper_form(options, signature, block) else {
         return Ok(TokenStream::new());
     };
     let (support, [given, arguments, results]) =
@@ -189,7 +192,11 @@ pub fn helper_items(
     })
 }
 
-fn helper_form(signature: &Signature, block: &Block) -> Option<(Grouper, TokenStream)> {
+fn helper_form(
+    options: &Options,
+    signature: &Signature,
+    block: &Block,
+) -> Option<(Grouper, TokenStream)> {
     let inputs = typed_inputs(signature).ok()?;
     let is_ordinary = matches!(signature.safety, syn::Safety::Default)
         && signature.generics.lifetimes().next().is_none();
@@ -218,8 +225,12 @@ fn helper_form(signature: &Signature, block: &Block) -> Option<(Grouper, TokenSt
     {
         *statements.last_mut()? = parse_quote!(return #call;);
     }
-    let grouper =
-        Grouper { result: Some(result.to_token_stream()), is_masked: true, ..Grouper::default() };
+    let grouper = Grouper {
+        result: Some(result.to_token_stream()),
+        is_masked: true,
+        fuses: options.fuses,
+        ..Grouper::default()
+    };
     grouper.translate(&statements, &local("given").into_token_stream()).ok()
 }
 

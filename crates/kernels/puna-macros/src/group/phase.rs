@@ -10,15 +10,18 @@ use crate::names;
 
 /// The closure that runs a group of the phase's items, if the phase gains from one. What a phase captures is the same
 /// for all its items, but for the variables in `varying`.
-pub fn form(phase: &ExprClosure, varying: &[Ident]) -> Option<ExprClosure> {
+pub fn form(phase: &ExprClosure, varying: &[Ident], fuses: bool) -> Option<ExprClosure> {
     let mut find = FindOpenLoop(false);
     find.visit_expr(&phase.body);
     let (true, Some(item), 1) = (find.0, phase.inputs.first(), phase.inputs.len()) else {
         return None;
     };
     let (group, lane) = (local("group"), local("lane"));
-    let mut grouper =
-        Grouper { open: quote!(let #item = #group.__puna_item(#lane);), ..Grouper::default() };
+    let mut grouper = Grouper {
+        open: quote!(let #item = #group.__puna_item(#lane);),
+        fuses,
+        ..Grouper::default()
+    };
     let outer = varying
         .iter()
         .map(|name| Declaration::of_parameter(&parse_quote!(#name), Class::Varying, true));

@@ -37,6 +37,7 @@ impl Visit<'_> for Survey {
             Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Call(_) => true,
             Expr::MethodCall(call) => {
                 ["index", "coordinates", "linear"].iter().any(|name| call.method == name)
+                    || super::calls::is_of_angle(call)
             }
             _ => false,
         };

@@ -62,9 +62,9 @@ impl<T: Pod, U: Pod> Baseline<'_, T, U> {
         arrays.extend(self.length.map(|length| std::ptr::from_mut(length).cast()));
         macro_rules! call {
             ($($array:ident)*) => {{
+                type Function = unsafe extern "C" fn(usize, $($array: Array),*);
                 // SAFETY: the function takes the size, and a pointer to each array.
-                let function: unsafe extern "C" fn(usize, $($array: Array),*) =
-                    unsafe { openmp::function(self.name)? };
+                let function: Function = unsafe { openmp::function(self.name)? };
                 race(&mut || {
                     // SAFETY: the arrays fit, and only the outputs are written.
                     unsafe { function(self.side, $($array),*) };

@@ -11,6 +11,8 @@ pub(super) const LONG_GROUP: usize = 64;
 pub(super) const UNEVEN_GROUP: usize = 32;
 /// The group that takes what those leave of a row.
 pub(super) const LEAST_GROUP: usize = 16;
+/// And where a launch has many rows, one for what is still left of each, or for the rows of small patches.
+pub(super) const ROW_GROUP: usize = 8;
 
 /// How many times the stack of the item-by-item form the grouped form may need.
 pub(in crate::launch) const COPIES_OF_BODY: usize = 8;
@@ -37,7 +39,7 @@ pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(
     } else {
         // SAFETY: the group has no lanes, and needs none.
         let is_suited = unsafe { K::run_group::<0>(&mut NoItems) };
-        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value")
+        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value, or takes the sine of something other than a float")
     }
 }
 
@@ -49,6 +51,7 @@ pub(in crate::launch) fn why_not_grouped(
     if can_items_meet(kernel) {
         Some("its items can affect each other, through atomics or a `Scatter`")
     } else if !has_port(kernel, PortKind::Table)
+        && !summary.has_angles
         && summary.cost.is_some_and(|cost| cost <= MOST_UNROLLED_COST)
     {
         Some("its loops are short enough to vectorise without groups")

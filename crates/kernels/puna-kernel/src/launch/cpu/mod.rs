@@ -1,8 +1,9 @@
 //! Launches on the CPU.
 //!
-//! A launch is cut into *shares* for the threads, and a share into *pieces*: a run of items within one row,
+//! A launch is cut into *shares* for the threads, and a share into *pieces*: a box of items from consecutive rows,
 //! or a frame. Only the loop over one piece is compiled for each kernel and SIMD level.
 
+mod cache;
 pub(super) mod form;
 mod piece;
 mod shares;
@@ -25,6 +26,7 @@ use crate::lang::item::Work;
 use crate::param::Parameter;
 use shares::Shares;
 use streaming_stores::StoreStaging;
+use walk::Piece;
 
 /// How many of a kernel's `Out`s get pointers that the compiler knows to be unique.
 const LENT_OUTPUTS: usize = 4;
@@ -110,36 +112,40 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     /// The launch is running, and nothing else runs these units, or any at all if `is_alone`.
     #[inline(never)] // Its stack frame must not be taken before the stack has been chosen.
     unsafe fn run_share(&self, units: Range<usize>, is_alone: bool) -> u32 {
-        let (program, frame) = (self.ready.program, <K::Work as Work<D>>::FRAME);
+        let program = self.ready.program;
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
         let run_piece = piece::best::<K, D>(program);
         let mut staging = if Self::LENDS_OUTPUTS {
-            StoreStaging::for_launch(program, self.extents.iter().product())
+            StoreStaging::for_launch(program, &self.extents)
         } else {
             None
         };
-        walk::pieces(units, &self.units(), frame, &self.extents, &mut |start, length| {
-            let mut run = |skipped: usize, length: usize, outputs: &LentOutputs| {
-                let mut start = start;
-                start[D - 1] += skipped;
-                // SAFETY: the piece lies in this share, and `outputs` is its part of each `Out` or stands in for it.
-                let failed =
-                    unsafe { piece::run(run_piece, self, &mut state, start, length, outputs) };
-                failed_check = failed_check.max(failed);
-            };
-            let outputs = self.outputs(&start);
-            match &mut staging {
-                // SAFETY: each output has `length` elements from its start, which are this share's to write.
-                Some(staging) => unsafe { staging.run(&outputs, length, &mut run) },
-                None => run(0, length, &outputs),
-            }
-        });
+        let mut run = |piece: Piece<D>, staged: Option<&LentOutputs>| {
+            // SAFETY: the piece lies in this share, and `staged` stands in for its one row of each `Out`.
+            failed_check = failed_check.max(unsafe { run_piece(self, &mut state, &piece, staged) });
+        };
+        let visit = &mut |piece: Piece<D>| match &mut staging {
+            None => run(piece, None),
+            Some(staging) => piece.for_each_row(&self.extents, |row| {
+                let mut run = |skipped: usize, length: usize, staged: &LentOutputs| {
+                    let mut start = row;
+                    start[D - 1] += skipped;
+                    run(Piece { start, length, rows: 1 }, Some(staged));
+                };
+                // SAFETY: each output has that many elements from its start, which are this share's to write.
+                unsafe { staging.run(&self.outputs(&row), piece.length, &mut run) }
+            }),
+        };
+        match const { <K::Work as Work<D>>::FRAME } {
+            Some(size) => walk::frames(units, &self.units(), size, &self.extents, visit),
+            None => walk::items(units, &self.extents, program.summary.prefers_tiles, visit),
+        }
         // SAFETY: the launch is running, and the state is its own.
         unsafe { K::Parameters::finish(&self.raw, &mut state) };
         failed_check
     }
 
-    #[inline]
+    #[inline(always)]
     fn outputs(&self, start: &[usize; D]) -> LentOutputs {
         let mut outputs = NO_OUTPUTS;
         if Self::LENDS_OUTPUTS {

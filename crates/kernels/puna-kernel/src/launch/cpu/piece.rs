@@ -6,7 +6,8 @@
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 
-use super::form::{LEAST_GROUP, LONG_GROUP, UNEVEN_GROUP};
+use super::form::{LEAST_GROUP, LONG_GROUP, ROW_GROUP, UNEVEN_GROUP};
+use super::walk::Piece;
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
 use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::program::Program;
@@ -16,8 +17,16 @@ use crate::param::{Cursor, Needs, Parameter};
 type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
 type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 
-/// Returns the number of a failed check, or zero.
-pub(super) type PieceLoop<K, const D: usize> = unsafe fn(
+/// Runs a piece, and returns the number of a failed check or zero.
+///
+/// # Safety
+///
+/// It is from [`best`]. The launch is running, the state is from its parameters, and nothing else runs the piece.
+/// Outputs that are given have room for its one row, and nothing else reaches them.
+pub(super) type PieceLoop<K, const D: usize> =
+    unsafe fn(&CpuLaunch<K, D>, &mut WorkerState<K, D>, &Piece<D>, Option<&LentOutputs>) -> u32;
+
+type RowLoop<K, const D: usize> = unsafe fn(
     &CpuLaunch<K, D>,
     &mut WorkerState<K, D>,
     [usize; D],
@@ -31,29 +40,40 @@ pub(super) type PieceLoop<K, const D: usize> = unsafe fn(
 macro_rules! level {
     ($(#[$attribute:meta])* $name:ident) => {
         $(#[$attribute])*
-        #[expect(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
         unsafe fn $name<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
             job: &CpuLaunch<K, D>,
             state: &mut WorkerState<K, D>,
-            start: [usize; D],
-            length: usize,
-            first: OutputRow<'_>,
-            second: OutputRow<'_>,
-            third: OutputRow<'_>,
-            fourth: OutputRow<'_>,
+            piece: &Piece<D>,
+            staged: Option<&LentOutputs>,
         ) -> u32 {
-            let rows: [*mut u8; LENT_OUTPUTS] =
-                [first.as_mut_ptr().cast(), second.as_mut_ptr().cast(), third.as_mut_ptr().cast(), fourth.as_mut_ptr().cast()];
-            let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
-            let has_lanes = Runner::<K, D>::NEEDS.lanes;
-            let may_group = job.ready.program.may_group_phases;
-            let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
-            let mut runner = Runner { job, state, start, outputs, context: &context };
-            // SAFETY: the promises of `run`.
-            unsafe {
-                if const { <K::Work as Work<D>>::FRAME.is_some() } { runner.frame() } else { runner.items::<IS_GROUPED>(length) }
+            $(#[$attribute])*
+            #[inline]
+            #[expect(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
+            unsafe fn row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
+                job: &CpuLaunch<K, D>,
+                state: &mut WorkerState<K, D>,
+                start: [usize; D],
+                length: usize,
+                first: OutputRow<'_>,
+                second: OutputRow<'_>,
+                third: OutputRow<'_>,
+                fourth: OutputRow<'_>,
+            ) -> u32 {
+                let rows: [*mut u8; LENT_OUTPUTS] =
+                    [first.as_mut_ptr().cast(), second.as_mut_ptr().cast(), third.as_mut_ptr().cast(), fourth.as_mut_ptr().cast()];
+                let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
+                let has_lanes = Runner::<K, D>::NEEDS.lanes;
+                let may_group = job.ready.program.may_group_phases;
+                let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
+                let mut runner = Runner { job, state, start, outputs, context: &context };
+                // SAFETY: the promises of a `PieceLoop`.
+                unsafe {
+                    if const { <K::Work as Work<D>>::FRAME.is_some() } { runner.frame() } else { runner.items::<IS_GROUPED>(length) }
+                }
+                context.failed_check.get()
             }
-            context.failed_check.get()
+            // SAFETY: the promises of a `PieceLoop`.
+            unsafe { run_rows(row::<K, D, IS_GROUPED>, job, state, piece, staged) }
         }
     };
 }
@@ -100,36 +120,40 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
     portable::<K, D, false>
 }
 
+/// `row` comes as a pointer so that LLVM inlines it, and not rustc, which would forget that its parameters are unique.
+///
 /// # Safety
 ///
-/// `piece` is from [`best`]. The launch is running, `state` is from its parameters, and nothing else runs the
-/// `length` items, or the frame, at `start`. Each output has `length` elements that nothing else reaches.
+/// As for a [`PieceLoop`], and the CPU has the level of `row`.
 #[inline(always)]
-pub(super) unsafe fn run<K: Kernel<D>, const D: usize>(
-    piece: PieceLoop<K, D>,
+unsafe fn run_rows<K: Kernel<D>, const D: usize>(
+    row: RowLoop<K, D>,
     job: &CpuLaunch<K, D>,
     state: &mut WorkerState<K, D>,
-    start: [usize; D],
-    length: usize,
-    outputs: &LentOutputs,
+    piece: &Piece<D>,
+    staged: Option<&LentOutputs>,
 ) -> u32 {
-    // SAFETY: the caller's promise.
-    let row = |Output { start, element }| unsafe {
+    let (length, mut failed_check) = (piece.length, 0);
+    // SAFETY: the row of an output has `length` elements, which are the piece's alone.
+    let lend = |Output { start, element }| unsafe {
         std::slice::from_raw_parts_mut(start.cast(), length * element)
     };
-    // SAFETY: the caller's promise, and `best` chose a level that the CPU has.
-    unsafe {
-        piece(
-            job,
-            state,
-            start,
-            length,
-            row(outputs[0]),
-            row(outputs[1]),
-            row(outputs[2]),
-            row(outputs[3]),
-        )
-    }
+    piece.for_each_row(
+        &job.extents,
+        #[inline(always)]
+        |start| {
+            let [first, second, third, fourth] = match staged {
+                Some(staged) => *staged,
+                None => job.outputs(&start),
+            };
+            // SAFETY: the caller's promise.
+            let failed = unsafe {
+                row(job, state, start, length, lend(first), lend(second), lend(third), lend(fourth))
+            };
+            failed_check = failed_check.max(failed);
+        },
+    );
+    failed_check
 }
 
 struct Runner<'a, K: Kernel<D>, const D: usize> {
@@ -154,7 +178,8 @@ impl<K: Kernel<D>, const D: usize> Group<K, D> for Neighbours<'_, '_, K, D> {
         let mut origin = *start;
         origin[D - 1] += step;
         let placement = Placement { origin, live: [1; D], extents: job.extents, lane };
-        let mut cursor = Cursor { origin: start, step, frame: &[], outputs, is_interior: true };
+        let mut cursor =
+            Cursor { origin: start, step, frame: &[], outputs, is_interior: true, own_lane: None };
         // SAFETY: the lane's step lies within the piece, and the borrow of `self` keeps one item open at a time.
         unsafe {
             (K::Work::open(placement, context), K::Parameters::open(&job.raw, state, &mut cursor))
@@ -162,7 +187,7 @@ impl<K: Kernel<D>, const D: usize> Group<K, D> for Neighbours<'_, '_, K, D> {
     }
 }
 
-/// Each method relies on the promises of [`run`].
+/// Each method relies on the promises of a [`PieceLoop`].
 impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     const NEEDS: Needs = <K::Parameters as Parameter>::NEEDS;
 
@@ -173,9 +198,16 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
         frame: &[usize],
         step: usize,
         is_interior: bool,
+        own_lane: Option<usize>,
     ) {
-        let mut cursor =
-            Cursor { origin: &self.start, step, frame, outputs: self.outputs, is_interior };
+        let mut cursor = Cursor {
+            origin: &self.start,
+            step,
+            frame,
+            outputs: self.outputs,
+            is_interior,
+            own_lane,
+        };
         // SAFETY: the placement and the cursor name the same place, within the piece.
         unsafe {
             let parameters = K::Parameters::open(&self.job.raw, self.state, &mut cursor);
@@ -184,8 +216,8 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     }
 
     #[inline(always)]
-    unsafe fn item(&mut self, step: usize, lane: usize, is_interior: bool) {
-        let mut origin = self.start;
+    unsafe fn item(&mut self, step: usize, own_lane: Option<usize>, is_interior: bool) {
+        let (mut origin, lane) = (self.start, own_lane.unwrap_or(0));
         origin[D - 1] += step;
         // SAFETY: `step` is within the piece.
         unsafe {
@@ -194,23 +226,41 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 &[],
                 step,
                 is_interior,
+                own_lane,
             )
         };
+    }
+
+    /// Runs up to [`LANES`] interior items, each in a lane of its own.
+    #[inline(always)]
+    unsafe fn lanes(&mut self, first: usize, count: usize) {
+        for lane in 0..count {
+            // SAFETY: the step is within the piece and away from every edge, and the lanes go in order.
+            unsafe {
+                self.item(first + lane, Some(lane), true);
+                K::Parameters::end_item(self.state, lane);
+            }
+        }
+        // SAFETY: this many items have just ended.
+        unsafe { K::Parameters::end_lanes(&self.job.raw, self.state, count) };
     }
 
     /// Whether `size` indices from the start of `axis` lie in the launch, with every window's radius around them.
     #[inline(always)]
     fn is_interior(&self, axis: usize, size: usize) -> bool {
-        self.start[axis] >= Self::NEEDS.radius
-            && self.job.extents[axis] - self.start[axis] >= size + Self::NEEDS.radius
+        let rim = K::Parameters::rim(&self.job.raw, axis);
+        self.start[axis] >= rim && self.job.extents[axis] - self.start[axis] >= size + rim
     }
 
     #[inline(always)]
     unsafe fn items<const IS_GROUPED: bool>(&mut self, length: usize) {
         let (mut first, mut end) = (0, length);
         if const { Self::NEEDS.radius > 0 } {
-            let (column, columns, radius) =
-                (self.start[D - 1], self.job.extents[D - 1], Self::NEEDS.radius);
+            let (column, columns, radius) = (
+                self.start[D - 1],
+                self.job.extents[D - 1],
+                K::Parameters::rim(&self.job.raw, D - 1),
+            );
             first = radius.saturating_sub(column).min(length);
             end = (columns - column).saturating_sub(radius).clamp(first, length);
             if !(0..D - 1).all(|axis| self.is_interior(axis, 1)) {
@@ -221,7 +271,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 unsafe {
                     self.item(
                         if on_rim < first { on_rim } else { on_rim + (end - first) },
-                        0,
+                        None,
                         false,
                     )
                 };
@@ -237,24 +287,23 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                     first = self.groups::<LONG_GROUP>(first, end);
                 }
                 first = self.groups::<LEAST_GROUP>(first, end);
+                if const { D > 1 && !cfg!(unoptimised) } {
+                    first = self.groups::<ROW_GROUP>(first, end);
+                }
             }
         }
-        if const { Self::NEEDS.lanes } {
+        if const { Self::NEEDS.lanes || Self::NEEDS.own_lanes } {
             while end - first >= LANES {
-                for lane in 0..LANES {
-                    // SAFETY: the step lies between `first` and `end`, away from every edge.
-                    unsafe { self.item(first + lane, lane, true) };
-                }
+                // SAFETY: the steps lie between `first` and `end`, away from every edge.
+                unsafe { self.lanes(first, LANES) };
                 first += LANES;
             }
-            for lane in 0..(end - first) % LANES {
-                // SAFETY: as above.
-                unsafe { self.item(first + lane, lane, true) };
-            }
+            // SAFETY: as above.
+            unsafe { self.lanes(first, (end - first) % LANES) };
         } else {
             for step in first..end {
                 // SAFETY: as above.
-                unsafe { self.item(step, 0, true) };
+                unsafe { self.item(step, None, true) };
             }
         }
     }
@@ -285,9 +334,15 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
         // SAFETY: the live part of the frame lies within the launch, and all of an interior one does.
         unsafe {
             if is_interior {
-                self.call(Placement { origin, live: size, extents, lane: 0 }, &position, 0, true);
+                self.call(
+                    Placement { origin, live: size, extents, lane: 0 },
+                    &position,
+                    0,
+                    true,
+                    None,
+                );
             } else {
-                self.call(Placement { origin, live, extents, lane: 0 }, &position, 0, false);
+                self.call(Placement { origin, live, extents, lane: 0 }, &position, 0, false, None);
             }
         }
     }

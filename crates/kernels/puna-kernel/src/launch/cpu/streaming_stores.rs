@@ -3,16 +3,16 @@
 //! An ordinary store first reads its cache line from memory. Here the kernel writes a short run into the
 //! fastest cache instead, and the run is then sent to memory whole.
 
+use super::cache::LAST_LEVEL_BYTES;
 use super::{LENT_OUTPUTS, LentOutputs, Output};
 use crate::ir::PortKind;
 use crate::launch::program::Program;
 
-/// A launch that touches less uses ordinary stores. Its output may be in the cache already, or be wanted
-/// there by the next launch.
-const LEAST_LAUNCH_BYTES: usize = 64 << 20;
 /// Short enough that the loads of one run overlap the stores of the last. Twice this nearly
 /// halved the speed of a plain copy.
 const RUN_BYTES: usize = 512;
+/// No cache is smaller, so a short launch need not ask.
+const LEAST_CACHE_BYTES: usize = 1 << 20;
 const MOST_STAGED_BYTES: usize = 16 << 10;
 const LINE: usize = 64;
 
@@ -28,13 +28,18 @@ pub(super) struct StoreStaging {
 }
 
 impl StoreStaging {
+    /// A launch that fits the cache uses ordinary stores. Its output may be there already, or be wanted there by the
+    /// next launch.
     #[inline]
-    pub fn for_launch(program: &Program, items: usize) -> Option<Self> {
-        let is_large = items.saturating_mul(program.summary.bytes_per_item) >= LEAST_LAUNCH_BYTES;
-        if cfg!(target_arch = "x86_64") && is_large { Self::new(program) } else { None }
+    pub fn for_launch(program: &Program, extents: &[usize]) -> Option<Self> {
+        let items: usize = extents.iter().product();
+        let bytes = items.saturating_mul(program.summary.bytes_per_item);
+        let is_large =
+            cfg!(target_arch = "x86_64") && bytes > LEAST_CACHE_BYTES && bytes > *LAST_LEVEL_BYTES;
+        if is_large { Self::new(program, *extents.last()?) } else { None }
     }
 
-    fn new(Program { kernel, summary, .. }: &Program) -> Option<Self> {
+    fn new(Program { kernel, summary, .. }: &Program, columns: usize) -> Option<Self> {
         let mut sizes = [0; LENT_OUTPUTS];
         let outputs = kernel
             .ports
@@ -47,7 +52,11 @@ impl StoreStaging {
                 *size = port.element.size();
             }
         }
-        let largest = sizes.into_iter().max().filter(|&largest| largest > 0)?;
+        let largest = sizes.into_iter().max()?;
+        // Most of a short row would lie in cache lines that it shares.
+        if largest * columns < RUN_BYTES {
+            return None;
+        }
         let items_per_run = match kernel.frame {
             Some(_) => kernel.frame_items(),
             None => (RUN_BYTES / largest).next_multiple_of(LINE),
@@ -169,7 +178,6 @@ mod tests {
 
     /// Few items of this make a launch large.
     type Ballast = [u32; 256];
-    const ITEMS: usize = super::LEAST_LAUNCH_BYTES / size_of::<Ballast>();
     const GUARD: u32 = 7;
 
     #[kernel(crate = crate)]
@@ -191,7 +199,8 @@ mod tests {
     #[test]
     fn streamed_outputs_arrive_whole_at_any_alignment() -> puna_core::Result<()> {
         let queue = puna_host::device()?.queue()?;
-        let (rows, columns) = (64, ITEMS / 64);
+        let (rows, columns) = (64, 64 + *super::LAST_LEVEL_BYTES / size_of::<Ballast>() / 64);
+        let items = rows * columns;
         let ballast = queue.alloc([rows, columns])?;
         let (mut padded, mut in_place) =
             (queue.alloc([rows, columns + 3])?, queue.alloc([rows, columns])?);
@@ -213,18 +222,18 @@ mod tests {
                 .into_iter()
                 .eq((0..rows).flat_map(row).map(|number| [number; 3]))
         );
-        assert_eq!(queue.download(&in_place)?, vec![GUARD + 1; ITEMS]);
+        assert_eq!(queue.download(&in_place)?, vec![GUARD + 1; items]);
 
-        let mut padded = queue.upload(&vec![GUARD; ITEMS + 2])?;
+        let mut padded = queue.upload(&vec![GUARD; items + 2])?;
         queue.launch(
-            ITEMS,
-            number_frames(ballast.view().reshape(ITEMS)?, padded.slice_mut(1..=ITEMS)?),
+            items,
+            number_frames(ballast.view().reshape(items)?, padded.slice_mut(1..=items)?),
         )?;
         assert!(
             queue
                 .download(&padded)?
                 .into_iter()
-                .eq([GUARD].into_iter().chain(0..ITEMS as u32).chain([GUARD]))
+                .eq([GUARD].into_iter().chain(0..items as u32).chain([GUARD]))
         );
         Ok(())
     }

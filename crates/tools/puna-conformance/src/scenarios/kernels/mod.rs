@@ -17,6 +17,7 @@ mod limits;
 mod names;
 mod numbers;
 mod parameters;
+mod rearranged;
 mod scattering;
 mod skipped_phases;
 mod unmarked;
