@@ -36,14 +36,14 @@ fn results_that_the_type_can_hold_are_exact() {
     }
     check!(f32, powers of two(-149..128), powers of ten 0..=10);
     check!(f64, powers of two(-1074..1024), powers of ten 0..=22);
-    assert_eq!((cos_f32(0.0), cos_f64(0.0)), (1.0, 1.0));
+    assert_eq!((cos_f32::<true>(0.0), cos_f64::<true>(0.0)), (1.0, 1.0));
 }
 
 #[test]
 fn sine_and_cosine_stay_within_one() {
     for step in -3000..3000 {
         let offset = f64::from(step) * 1e-6;
-        for value in [cos_f32(offset as f32), sin_f32((PI / 2.0 + offset) as f32)] {
+        for value in [cos_f32::<true>(offset as f32), sin_f32::<true>((PI / 2.0 + offset) as f32)] {
             assert!((0.999..=1.0).contains(&value), "{value} at {offset}");
         }
     }
@@ -54,12 +54,15 @@ fn every_binade_is_reduced_with_the_right_bits_of_pi() {
     for exponent in 1023..2047 {
         for fraction in [0, 0x9_e377_9b97_f4a7, (1 << 52) - 1] {
             let x = f64::from_bits(exponent << 52 | fraction);
-            assert!(distance(sin_f64(x), x.sin()) <= 4, "sin({x:e})");
-            assert!(distance(cos_f64(x), x.cos()) <= 4, "cos({x:e})");
+            assert!(distance(sin_f64::<true>(x), x.sin()) <= 4, "sin({x:e})");
+            assert!(distance(cos_f64::<true>(x), x.cos()) <= 4, "cos({x:e})");
             let single = x as f32;
             if single.is_finite() {
                 let expected = f64::from(single).sin() as f32;
-                assert!(sin_f32(single).to_bits().abs_diff(expected.to_bits()) <= 3, "sin({x:e})");
+                assert!(
+                    sin_f32::<true>(single).to_bits().abs_diff(expected.to_bits()) <= 3,
+                    "sin({x:e})"
+                );
             }
         }
     }
