@@ -58,6 +58,57 @@ pub struct DriverStatus {
     pub description: String,
 }
 
+/// Where a kernel failed. An error shows this after its message.
+///
+/// ```
+/// use puna::prelude::*;
+///
+/// #[puna::kernel]
+/// fn gather(i: Item, rows: In<u32>, image: Table<f32, 2>, mut out: Out<f32>) {
+///     out[i] = image[[rows[i] as usize, 0]];
+/// }
+///
+/// let queue = puna::default_device()?.queue()?;
+/// let (rows, image) = (queue.upload(&[0, 1, 9])?, queue.alloc([4, 4])?);
+/// queue.launch(3, gather(&rows, &image, &mut queue.alloc(3)?))?;
+/// let error = queue.wait().unwrap_err();
+/// assert_eq!(error.kernel_failure().unwrap().item, Some(vec![2]));
+/// assert!(error.to_string().contains("for length 4, along axis 0 of `image`, in item 2"));
+/// # puna::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KernelFailure {
+    /// The index of the item, slowest dimension first. The code between phases has no item, and an optimised
+    /// build for the CPU does not know which item failed a `check`.
+    pub item: Option<Vec<usize>>,
+    /// Where a frame failed outside its items' code, the index of its first item.
+    pub frame_origin: Option<Vec<usize>>,
+    /// The kernel's parameter, if an index or an offset into one was out of bounds, or it was full.
+    pub parameter: Option<String>,
+    /// The axis of that parameter along which it was out of bounds.
+    pub axis: Option<usize>,
+}
+
+impl KernelFailure {
+    /// Continues the sentence of the message.
+    fn write_clauses(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.parameter, self.axis) {
+            (Some(name), Some(axis)) => write!(f, ", along axis {axis} of `{name}`")?,
+            (Some(name), None) => write!(f, ", for `{name}`")?,
+            (None, _) => {}
+        }
+        for (words, index) in [("item", &self.item), ("the frame at", &self.frame_origin)] {
+            match index.as_deref() {
+                Some([index]) => write!(f, ", in {words} {index}")?,
+                Some(index) => write!(f, ", in {words} {index:?}")?,
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
+
 /// A failure, with its cause and the line of the program that led to it.
 ///
 /// Queued work fails after the call that queued it has returned. The error that a later wait gives
@@ -77,6 +128,7 @@ struct Details {
     message: String,
     site: Site,
     driver: Option<DriverStatus>,
+    kernel: Option<KernelFailure>,
     source: Option<SharedCause>,
     /// Whether a wait has handed this failure to the user.
     observed: AtomicBool,
@@ -92,6 +144,7 @@ impl Error {
             message: message.into(),
             site: Location::caller(),
             driver: None,
+            kernel: None,
             source: None,
             observed: AtomicBool::new(false),
         }))
@@ -131,7 +184,7 @@ impl Error {
         self.0.kind
     }
 
-    /// The cause in words, without the location.
+    /// The cause in words, without the location or a [kernel's item](Self::kernel_failure).
     pub fn message(&self) -> &str {
         &self.0.message
     }
@@ -144,6 +197,16 @@ impl Error {
     /// The driver's own account, if a driver call failed.
     pub fn driver_status(&self) -> Option<&DriverStatus> {
         self.0.driver.as_ref()
+    }
+
+    /// The item and the parameter, if a kernel aborted or failed a check.
+    pub fn kernel_failure(&self) -> Option<&KernelFailure> {
+        self.0.kernel.as_ref()
+    }
+
+    pub(crate) fn from_kernel(message: String, failure: KernelFailure) -> Self {
+        Self::new(ErrorKind::KernelAborted, message)
+            .edited(|details| details.kernel = Some(failure))
     }
 
     #[track_caller]
@@ -187,8 +250,10 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { message, site, .. } = &*self.0;
-        write!(f, "{message} (at {}:{})", site.file(), site.line())
+        let Details { message, site, kernel, .. } = &*self.0;
+        f.write_str(message)?;
+        kernel.iter().try_for_each(|failure| failure.write_clauses(f))?;
+        write!(f, " (at {}:{})", site.file(), site.line())
     }
 }
 

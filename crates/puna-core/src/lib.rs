@@ -37,7 +37,7 @@ mod transfer;
 pub use bytemuck::{Pod, Zeroable};
 
 pub use device::{Api, Device, DeviceKind, Discovery, PerDevice, Properties};
-pub use error::{DriverStatus, Error, ErrorKind, Result};
+pub use error::{DriverStatus, Error, ErrorKind, KernelFailure, Result};
 pub use event::{Event, EventFuture};
 pub use extents::{IntoExtents, IntoRanges, OneAxisMore, pad_to_alignment};
 pub use frame::{Executor, FrameSpec};

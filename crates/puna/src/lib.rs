@@ -88,9 +88,9 @@ pub use puna_alloc::{
 pub use puna_core::{
     AllocRequest, Allocator, Api, Block, Buffer, Device, DeviceKind, Discovery, DownloadFuture,
     DriverStatus, Error, ErrorKind, Event, EventFuture, Executor, FrameSpec, HostBuffer,
-    HostOperands, IntoExtents, IntoRanges, MemoryLocation, OneAxisMore, Operands, PerDevice, Pod,
-    Priority, Properties, Queue, QueueId, QueueOptions, Result, Si, View, ViewMut, Zeroable,
-    interop, pad_to_alignment,
+    HostOperands, IntoExtents, IntoRanges, KernelFailure, MemoryLocation, OneAxisMore, Operands,
+    PerDevice, Pod, Priority, Properties, Queue, QueueId, QueueOptions, Result, Si, View, ViewMut,
+    Zeroable, interop, pad_to_alignment,
 };
 pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]
@@ -99,8 +99,8 @@ pub use puna_kernel::{
     Append, Argument, Arguments, Atomic, AtomicCell, AtomicNumber, Bins, Border, Call,
     DeviceKernelExt, Element, Float, Frame, Frame1, Frame2, Frame3, FrameOut, In, Integer, Item,
     Kernel, LaunchRange, Max, Min, Number, Out, PerItem, PerItem1, PerItem2, PerItem3,
-    QueueKernelExt, Scatter, Shared, Shared1, Shared2, Shared3, SharedArray, Sum, Table, Tile,
-    Value, Window, abort, func, kernel, language, random,
+    PrintCapture, QueueKernelExt, Scatter, Shared, Shared1, Shared2, Shared3, SharedArray, Sum,
+    Table, Tile, Value, Window, abort, func, kernel, language, random,
 };
 pub use select::{default_device, devices, discover, find_device};
 

@@ -1,8 +1,6 @@
 //! What a stream lends its kernels: an abort record in mapped memory, and scratch words on the device.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-
-use puna_core::hal::{AbortRecord, SCRATCH_WORDS};
+use puna_core::hal::{AbortRecord, LiveAbortRecord, SCRATCH_WORDS};
 use puna_core::internal::Mutex;
 use puna_core::{MemoryLocation, Result};
 
@@ -14,13 +12,9 @@ use crate::device::Gpu;
 const BATCH: usize = 64;
 const SCRATCH_BYTES: usize = SCRATCH_WORDS * size_of::<u32>();
 
-/// An [`AbortRecord`] that a kernel may be writing, alone in its cache line.
+/// A record that shares no cache line with another.
 #[repr(C, align(64))]
-struct MappedRecord {
-    ticket: AtomicU32,
-    site: AtomicU32,
-    values: [AtomicU64; 2],
-}
+struct MappedRecord(LiveAbortRecord);
 
 #[derive(Default)]
 pub(crate) struct SpareRecords {
@@ -72,7 +66,7 @@ impl AbortMemory {
         let scratch = scratch.inspect_err(|_| spare.records.lock().push(live))?;
         let record = Self { live, scratch, spare };
 
-        live.ticket.store(0, Ordering::SeqCst);
+        live.0.clear();
         let _current = gpu.enter()?;
         // SAFETY: no other stream has these words, and the caller vouches for this one.
         unsafe { gpu.calls().fill_32.call(scratch, 0, SCRATCH_WORDS, stream) }.map(|()| record)
@@ -88,14 +82,7 @@ impl AbortMemory {
     }
 
     pub(crate) fn read(&self) -> Option<AbortRecord> {
-        let MappedRecord { ticket, site, values } = self.live;
-        let ticket = ticket.load(Ordering::Acquire);
-        let values = || values.each_ref().map(|value| value.load(Ordering::Relaxed));
-        (ticket != 0).then(|| AbortRecord {
-            ticket,
-            site: site.load(Ordering::Relaxed),
-            values: values(),
-        })
+        self.live.0.read()
     }
 }
 

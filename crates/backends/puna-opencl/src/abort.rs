@@ -1,28 +1,17 @@
 //! What a stream lends its kernels: an abort record, with a pinned copy that fences read, and scratch words.
 
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::CL_NON_BLOCKING;
 use puna_core::Result;
-use puna_core::hal::{AbortRecord, Address, SCRATCH_WORDS};
+use puna_core::hal::{AbortRecord, Address, LiveAbortRecord, SCRATCH_WORDS};
 
 use crate::context::{ClContext, CommandQueue, buffer_of};
 use crate::status::call_entry;
 
 const BYTES: usize = size_of::<AbortRecord>();
 const SCRATCH_BYTES: usize = SCRATCH_WORDS * size_of::<u32>();
-
-/// An [`AbortRecord`] that a later read-back may be writing.
-#[repr(C)]
-struct LiveRecord {
-    ticket: AtomicU32,
-    site: AtomicU32,
-    values: [AtomicU64; 2],
-}
-
-const _: () = assert!(size_of::<LiveRecord>() == BYTES);
 
 /// Memory that goes from stream to stream, and is never freed.
 #[derive(Clone, Copy)]
@@ -98,13 +87,7 @@ impl AbortSlot {
     /// a read-back that is under way writes the same bytes again.
     pub(crate) fn get(&self) -> Option<AbortRecord> {
         // SAFETY: the memory is initialised, is never freed, and OpenCL aligns it for every type.
-        let live = unsafe { &*self.storage.on_host.host.cast::<LiveRecord>() };
-        let ticket = live.ticket.load(Ordering::Acquire);
-        (ticket != 0).then(|| AbortRecord {
-            ticket,
-            site: live.site.load(Ordering::Relaxed),
-            values: live.values.each_ref().map(|value| value.load(Ordering::Relaxed)),
-        })
+        unsafe { &*self.storage.on_host.host.cast::<LiveAbortRecord>() }.read()
     }
 }
 

@@ -46,8 +46,8 @@ pub fn item_kernel(build: impl FnOnce(&Builder<'_>)) -> Kernel {
         kernel.ports.push(port(kind, Scalar::U32));
     }
     kernel.sites.push(FailureSite {
-        pieces: vec!["wrong".to_owned()],
-        is_signed: Vec::new(),
+        wording: Wording::plain("wrong"),
+        subject: None,
         file: "sample.rs",
         line: 1,
     });

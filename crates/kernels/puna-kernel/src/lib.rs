@@ -51,6 +51,7 @@ pub use lang::frame::{Frame, Frame1, Frame2, Frame3};
 pub use lang::integer::Integer;
 pub use lang::item::Item;
 pub use lang::number::Number;
+pub use lang::print::PrintCapture;
 pub use lang::storage::{
     PerItem, PerItem1, PerItem2, PerItem3, Shared, Shared1, Shared2, Shared3, SharedArray,
 };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use crate::ir::{Bytes, Scalar, Type};
+use crate::ir::{Bytes, Scalar, Type, Words};
 
 /// A type that a kernel can keep in a variable, name as a constant or take by value.
 ///
@@ -35,6 +35,10 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
     /// Appends the value, laid out as `describe` says.
     #[doc(hidden)]
     fn encode(&self, bytes: &mut Bytes);
+
+    /// Rebuilds a value from the numbers that a device has sent of it, whatever they are.
+    #[doc(hidden)]
+    fn decode(words: &mut Words<'_>) -> Self;
 }
 
 /// A [`Value`] that buffers and globals can hold: one with no `bool` and no padding.
@@ -76,8 +80,23 @@ pub const fn largest(alignments: &[usize]) -> usize {
     }
 }
 
+macro_rules! from_word {
+    (bool, $word:expr) => {
+        $word != 0
+    };
+    (f32, $word:expr) => {
+        f32::from_bits($word as u32)
+    };
+    (f64, $word:expr) => {
+        f64::from_bits($word)
+    };
+    ($integer:ident, $word:expr) => {
+        $word as $integer
+    };
+}
+
 macro_rules! scalars {
-    ($($ty:ty: $scalar:ident),*) => {$(
+    ($($ty:ident: $scalar:ident),*) => {$(
         // SAFETY: the scalar has this type's size and meaning.
         unsafe impl Value for $ty {
             const ALIGN: usize = size_of::<Self>();
@@ -90,6 +109,10 @@ macro_rules! scalars {
             fn encode(&self, bytes: &mut Bytes) {
                 bytes.align(Self::ALIGN);
                 bytes.push(bytemuck::bytes_of(self));
+            }
+
+            fn decode(words: &mut Words<'_>) -> Self {
+                from_word!($ty, words.next().copied().unwrap_or(0))
             }
         }
     )*};
@@ -110,6 +133,10 @@ unsafe impl<T: Value, const N: usize> Value for [T; N] {
     fn encode(&self, bytes: &mut Bytes) {
         self.iter().for_each(|element| element.encode(bytes));
     }
+
+    fn decode(words: &mut Words<'_>) -> Self {
+        std::array::from_fn(|_| T::decode(words))
+    }
 }
 
 // SAFETY: it has no bytes.
@@ -121,6 +148,10 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> Value for PhantomData<T> {
     }
 
     fn encode(&self, _: &mut Bytes) {}
+
+    fn decode(_: &mut Words<'_>) -> Self {
+        Self
+    }
 }
 
 macro_rules! tuples {
@@ -138,6 +169,11 @@ macro_rules! tuples {
                 bytes.align(Self::ALIGN);
                 $(self.$position.encode(bytes);)*
                 bytes.align(Self::ALIGN);
+            }
+
+            #[allow(clippy::unused_unit, reason = "one of the tuples is empty")]
+            fn decode(_words: &mut Words<'_>) -> Self {
+                ($($part::decode(_words),)*)
             }
         }
     )*};

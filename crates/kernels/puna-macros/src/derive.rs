@@ -75,7 +75,7 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
     let generics = bounded(&item.generics, &quote!(#support::Value));
     let (generics, arguments, bounds) = generics.split_for_impl();
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
-    let (members, labels) = (fields.members(), labels(&support, fields));
+    let (members, labels) = (Vec::from_iter(fields.members()), labels(&support, fields));
     Ok(quote! {
         // SAFETY: the description and the encoding list the same fields, each of which is a `Value`.
         unsafe impl #generics #support::Value for #name #arguments #bounds {
@@ -90,6 +90,11 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
                 bytes.align(<Self as #support::Value>::ALIGN);
                 #(#support::Value::encode(&self.#members, bytes);)*
                 bytes.align(<Self as #support::Value>::ALIGN);
+            }
+
+            #[inline]
+            fn decode(__words: &mut #support::Words<'_>) -> Self {
+                Self { #(#members: #support::Value::decode(__words)),* }
             }
         }
     })

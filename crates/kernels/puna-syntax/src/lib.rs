@@ -116,12 +116,28 @@ pub enum Node {
     For(Id, Pattern, Box<Sequence>, Box<Node>),
     Break(Name, Box<Node>),
     Continue(Name),
-    /// The text around the values, and the values.
-    Fail(Vec<String>, Vec<Node>, LineId),
+    Fail(Text, LineId),
+    Print(Text, Output, LineId),
 }
 
 impl Node {
     pub const UNIT: Self = Self::Tuple(Vec::new());
+}
+
+/// What a failure or a print says.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Text {
+    pub template: String,
+    pub values: Vec<Node>,
+    /// The slot that formats the values. Without one, the template is the whole text.
+    pub formatter: Option<SlotId>,
+}
+
+/// Where a print goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Output {
+    Standard,
+    Error,
 }
 
 /// A function or an operator.

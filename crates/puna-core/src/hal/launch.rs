@@ -1,81 +1,21 @@
-//! A kernel launch as a stream gets it, and how a kernel reports its failure.
+//! A kernel launch as a stream gets it.
 
 use std::fmt;
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Address, Function};
-use crate::{Error, ErrorKind, Pod};
-
-/// Where the first kernel to fail on a stream says so.
-///
-/// A failing thread swaps `ticket` from zero to its launch's ticket, atomically. The thread that
-/// succeeds stores the other fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct AbortRecord {
-    /// Names the launch. Zero until one fails.
-    pub ticket: u32,
-    /// An index into the launch's abort sites.
-    pub site: u32,
-    /// Figures for the site's message.
-    pub values: [u64; 2],
-}
+use super::{AbortSite, Address, Function};
 
 /// The `u32` words of device memory that each stream lends to its kernels. They start as zeros.
 ///
-/// Words 0 and 1 tell later kernels of a failure, since the [`AbortRecord`] may be slow to read. A launch
+/// Words 0 and 1 tell later kernels of a failure, since the [record](super::AbortRecord) may be slow to read. A launch
 /// is told its `turn`, which is 0 or 1, and sets that word if it fails. The turn changes just before each
 /// [guarded](NativeLaunch::is_guarded) launch, which reads the other word, and if that is set, sets its
 /// own and ends. So no launch reads a word that it may write, and all its threads see the same.
 ///
 /// A kernel may use the other words as it likes, and leaves them zero.
 pub const SCRATCH_WORDS: usize = 512;
-
-/// A place in a kernel that can fail the launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AbortSite {
-    /// What happened.
-    pub message: String,
-    /// What to call each of the record's values, for those that mean something here.
-    pub value_names: &'static [&'static str],
-    /// The kernel's source file.
-    pub file: &'static str,
-    /// The line in that file.
-    pub line: u32,
-}
-
-impl AbortSite {
-    /// In a message, stands for the record's next value. It is a private-use character.
-    pub const UNSIGNED: char = '\u{e000}';
-    /// Like [`UNSIGNED`](Self::UNSIGNED), for a value in two's complement.
-    pub const SIGNED: char = '\u{e001}';
-
-    /// The message, with the record's values.
-    pub fn text(&self, values: [u64; 2]) -> String {
-        let mut text = self.message.clone();
-        for value in values {
-            let Some(mark) = text.chars().find(|c| [Self::UNSIGNED, Self::SIGNED].contains(c))
-            else {
-                break;
-            };
-            let value =
-                if mark == Self::SIGNED { value.cast_signed().into() } else { value.into() };
-            text = text.replacen(mark, &i128::to_string(&value), 1);
-        }
-        let named = self.value_names.iter().zip(values);
-        text.extend(named.map(|(name, value)| format!(", {name} {value}")));
-        text
-    }
-
-    /// The error of a launch of `kernel` that failed here, worded alike for every engine.
-    pub fn error(&self, kernel: &str, values: [u64; 2]) -> Error {
-        let Self { file, line, .. } = self;
-        let text = format!("kernel `{kernel}` failed at {file}:{line}: {}", self.text(values));
-        Error::new(ErrorKind::KernelAborted, text)
-    }
-}
 
 /// One argument of a native kernel.
 #[derive(Clone, Copy, Debug)]
@@ -148,6 +88,9 @@ impl Args {
     }
 }
 
+/// The extents of a launch, slowest first.
+pub type RangeExtents = SmallVec<[usize; 3]>;
+
 /// A kernel launch for a driver's stream.
 #[derive(Clone)]
 pub struct NativeLaunch {
@@ -166,6 +109,8 @@ pub struct NativeLaunch {
     pub args: Args,
     /// Where the kernel can fail.
     pub abort_sites: &'static [AbortSite],
+    /// The extents of the launch's range, within which a failure names its item. Empty if it cannot fail.
+    pub range: RangeExtents,
     /// Whether the kernel must not run on what a failed one left unwritten. It looks for an earlier
     /// failure on its own stream, and core holds it until work on other streams is known to be good.
     pub is_guarded: bool,

@@ -62,16 +62,20 @@
 //!   wraps its own calls in [`driver_call`], and a back end does the same in destructors that core cannot
 //!   see. It calls [`guard_exit`] after anything that may have made the driver register an exit handler.
 
+mod abort;
 mod address;
 mod backend;
 mod capabilities;
 mod launch;
 mod stream;
 
+pub use abort::{
+    ABORT_VALUES, AbortRecord, AbortSite, AbortSource, AbortWording, Culprit, LiveAbortRecord,
+};
 pub use address::Address;
 pub use backend::{Backend, Driver, Engine, Function, Module, Source, Workers};
 pub use capabilities::{Capabilities, Dialect};
-pub use launch::{AbortRecord, AbortSite, Arg, Args, NativeLaunch, SCRATCH_WORDS};
+pub use launch::{Arg, Args, NativeLaunch, RangeExtents, SCRATCH_WORDS};
 pub use stream::{BoxCopy, Fence, Place, Stream, StreamOptions};
 
 pub use crate::runtime::exit::{driver_call, guard_exit};

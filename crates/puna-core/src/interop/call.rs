@@ -29,6 +29,7 @@ impl<'a> NativeCall<'a> {
             dynamic_shared_bytes: 0,
             args: Args::default(),
             abort_sites: &[],
+            range: Default::default(),
             is_guarded: false,
             uses_scratch: false,
         };

@@ -17,16 +17,23 @@
 
 use std::sync::Arc;
 
-use super::stream::{Checkpoint, Ledger};
-use super::{Dependency, Label, Timeline};
-use crate::hal::{AbortRecord, AbortSite, Function};
+use super::stream::Checkpoint;
+use super::{Dependency, Epilogue, Label, Timeline};
+use crate::hal::{AbortRecord, AbortSite, Function, RangeExtents};
 use crate::runtime::exit::driver_call;
 use crate::{Error, ErrorKind};
 
 /// Something about an issued operation that matters when it has ended.
 pub(super) enum Note {
     /// A kernel, which may have aborted, and whose code has to stay loaded until then.
-    Launch { label: Label, sites: &'static [AbortSite], _function: Arc<dyn Function> },
+    Launch {
+        label: Label,
+        sites: &'static [AbortSite],
+        range: RangeExtents,
+        _function: Arc<dyn Function>,
+    },
+    /// Something to do when the operation has ended, and before anybody sees that it has.
+    Epilogue(Arc<Epilogue>),
     /// The stream waited for work elsewhere, which may have failed.
     After(Dependency),
 }
@@ -78,12 +85,14 @@ impl Timeline {
             None
         });
         self.inherit_failures(number);
+        let abort = abort.and_then(|abort| self.error_of(number, &abort));
+        self.run_epilogues(number, abort.as_ref().map(|(aborted, _)| *aborted));
 
         let Some(mut ledger) = self.lock_ledger() else {
             return;
         };
-        if let Some(abort) = abort {
-            self.report_abort(&ledger, number, abort);
+        if let Some((aborted, error)) = abort {
+            self.fail(aborted, error);
         }
         let ended = ledger.notes.partition_point(|(noted, _)| *noted <= number);
         let notes: Vec<_> = ledger.notes.drain(..ended).collect();
@@ -110,7 +119,7 @@ impl Timeline {
             .flat_map(|ledger| ledger.notes.iter().take_while(|(number, _)| *number <= last))
             .filter_map(|(number, note)| match note {
                 Note::After(dependency) => Some((*number, dependency.clone())),
-                Note::Launch { .. } => None,
+                Note::Launch { .. } | Note::Epilogue(_) => None,
             })
             .collect();
         for (number, Dependency { after, uses }) in waits {
@@ -121,20 +130,41 @@ impl Timeline {
         }
     }
 
-    fn report_abort(&self, ledger: &Ledger, last: u64, abort: AbortRecord) {
-        for (number, note) in ledger.notes.iter().take_while(|(number, _)| *number <= last) {
-            if let Note::Launch { label, sites, .. } = note
-                && ticket(*number) == abort.ticket
-            {
-                let error = match sites.get(abort.site as usize) {
-                    Some(site) => site.error(label.name, abort.values),
-                    None => Error::new(
-                        ErrorKind::KernelAborted,
-                        format!("kernel `{}` failed", label.name),
-                    ),
-                };
-                self.fail(*number, error.at(label.site));
+    /// The operation up to `last` that wrote `abort` and its error, unless it is settled already.
+    fn error_of(&self, last: u64, abort: &AbortRecord) -> Option<(u64, Error)> {
+        let ledger = self.lock_ledger()?;
+        let mut notes = ledger.notes.iter().take_while(|(number, _)| *number <= last);
+        let (number, label, sites, range) = notes.find_map(|(number, note)| match note {
+            Note::Launch { label, sites, range, .. } if ticket(*number) == abort.ticket => {
+                Some((*number, *label, *sites, range.clone()))
             }
+            _ => None,
+        })?;
+        // The wording may run the user's code.
+        drop(ledger);
+        let error = match sites.get(abort.site as usize) {
+            Some(AbortSite { source, message }) => {
+                source.error(label.name, &message(&abort.values), Some(abort.culprit), &range)
+            }
+            None => Error::new(ErrorKind::KernelAborted, format!("kernel `{}` failed", label.name)),
+        };
+        Some((number, error.at(label.site)))
+    }
+
+    /// Runs the epilogues of the operations up to `last`, in order. Those of work that ran on the results of
+    /// a failure are dropped, as the CPU would not have run it. The kernel that `aborted` keeps its own.
+    fn run_epilogues(&self, last: u64, aborted: Option<u64>) {
+        let Some(ledger) = self.lock_ledger().filter(|ledger| ledger.has_epilogues) else { return };
+        let due: Vec<_> = (ledger.notes.iter().take_while(|(number, _)| *number <= last))
+            .filter_map(|(number, note)| match note {
+                Note::Epilogue(epilogue) => Some((*number, epilogue.clone())),
+                Note::Launch { .. } | Note::After(_) => None,
+            })
+            .collect();
+        drop(ledger);
+        for (number, epilogue) in due {
+            epilogue
+                .finish(!self.has_failed(number) && aborted.is_none_or(|first| number <= first));
         }
     }
 }

@@ -49,12 +49,13 @@
 //! thread holds locks of two timelines. Wakers, tasks, destructors and trace subscribers run under
 //! none.
 //!
-//! Each of `submit.rs`, `drain.rs`, `progress.rs`, `stream.rs`, `complete.rs` and `wait.rs` opens with
+//! Each of `submit.rs`, `drain.rs`, `progress.rs`, `stream.rs`, `complete.rs`, `epilogue.rs` and `wait.rs` opens with
 //! the race that its protocol prevents. `cargo xtask loom` checks these protocols over
 //! the interleavings of small programs.
 
 mod complete;
 mod drain;
+mod epilogue;
 mod marks;
 mod operation;
 mod progress;
@@ -65,6 +66,7 @@ mod timeline;
 mod trace;
 mod wait;
 
+pub(crate) use epilogue::Epilogue;
 pub use marks::Marks;
 pub(crate) use marks::{Dependencies, Dependency, Mark};
 pub(crate) use operation::{Command, Label, Stamp, Work};

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use smallbox::{SmallBox, smallbox};
 
-use super::Dependencies;
+use super::{Dependencies, Epilogue};
 use crate::Result;
 use crate::error::Site;
 use crate::hal::{Fence, NativeLaunch, Stream, Workers};
@@ -44,6 +44,11 @@ pub(crate) trait Command: Send + 'static {
     }
 
     fn as_launch(&self) -> Option<&NativeLaunch> {
+        None
+    }
+
+    /// What the host has to do once the command has ended.
+    fn epilogue(&self) -> Option<Arc<Epilogue>> {
         None
     }
 

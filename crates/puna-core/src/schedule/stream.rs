@@ -17,7 +17,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::complete::{Note, ticket};
-use super::{Command, Dependency, Label, Stamp, Timeline, Work, trace};
+use super::{Command, Dependency, Epilogue, Label, Stamp, Timeline, Work, trace};
 use crate::hal::{Address, Fence, Stream, StreamOptions};
 use crate::runtime::exit::{DriverCall, driver_call};
 use crate::runtime::sync::{AtomicU64, Mutex, MutexGuard, Ordering};
@@ -56,11 +56,19 @@ pub(super) struct Ledger {
     fence_wanted: u64,
     /// A thread is waiting for the fences in turn.
     pub(super) is_watched: bool,
+    /// Whether any note has ever been an epilogue.
+    pub(super) has_epilogues: bool,
     /// The last operation whose fence is traced.
     traced: u64,
 }
 
 impl Ledger {
+    #[cold]
+    fn add_epilogue(&mut self, number: u64, epilogue: Arc<Epilogue>) {
+        self.has_epilogues = true;
+        self.notes.push_back((number, Note::Epilogue(epilogue)));
+    }
+
     pub(super) fn has_traced_fences(&self) -> bool {
         self.fences.front().is_some_and(|oldest| oldest.number <= self.traced)
     }
@@ -128,7 +136,7 @@ impl Timeline {
         command: &mut dyn Command,
     ) {
         let span = self.issuing(number, label);
-        let (mut note, mut traced) = (None, None);
+        let (mut note, mut epilogue, mut traced) = (None, None, None);
         if !self.has_failed(number) || command.survives_failure() {
             // A call that blocks keeps the stream locked. Fencing the earlier work first lets its waiters
             // finish without the stream.
@@ -140,16 +148,20 @@ impl Timeline {
                 self.with_stream(|stream| unsafe { command.issue(stream, ticket(number)) });
             self.fail_if(number, label, outcome);
             traced = trace::followed(&span, label);
+            epilogue = command.epilogue();
             note = command.as_launch().map(|launch| {
                 let (_function, sites) = (launch.function.clone(), launch.abort_sites);
                 if let Some(native) = self.native.as_ref().filter(|_| !sites.is_empty()) {
                     native.last_fallible.store(number, Ordering::Release);
                 }
-                (number, Note::Launch { label, sites, _function })
+                (number, Note::Launch { label, sites, range: launch.range.clone(), _function })
             });
         }
         if let Some(mut ledger) = self.lock_ledger() {
             ledger.notes.extend(note);
+            if let Some(epilogue) = epilogue {
+                ledger.add_epilogue(number, epilogue);
+            }
             self.count_issued(&mut ledger, number, wants_fence, traced);
         }
     }

@@ -39,12 +39,7 @@ pub fn launch_guarded(queue: &Queue, bindings: &[Binding<'_>]) -> Result<()> {
 
 fn launch(queue: &Queue, bindings: &[Binding<'_>], is_guarded: bool) -> Result<()> {
     static SITES: LazyLock<[AbortSite; 1]> = LazyLock::new(|| {
-        [AbortSite {
-            message: "it always does".to_owned(),
-            value_names: &[],
-            file: "fake",
-            line: 1,
-        }]
+        [AbortSite { source: Default::default(), message: Box::new(|_| "it always does".into()) }]
     });
     let mut launch = NativeLaunch {
         name: "abort",
@@ -54,6 +49,7 @@ fn launch(queue: &Queue, bindings: &[Binding<'_>], is_guarded: bool) -> Result<(
         dynamic_shared_bytes: 0,
         args: Args::default(),
         abort_sites: if is_guarded { &[] } else { &*SITES },
+        range: Default::default(),
         is_guarded,
         uses_scratch: false,
     };

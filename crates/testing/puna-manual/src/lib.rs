@@ -13,6 +13,7 @@ pages! {
     algorithms = "docs/algorithms.md",
     architecture = "docs/architecture.md",
     compiler = "docs/compiler.md",
+    debugging = "docs/debugging.md",
     globals = "docs/globals.md",
     glossary = "docs/glossary.md",
     guarantees = "docs/guarantees.md",

@@ -16,7 +16,7 @@ kernel void reverse(global uint* x, local uint* tile) {
     x[get_local_id(0)] = tile[get_local_size(0) - 1 - get_local_id(0)];
 }
 kernel void fail_unless_zero(uint value, global uint* record, global uint* scratch, uint ticket, uint turn) {
-    if (value && atomic_cmpxchg(record, 0, ticket) == 0) ((global ulong*)record)[1] = value;
+    if (value && atomic_cmpxchg(record, 0, ticket) == 0) ((global ulong*)record)[2] = value;
 }";
 
 #[test]
@@ -86,7 +86,8 @@ fn a_rejection_holds_the_log_with_the_line_as_written() -> Result<()> {
 
 fn launch_failing(queue: &Queue, function: &Arc<dyn Function>, value: u32) -> Result<()> {
     static SITES: LazyLock<[AbortSite; 1]> = LazyLock::new(|| {
-        [AbortSite { message: "not zero".into(), value_names: &["value"], file: "k.cl", line: 1 }]
+        let message = Box::new(|values: &[u64]| format!("not zero, value {}", values[0]));
+        [AbortSite { source: Default::default(), message }]
     });
     let mut args = Args::default();
     args.push_value(&value.to_ne_bytes());
@@ -98,6 +99,7 @@ fn launch_failing(queue: &Queue, function: &Arc<dyn Function>, value: u32) -> Re
         dynamic_shared_bytes: 0,
         args,
         abort_sites: &*SITES,
+        range: Default::default(),
         is_guarded: false,
         uses_scratch: false,
     };

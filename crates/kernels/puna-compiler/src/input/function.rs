@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use puna_syntax::Function;
 
 use super::Intrinsic;
-use crate::ir::{Bytes, GlobalUse, Type};
+use crate::ir::{Bytes, Formatter, GlobalUse, Type};
 
 /// What all the instantiations of one function share.
 #[derive(Debug)]
@@ -73,6 +73,8 @@ pub enum Fact {
     /// The `type_name`s of the twin that a path leads to, and of the function that it names in plain Rust.
     Identity(fn() -> [&'static str; 2]),
     Meaning(fn() -> Meaning),
+    /// The type of the values in a format string, as nested pairs, and what writes them.
+    Format(fn() -> Type, Formatter),
     /// Whether an update is between primitives, and so evaluates its value before its target.
     IsPrimitive(bool),
 }

@@ -19,7 +19,7 @@ pub enum Statement {
     Labelled(Target, Code),
     /// Leaves the enclosing `Labelled`.
     Exit(Target),
-    /// Fails the launch at a site, with the values for its message.
+    /// Fails the launch at a site, with the values for its message. The pass `culprits` puts one more first.
     Report(SiteId, Vec<Operand>),
     /// Other blocks see this thread's earlier accesses before its later ones.
     Fence,

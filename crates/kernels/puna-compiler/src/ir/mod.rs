@@ -15,6 +15,7 @@ mod text;
 mod types;
 pub mod verify;
 pub mod visit;
+mod wording;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -23,8 +24,9 @@ pub use bytes::Bytes;
 pub use code::*;
 pub use ids::*;
 pub use label::Label;
-pub use puna_syntax::Comparison;
+pub use puna_syntax::{Comparison, Output};
 pub use types::{Scalar, Type};
+pub use wording::*;
 
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
@@ -44,6 +46,7 @@ pub struct Kernel {
     pub sites: IdList<SiteId, FailureSite>,
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, SiteId)>,
+    pub prints: Option<Prints>,
     /// The bytes of the largest value that the CPU copies to its stack.
     pub largest_value: usize,
     pub body: Code,
@@ -98,12 +101,10 @@ pub struct GlobalUse {
 }
 
 /// A place in the source that can fail the launch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FailureSite {
-    /// The text of the message, around its values.
-    pub pieces: Vec<String>,
-    /// For each value, whether it has a sign.
-    pub is_signed: Vec<bool>,
+    pub wording: Wording,
+    pub subject: Option<Subject>,
     pub file: &'static str,
     pub line: u32,
 }

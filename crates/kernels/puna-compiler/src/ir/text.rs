@@ -52,7 +52,8 @@ impl Display for Kernel {
             writeln!(f, "{id}: {kind} {:?} of {}", storage.extents, storage.element)?;
         }
         for (id, site) in self.sites.entries() {
-            writeln!(f, "{id}: {:?}", site.pieces.join("{}"))?;
+            let about = site.subject.map(|subject| format!(", about {}", subject.port));
+            writeln!(f, "{id}: {:?}{}", site.wording.template(), about.unwrap_or_default())?;
         }
         self.write_code(f, &self.body, 0)
     }

@@ -158,10 +158,14 @@ impl Verifier<'_> {
                 "the jump leads out of no block, or out of a phase",
             ),
             Statement::Report(site, values) => {
-                require(
-                    entry(&kernel.sites, *site)?.is_signed.len() == values.len(),
-                    "the message has other values",
-                )?;
+                let culprits =
+                    values.len().checked_sub(entry(&kernel.sites, *site)?.wording.numbers());
+                let is_due = match self.stage {
+                    Stage::Items => culprits == Some(0),
+                    Stage::Mixed => matches!(culprits, Some(0 | 1)),
+                    Stage::Threads => culprits == Some(1),
+                };
+                require(is_due, "the message has other values")?;
                 self.indices(values)
             }
             Statement::Abandon | Statement::Item(_) => self.only_for_items(),

@@ -3,7 +3,7 @@
 use puna_syntax::{Literal, Name, Node, SlotId};
 
 use super::value::{Val, extended, part_of};
-use super::{Flow, Lowering, Stop};
+use super::{Flow, Lowering};
 use crate::input::Meaning;
 use crate::ir::{Computation, GlobalUse, Operand, Place, Root, Scalar, Statement, Step, Type};
 
@@ -166,13 +166,8 @@ impl Lowering {
                     Val::UNIT,
                 );
             }
-            Node::Fail(pieces, values, line) => {
-                let values = values.iter().map(|value| self.data(value)).collect::<Flow<_>>()?;
-                let at = self.locate(*line);
-                let (report, _) = self.report(pieces, values, at);
-                self.block.extend([report, Statement::Abandon]);
-                return Err(Stop::Diverged);
-            }
+            Node::Fail(text, line) => return self.fail(text, *line),
+            Node::Print(text, output, line) => self.print(text, *output, *line)?,
         })
     }
 

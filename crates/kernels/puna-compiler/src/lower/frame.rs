@@ -59,7 +59,7 @@ impl Lowering {
         Ok(built)
     }
 
-    fn phase(
+    pub(super) fn phase(
         &mut self,
         participants: Participants,
         body: impl FnOnce(&mut Self) -> Flow<()>,

@@ -5,7 +5,7 @@ use super::{Flow, Location, Lowering, Stop};
 use crate::input::Intrinsic;
 use crate::ir::{
     AtomicOp, BinaryOp, Comparison, Computation, GlobalId, Math, Operand, Place, PortId, PortKind,
-    Root, Safety, Scalar, Statement, Step, Type,
+    Root, Safety, Scalar, Statement, Step, Subject, Type,
 };
 use crate::messages::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
@@ -23,7 +23,7 @@ impl Lowering {
             (Val::Tile { port, origin, extents }, index) => {
                 let mut position = self.coordinates(index)?;
                 for (axis, coordinate) in position.iter_mut().enumerate() {
-                    self.check_bounds(*coordinate, Operand::index(extents[axis]), at);
+                    self.check_axis((port, axis), *coordinate, Operand::index(extents[axis]), at);
                     *coordinate = self.binary(BinaryOp::Add, origin[axis], *coordinate);
                 }
                 Ok(Val::Place(self.in_port(Root::Element(port, position, Safety::Checked), port)))
@@ -82,7 +82,7 @@ impl Lowering {
         if let Some(at) = checked_at {
             for (axis, &coordinate) in position.iter().enumerate() {
                 let extent = self.extent(port, axis);
-                self.check_bounds(coordinate, extent, at);
+                self.check_axis((port, axis), coordinate, extent, at);
             }
         }
         let is_safe = checked_at.is_some() && self.kernel.ports[port].kind != PortKind::Scatter;
@@ -182,7 +182,7 @@ impl Lowering {
                     self.operand(weight.clone())?,
                     self.extent(port, 0),
                 );
-                self.check_bounds(bin, count, at);
+                self.check_axis((port, 0), bin, count, at);
                 self.emit(Statement::Bin { port, bin, weight });
             }
             (Intrinsic::Append, [Val::Item, value]) => {
@@ -197,7 +197,13 @@ impl Lowering {
                 let claimed = self.compute(Scalar::U32, claim);
                 let claimed = self.convert(claimed, Scalar::USIZE);
                 let fits = self.compare(Comparison::Less, claimed, room);
-                self.require(fits, APPEND_OVERFLOW, &[room], at);
+                self.require_of(
+                    Some(Subject { port, axis: None }),
+                    fits,
+                    APPEND_OVERFLOW,
+                    &[room],
+                    at,
+                );
                 self.emit(Statement::Store(
                     self.in_port(Root::Element(port, vec![claimed], Safety::Checked), port),
                     value,
@@ -222,7 +228,8 @@ impl Lowering {
             let left = self.binary(BinaryOp::Sub, extent, start);
             let ends_inside = self.compare(Comparison::LessOrEqual, Operand::index(size), left);
             let fits = self.binary(BinaryOp::BitAnd, starts_inside, ends_inside);
-            self.require(fits, TILE_OUT_OF_BOUNDS, &[start, extent], at);
+            let subject = Some(Subject { port, axis: Some(axis) });
+            self.require_of(subject, fits, TILE_OUT_OF_BOUNDS, &[start, extent], at);
         }
         Ok(Val::Tile { port, origin, extents })
     }
@@ -232,7 +239,7 @@ impl Lowering {
             return self.misapplied();
         };
         let (offsets, radius) = (self.coordinates(offset)?, Operand::index(radius));
-        for &offset in &offsets {
+        for (axis, &offset) in offsets.iter().enumerate() {
             let distance = match offset {
                 Operand::Constant(ty, bits) => {
                     Operand::Constant(ty, ty.truncate(ty.integer(bits).unsigned_abs() as u64))
@@ -243,7 +250,8 @@ impl Lowering {
             };
             let distance = self.convert(distance, Scalar::USIZE);
             let is_near = self.compare(Comparison::LessOrEqual, distance, radius);
-            self.require(is_near, BEYOND_RADIUS, &[offset, radius], at);
+            let subject = Some(Subject { port, axis: Some(axis) });
+            self.require_of(subject, is_near, BEYOND_RADIUS, &[offset, radius], at);
         }
         Ok(Val::Data(self.compute(
             self.kernel.ports[port].element.clone(),

@@ -11,6 +11,7 @@ mod frame;
 mod fuse;
 mod memory;
 mod pattern;
+mod report;
 mod resolve;
 mod sequence;
 mod value;
@@ -20,10 +21,7 @@ use std::collections::HashMap;
 use puna_syntax::{Function, Id, LineId};
 
 use crate::input::{Callee, Definition, Fact, Shape, Source};
-use crate::ir::{
-    Code, FailureSite, Kernel, Label, Operand, PortKind, Root, SiteId, Statement, Type, Variable,
-};
-use crate::messages::Pieces;
+use crate::ir::{Code, Kernel, Label, Operand, PortKind, Root, Statement, Type, Variable};
 
 use control::Join;
 pub use expr::MOST_DEPTH;
@@ -192,31 +190,6 @@ impl Lowering {
             Ok(value) => Ok((block, Some(value))),
             Err(Stop::Diverged) => Ok((block, None)),
             Err(refusal) => Err(refusal),
-        }
-    }
-
-    /// The statement that fails the launch, and the number of its site.
-    fn report(
-        &mut self,
-        pieces: &[impl AsRef<str>],
-        values: Vec<Operand>,
-        at: Location,
-    ) -> (Statement, SiteId) {
-        let signed = values
-            .iter()
-            .map(|&value| self.kernel.type_of(value).scalar().is_some_and(|ty| ty.is_signed()));
-        let pieces = pieces.iter().map(|piece| piece.as_ref().to_owned()).collect();
-        let site =
-            FailureSite { pieces, is_signed: signed.collect(), file: at.file, line: at.line };
-        let number = self.kernel.sites.intern(site);
-        (Statement::Report(number, values), number)
-    }
-
-    /// Ends the item with a failure unless `condition` holds.
-    fn require(&mut self, condition: Operand, pieces: Pieces, values: &[Operand], at: Location) {
-        if condition != Operand::truth(true) {
-            let (report, _) = self.report(pieces, values.to_vec(), at);
-            self.emit(Statement::If(condition, Vec::new(), vec![report, Statement::Abandon]));
         }
     }
 }

@@ -6,6 +6,7 @@ mod bins;
 mod checks;
 mod collectives;
 mod copies;
+mod culprits;
 mod grid;
 mod guard;
 mod hoisting;
@@ -28,13 +29,14 @@ use crate::ir::verify::{Stage, verify};
 type Pass = fn(&mut Kernel, &ThreadPlan<'_>);
 
 /// Each pass in order, with the stage at which it leaves the kernel.
-const PASSES: [(&str, Pass, Stage); 19] = [
+const PASSES: &[(&str, Pass, Stage)] = &[
     ("checks", checks::run, Stage::Items),
     ("hoisting", hoisting::run, Stage::Items),
     ("unused", unused::run, Stage::Items),
     ("copies", copies::run, Stage::Items),
     ("stops", stops::run, Stage::Items),
     ("barriers", barriers::run, Stage::Mixed),
+    ("culprits", culprits::run, Stage::Mixed),
     ("items", items::run, Stage::Mixed),
     ("packs", packs::run, Stage::Mixed),
     ("rim", rim::run, Stage::Mixed),
@@ -65,7 +67,7 @@ pub fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>, watch: &mut dyn FnMut(&st
         }
     };
     check(kernel, "lowering", Stage::Items);
-    for (name, pass, stage) in PASSES {
+    for &(name, pass, stage) in PASSES {
         pass(kernel, plan);
         check(kernel, name, stage);
         watch(name, kernel);

@@ -55,20 +55,14 @@ impl Printer<'_> {
             Statement::Labelled(..) => String::new(),
             Statement::Exit(target) => format!("goto {target};"),
             Statement::Report(site, values) => {
-                let (stream, value) = (self.plan.stream(), |position: usize| {
-                    values.get(position).map_or("0".to_owned(), text)
-                });
+                let stream = self.plan.stream();
+                let fields =
+                    String::from_iter(values.iter().map(|value| format!(", (u64){}", text(value))));
                 let state = format!(
                     "{}, {} + {}, {}",
                     stream.record, stream.scratch, stream.turn, stream.ticket
                 );
-                format!(
-                    "{}({state}, {}, (u64){}, (u64){});",
-                    self.fail(),
-                    site.0,
-                    value(0),
-                    value(1)
-                )
+                format!("{}({state}, {}{fields});", self.fail(values.len()), site.0)
             }
             Statement::For(counted) => {
                 let [start, end, step] =

@@ -4,7 +4,7 @@ use puna_compiler::layout::{Layout, ViewLayout};
 use puna_core::hal::{Address, Args};
 use smallvec::SmallVec;
 
-use crate::ir::{NumberId, PortId};
+use crate::ir::{GlobalId, NumberId, PortId};
 
 #[derive(Debug)]
 pub(crate) struct NativeArguments {
@@ -105,6 +105,11 @@ impl NativeArguments {
     pub fn hidden(&mut self, addresses: impl Iterator<Item = Address>) {
         let views = self.layout.globals.iter().chain(self.layout.constants.iter().flatten());
         addresses.zip(views).for_each(|(address, view)| self.pointer(view, address));
+    }
+
+    /// Sets a global of which each launch has its own instance.
+    pub fn global(&mut self, global: GlobalId, address: Address) {
+        self.pointer(&self.layout.globals[global], address);
     }
 
     /// Adds the numbers of the launch as a whole, and hands over all the arguments.

@@ -142,7 +142,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         // References to elements with no size still have to be aligned, and not null.
         let start =
             if size_of::<T>() == 0 { std::ptr::dangling_mut() } else { address.host.cast() };
-        Region { strided: Strided { start: Memory(start), strides }, extents }
+        Region { strided: Strided { start: Memory(start), strides }, extents, port }
     }
 
     #[inline]
@@ -182,7 +182,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     #[inline]
     pub(crate) fn per_item<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
         self.require_margins(region.extents, [0; D]);
-        let Region { strided: Strided { strides, .. }, extents } = region;
+        let Region { strided: Strided { strides, .. }, extents, .. } = region;
         self.has_gaps |=
             (1..D).any(|axis| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]));
         region.strided
@@ -301,6 +301,12 @@ impl<'a, 'p> Binder<'a, 'p> {
         let too_many = || format!("extents {:?} hold too many items to count", self.extents);
         let problem = self.problem.take().unwrap_or_else(too_many);
         Error::new(ErrorKind::InvalidArgument, format!("kernel `{}`: {problem}", self.kernel.name))
+    }
+
+    /// The extents of the launch as the user gave them.
+    #[inline]
+    pub(crate) fn range(&self) -> &'p [usize] {
+        self.extents
     }
 
     #[inline]

@@ -1,18 +1,22 @@
 //! How an item fails its launch, in words that every engine shares.
 
 use std::cell::Cell;
+use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, Location};
 
 use puna_compiler::messages::{Pieces, ZERO_STEP, check_number};
-use puna_core::hal::AbortSite;
 
+use super::culprit;
 use super::integer::Integer;
+use crate::ir::{MOST_REPORTED_NUMBERS, PortId, Subject, Wording};
+
+const _: () = assert!(MOST_REPORTED_NUMBERS == puna_core::hal::ABORT_VALUES);
 
 /// Fails the launch from inside a kernel, and ends the item that calls it.
 ///
-/// The error has the message, the file and the line. The message takes up to two integers, as `{}`
-/// or `{name}`. `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!` work alike. On
-/// the host, outside a launch, it panics.
+/// The error has the message, the file, the line and the item. The message is a format string, whose
+/// values have up to 30 numbers in all. `assert!`, `assert_eq!`, `assert_ne!`, `panic!` and `unreachable!`
+/// work alike. On the host, outside a launch, it panics.
 ///
 /// ```
 /// use puna::abort;
@@ -35,23 +39,6 @@ macro_rules! abort {
     };
 }
 
-pub(crate) fn site(
-    pieces: &[impl AsRef<str>],
-    signed: impl IntoIterator<Item = bool>,
-    file: &'static str,
-    line: u32,
-) -> AbortSite {
-    let mut marks = signed
-        .into_iter()
-        .map(|signed| if signed { AbortSite::SIGNED } else { AbortSite::UNSIGNED });
-    let mut message = String::new();
-    for piece in pieces {
-        message.push_str(piece.as_ref());
-        message.extend(marks.next());
-    }
-    AbortSite { message, value_names: &[], file, line }
-}
-
 /// An integer in a message.
 #[derive(Clone, Copy, Debug)]
 pub struct Reported {
@@ -66,8 +53,9 @@ pub fn reported<T: Integer>(value: T) -> Reported {
 
 /// Why an item on the CPU gave up.
 pub(crate) struct Failure {
-    pub site: AbortSite,
-    pub values: [u64; 2],
+    pub location: &'static Location<'static>,
+    pub message: String,
+    pub subject: Option<Subject>,
 }
 
 thread_local! {
@@ -87,19 +75,43 @@ pub(crate) fn abort_at(
     pieces: Pieces,
     reported: &[Reported],
 ) -> ! {
-    let site = site(
-        pieces,
-        reported.iter().map(|value| value.is_signed),
-        location.file(),
-        location.line(),
-    );
-    let values =
-        std::array::from_fn(|position| reported.get(position).map_or(0, |value| value.bits));
+    give_up(Failure { location, message: worded(pieces, reported), subject: None })
+}
+
+/// Like [`abort_at`], for a failure that is about a parameter.
+#[cold]
+#[inline(never)]
+pub(crate) fn abort_about(
+    (port, axis): (PortId, Option<usize>),
+    location: &'static Location<'static>,
+    pieces: Pieces,
+    reported: &[Reported],
+) -> ! {
+    let subject = Some(Subject { port, axis });
+    give_up(Failure { location, message: worded(pieces, reported), subject })
+}
+
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn abort_with(message: impl Display) -> ! {
+    give_up(Failure { location: Location::caller(), message: message.to_string(), subject: None })
+}
+
+fn worded(pieces: Pieces, reported: &[Reported]) -> String {
+    let (bits, is_signed): (Vec<_>, _) =
+        reported.iter().map(|value| (value.bits, value.is_signed)).unzip();
+    Wording::Pieces(pieces.iter().map(|&piece| piece.to_owned()).collect(), is_signed).text(&bits)
+}
+
+fn give_up(failure: Failure) -> ! {
     if cfg!(panic = "unwind") && IS_IN_LAUNCH.get() {
+        culprit::start_trail();
         // This skips the panic hook: the launch reports the failure as an error.
-        std::panic::resume_unwind(Box::new(Failure { site, values }));
+        std::panic::resume_unwind(Box::new(failure));
     }
-    panic!("{}:{}: {}", site.file, site.line, site.text(values))
+    let Failure { location, message, .. } = failure;
+    panic!("{}:{}: {message}", location.file(), location.line())
 }
 
 /// Runs items. Any other panic goes on to core.

@@ -61,6 +61,15 @@ pub(crate) const fn last<const D: usize>(values: [usize; 3]) -> [usize; D] {
     *values.last_chunk().expect("a frame has at most three dimensions")
 }
 
+/// Runs the code of the item at `local` in its frame, which a failure then names.
+#[inline(always)]
+fn as_item<const D: usize, T>(local: [usize; 3], code: impl FnOnce() -> T) -> T {
+    let offset = super::culprit::Offset::__puna_enter(last::<D>(local));
+    let result = code();
+    offset.__puna_leave();
+    result
+}
+
 /// Three values, of which those given are the last.
 #[inline(always)]
 pub(crate) fn padded<const D: usize>(values: [usize; D], padding: usize) -> [usize; 3] {
@@ -126,7 +135,12 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
             |[z, y], columns| {
                 for group in 0..X.div_ceil(width) {
                     for lane in 0..columns.saturating_sub(group * width).min(width) {
-                        visitor(self.item([z, y, group * width + lane], lane));
+                        let local = [z, y, group * width + lane];
+                        as_item::<D, _>(
+                            local,
+                            #[inline(always)]
+                            || visitor(self.item(local, lane)),
+                        );
                     }
                 }
             },
@@ -158,12 +172,20 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
                 let mut next = 0;
                 while self.context.may_group
                     && columns - next >= VECTOR_LANES
-                    && grouped(RowGroup(self.item([z, y, next], 0)), &mut lent)
+                    && as_item::<D, _>(
+                        [z, y, next],
+                        #[inline(always)]
+                        || grouped(RowGroup(self.item([z, y, next], 0)), &mut lent),
+                    )
                 {
                     next += VECTOR_LANES;
                 }
                 for x in next..columns {
-                    phase(self.item([z, y, x], x % LANES), &mut lent);
+                    as_item::<D, _>(
+                        [z, y, x],
+                        #[inline(always)]
+                        || phase(self.item([z, y, x], x % LANES), &mut lent),
+                    );
                 }
             },
         );
@@ -173,7 +195,11 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
     #[doc(hidden)]
     #[inline(always)]
     pub fn once_lending<L>(&mut self, mut lent: L, phase: impl Fn(Item<'_, D>, &mut L) + Sync) {
-        phase(self.item([0; 3], 0), &mut lent);
+        as_item::<D, _>(
+            [0; 3],
+            #[inline(always)]
+            || phase(self.item([0; 3], 0), &mut lent),
+        );
     }
 }
 
@@ -217,7 +243,11 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     /// A phase in which only the frame's first item runs `phase`.
     #[intrinsic(Intrinsic::Once)]
     pub fn once(&mut self, phase: impl Fn(Item<'_, D>) + Sync) {
-        phase(self.item([0; 3], 0));
+        as_item::<D, _>(
+            [0; 3],
+            #[inline(always)]
+            || phase(self.item([0; 3], 0)),
+        );
     }
 
     /// A phase that keeps what `value` returns for each item.

@@ -122,6 +122,16 @@ impl<const N: usize> Pauses<N> {
         any_runs
     }
 
+    /// No early exit, so that it is dropped where its result is not used.
+    #[inline(always)]
+    pub fn __puna_first_running(&self) -> usize {
+        let mut first = u32::MAX;
+        for lane in 0..N {
+            first = first.min(if self.0[lane] == 0 { lane as u32 } else { u32::MAX });
+        }
+        first as usize
+    }
+
     #[inline(always)]
     pub fn __puna_resume(&mut self, place: u32) {
         self.replace(place, 0);

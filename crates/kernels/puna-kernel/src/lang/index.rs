@@ -5,8 +5,9 @@ use std::panic::Location;
 
 use puna_compiler::messages::OUT_OF_BOUNDS;
 
-use super::failure::{abort_at, reported};
+use super::failure::{abort_about, abort_at, reported};
 use super::item::Item;
+use crate::ir::PortId;
 use crate::sealed::Sealed;
 
 pub(crate) type Caller = &'static Location<'static>;
@@ -42,6 +43,26 @@ pub(crate) fn checked(index: usize, length: usize, caller: Caller) -> usize {
 #[inline(never)]
 fn out_of_bounds(index: usize, length: usize, caller: Caller) -> ! {
     abort_at(caller, OUT_OF_BOUNDS, &[reported(index), reported(length)])
+}
+
+/// Like [`checked`], along one axis of a parameter.
+#[inline(always)]
+pub(crate) fn checked_along(
+    (port, axis): (PortId, usize),
+    index: usize,
+    length: usize,
+    caller: Caller,
+) -> usize {
+    if index >= length {
+        outside_parameter(port, axis, index, length, caller);
+    }
+    index
+}
+
+#[cold]
+#[inline(never)]
+fn outside_parameter(port: PortId, axis: usize, index: usize, length: usize, caller: Caller) -> ! {
+    abort_about((port, Some(axis)), caller, OUT_OF_BOUNDS, &[reported(index), reported(length)])
 }
 
 /// A position or an offset of rank `D`: an array, or in one dimension a bare number.

@@ -121,6 +121,9 @@ impl<const D: usize> Item<'_, D> {
     /// The item goes on either way, so unlike `assert!` this leaves a CPU loop free to vectorise.
     #[intrinsic(Intrinsic::Check)]
     pub fn check(self, condition: bool, message: Message) {
+        if cfg!(unoptimised) && !condition {
+            super::culprit::note_check(message.0, &self.index, &self.extents);
+        }
         let failed = &self.context.failed_check;
         failed.set(failed.get().max(if condition { 0 } else { message.0 }));
     }

@@ -1,6 +1,7 @@
 //! Where the elements of a launch's arguments lie, on the CPU.
 
-use super::index::{At, Caller, Position, checked};
+use super::index::{At, Caller, Position, checked_along};
+use crate::ir::PortId;
 
 /// A pointer into a launch's memory.
 #[derive(Debug)]
@@ -52,6 +53,8 @@ impl<T, const D: usize> Strided<T, D> {
 pub struct Region<T, const D: usize> {
     pub(crate) strided: Strided<T, D>,
     pub(crate) extents: [usize; D],
+    /// Whose it is, for the error of a bad index.
+    pub(crate) port: PortId,
 }
 
 impl<T, const D: usize> Region<T, D> {
@@ -67,7 +70,7 @@ impl<T, const D: usize> Region<T, D> {
     #[inline(always)]
     pub(crate) fn checked(&self, index: [usize; D], caller: Caller) -> *mut T {
         for axis in 0..D {
-            checked(index[axis], self.extents[axis], caller);
+            checked_along((self.port, axis), index[axis], self.extents[axis], caller);
         }
         // SAFETY: every coordinate was just checked.
         unsafe { self.strided.element(&index) }

@@ -3,8 +3,10 @@
 pub(crate) mod angles;
 pub(crate) mod array;
 pub(crate) mod atomic;
+pub(crate) mod culprit;
 pub(crate) mod failure;
 pub(crate) mod float;
+pub(crate) mod format;
 pub(crate) mod frame;
 pub(crate) mod fused;
 pub(crate) mod global;
@@ -17,6 +19,7 @@ pub(crate) mod memory;
 pub(crate) mod number;
 pub(crate) mod operator;
 pub(crate) mod order;
+pub(crate) mod print;
 pub(crate) mod span;
 pub mod standard;
 pub(crate) mod storage;

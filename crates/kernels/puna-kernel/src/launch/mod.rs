@@ -372,7 +372,7 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
                 if is_serial { usize::MAX } else { least_share.max(bound.private_elements) };
             (job.borrow_mut().extents, job.borrow_mut().least_share) = (extents, least_share);
             // SAFETY: the job's parameters are the ones that the binder bound, for these extents.
-            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings()) }
+            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings(), range.extents) }
         }
         (None, _) => Ok(()),
     }

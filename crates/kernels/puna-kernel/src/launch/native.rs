@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use puna_compiler::layout::Layout;
 use puna_compiler::passes::FIRST_ERROR_WORD;
 use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
-use puna_core::hal::{Dialect, Function, NativeLaunch, SCRATCH_WORDS};
-use puna_core::internal::{Mutex, launch_native};
+use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents, SCRATCH_WORDS};
+use puna_core::internal::{Mutex, launch_native, launch_printing};
 use puna_core::{Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
 use super::cpu::stack;
@@ -16,6 +16,7 @@ use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
 use crate::bind::Binder;
+use crate::lang::print::Printer;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
 const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);
@@ -120,6 +121,7 @@ impl Native {
         tiling: Option<(&[usize], usize)>,
     ) -> Result<()> {
         let (Program { kernel, summary, .. }, properties) = (self.program, device.properties());
+        let range = if kernel.sites.is_empty() { &[] } else { binder.range() };
         let (bindings, arguments) =
             binder.native_parts().expect("a launch on a driver gathers its arguments");
         let mut units = as_xyz(extents);
@@ -170,6 +172,12 @@ impl Native {
         };
         let Some(queue) = queue else { return Ok(()) };
 
+        let mut printing = None;
+        if let Some(prints) = &kernel.prints {
+            let lines = queue.alloc(kernel.globals[prints.global].ty.size() / size_of::<u64>())?;
+            arguments.global(prints.global, lines.view().address());
+            printing = Some((prints, lines));
+        }
         let mut launch = NativeLaunch {
             name: kernel.name,
             function: compiled.function.clone(),
@@ -178,9 +186,16 @@ impl Native {
             dynamic_shared_bytes: 0,
             args: arguments.finish(extents, pack.is_some()),
             abort_sites: &self.program.sites,
+            range: RangeExtents::from_slice(range),
             is_guarded: summary.is_guarded,
             uses_scratch: summary.float_sums > 0,
         };
+        if let Some((prints, lines)) = printing {
+            let printer = Printer::new(kernel.name);
+            let print = move |global: &[u64]| printer.print_rows(prints, global);
+            // SAFETY: as below, and `lines` has the size of the global that it stands for.
+            return unsafe { launch_printing(queue, bindings, launch, lines, print) };
+        }
         // SAFETY: the source and the arguments follow one layout, and the source checks every index that
         // the binder has not. The grid and the block are within the limits.
         unsafe { launch_native(queue, bindings, &mut launch) }

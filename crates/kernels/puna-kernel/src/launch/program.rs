@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use puna_compiler::analysis::Summary;
 use puna_compiler::layout::Layout;
 use puna_compiler::lower::{MOST_DEPTH, lower};
-use puna_core::hal::{AbortSite, Engine};
+use puna_core::hal::{AbortSite, AbortSource, Engine};
 use puna_core::{Buffer, Device, Error, ErrorKind, PerDevice, Result};
 use puna_global::Declaration;
 
@@ -15,7 +15,6 @@ use super::cpu::{form, stack};
 use super::native::Native;
 use crate::bind::GlobalInstance;
 use crate::ir;
-use crate::lang::failure;
 use crate::lang::global::GlobalTable;
 use crate::lang::item::Work;
 use crate::param::{Parameter, Shape};
@@ -133,8 +132,9 @@ impl Program {
     ) -> Result<Self, String> {
         let kernel = lower(callee, shape, rank, frame)?;
         let sites = kernel.sites.iter().map(|site| {
-            let pieces: Vec<_> = site.pieces.iter().map(String::as_str).collect();
-            failure::site(&pieces, site.is_signed.iter().copied(), site.file, site.line)
+            let (source, wording) =
+                (source_of(&kernel, site.file, site.line, site.subject), site.wording.clone());
+            AbortSite { source, message: Box::new(move |values| wording.text(values)) }
         });
         let sites = sites.collect();
         let summary = Summary::of(&kernel);
@@ -167,7 +167,13 @@ impl Program {
     fn make_ready(&'static self, device: &Device) -> Result<Ready> {
         self.check_needs(device)?;
         let (mut globals, mut addresses) = (Vec::new(), Vec::new());
-        for global in &self.kernel.globals {
+        for (id, global) in self.kernel.globals.entries() {
+            if self.kernel.prints.as_ref().is_some_and(|prints| prints.global == id) {
+                // Each launch brings its own. This only keeps the others in their places.
+                let nothing: &'static Buffer<u8> = Box::leak(Box::new(device.alloc(0)?));
+                globals.push(GlobalInstance { view: nothing.view(), is_atomic: false });
+                continue;
+            }
             let declaration: &Declaration =
                 global.declaration.downcast_ref().expect("`Global` made the entry");
             let view = declaration.instance(device)?.view();
@@ -253,4 +259,15 @@ impl Program {
         );
         Err(Error::new(ErrorKind::InvalidArgument, message))
     }
+}
+
+/// A place of failure in `kernel`, in core's terms.
+pub(super) fn source_of(
+    kernel: &ir::Kernel,
+    file: &'static str,
+    line: u32,
+    subject: Option<ir::Subject>,
+) -> AbortSource {
+    let parameter = subject.map(|subject| kernel.ports[subject.port].name.clone());
+    AbortSource { file, line, parameter, axis: subject.and_then(|subject| subject.axis) }
 }

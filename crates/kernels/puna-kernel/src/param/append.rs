@@ -12,7 +12,7 @@ use crate::bind::Binder;
 use crate::func;
 use crate::ir::PortKind;
 use crate::lang::atomic::AtomicCell;
-use crate::lang::failure::{abort_at, reported};
+use crate::lang::failure::{abort_about, reported};
 use crate::lang::index::Caller;
 use crate::lang::item::{Item, LANES};
 use crate::lang::storage::Lend;
@@ -99,7 +99,7 @@ impl<T: Element> List<T> {
         // Saturating, so that no room is handed out twice after an overflow.
         let start = length.update(|length| length.saturating_add(count as u32)) as usize;
         if count > room.saturating_sub(start) {
-            abort_at(caller, APPEND_OVERFLOW, &[reported(room)]);
+            abort_about((self.room.port, None), caller, APPEND_OVERFLOW, &[reported(room)]);
         }
         // SAFETY: the update gave this worker these elements, which lie in the view.
         unsafe {

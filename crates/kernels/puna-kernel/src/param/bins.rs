@@ -8,9 +8,9 @@ use super::reduce::is_widened;
 use super::{Cursor, Memory, Parameter, Shape, takes_view};
 use crate::bind::Binder;
 use crate::func;
-use crate::ir::PortKind;
+use crate::ir::{PortId, PortKind};
 use crate::lang::atomic::{AtomicCell, AtomicNumber};
-use crate::lang::index::checked;
+use crate::lang::index::checked_along;
 use crate::lang::item::Item;
 use crate::twin::Intrinsic;
 
@@ -34,6 +34,7 @@ const FEW_BINS: usize = 1 << 10;
 pub struct Bins<'a, T> {
     target: BinTarget<'a, T>,
     count: usize,
+    port: PortId,
 }
 
 /// Where a worker's weights go. Each has an element for every bin.
@@ -53,7 +54,7 @@ impl<T: AtomicNumber> Bins<'_, T> {
     #[intrinsic(Intrinsic::Bin)]
     #[track_caller]
     pub fn add<const R: usize>(&mut self, _item: Item<'_, R>, bin: usize, weight: T) {
-        let bin = checked(bin, self.count, Location::caller());
+        let bin = checked_along((self.port, 0), bin, self.count, Location::caller());
         match &mut self.target {
             BinTarget::Exclusive(bins) => bins[bin] = bins[bin].kernel_add(weight),
             BinTarget::Widened(bins) => bins[bin] += weight.cast::<f64>(),
@@ -86,6 +87,7 @@ impl<T: AtomicNumber> Bins<'_, T> {
 pub struct RawBins<T> {
     start: Memory<T>,
     count: usize,
+    port: PortId,
     /// Whether the launch is too short to repay a pass over all the bins.
     is_sparse: bool,
 }
@@ -119,6 +121,7 @@ unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
         RawBins {
             start: region.strided.start,
             count,
+            port: region.port,
             is_sparse: count > binder.items().max(FEW_BINS),
         }
     }
@@ -156,7 +159,7 @@ unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
                 std::slice::from_raw_parts_mut(own.exclusive, raw.count)
             })
         };
-        Bins { target, count: raw.count }
+        Bins { target, count: raw.count, port: raw.port }
     }
 
     #[inline]

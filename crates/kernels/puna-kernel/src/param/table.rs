@@ -10,8 +10,8 @@ use puna_core::{View, ViewMut};
 use super::{Cursor, Memory, Parameter, Region, Shape, Strided, takes_view};
 use crate::bind::Binder;
 use crate::func;
-use crate::ir::PortKind;
-use crate::lang::failure::{abort, reported};
+use crate::ir::{PortId, PortKind};
+use crate::lang::failure::{abort_about, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
 use crate::lang::span::{Span, Stepping};
@@ -53,6 +53,7 @@ pub struct Table<'a, T, const D: usize = 1> {
 #[derive(Clone, Copy, Debug)]
 pub struct Tile<'a, T, const ROWS: usize, const COLUMNS: usize> {
     elements: Strided<T, 2>,
+    port: PortId,
     borrow: PhantomData<&'a T>,
 }
 
@@ -130,14 +131,15 @@ impl<'a, T: Element> Table<'a, T, 2> {
         &self,
         origin: [usize; 2],
     ) -> Tile<'a, T, ROWS, COLUMNS> {
-        let Region { strided, extents } = self.region;
+        let Region { strided, extents, port } = self.region;
         for (axis, size) in [(0, ROWS), (1, COLUMNS)] {
             if origin[axis] > extents[axis] || size > extents[axis] - origin[axis] {
-                abort(TILE_OUT_OF_BOUNDS, [reported(origin[axis]), reported(extents[axis])]);
+                let values = [reported(origin[axis]), reported(extents[axis])];
+                abort_about((port, Some(axis)), Location::caller(), TILE_OUT_OF_BOUNDS, &values);
             }
         }
         let start = Memory(strided.start.0.wrapping_add(strided.offset(&origin)));
-        Tile { elements: Strided { start, ..strided }, borrow: PhantomData }
+        Tile { elements: Strided { start, ..strided }, port, borrow: PhantomData }
     }
 }
 
@@ -236,7 +238,7 @@ impl<T: Copy, I: Position<usize, 2>, const ROWS: usize, const COLUMNS: usize> In
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
-        let region = Region { strided: self.elements, extents: [ROWS, COLUMNS] };
+        let region = Region { strided: self.elements, extents: [ROWS, COLUMNS], port: self.port };
         // SAFETY: the element is in the box, which lies in the table.
         unsafe { &*region.at(at) }
     }

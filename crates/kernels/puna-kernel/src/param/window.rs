@@ -1,6 +1,7 @@
 //! Neighbours within a constant radius.
 
 use std::marker::PhantomData;
+use std::panic::Location;
 
 use puna_compiler::layout::window;
 use puna_compiler::messages::BEYOND_RADIUS;
@@ -10,7 +11,7 @@ use super::{Argument, Cursor, Needs, Parameter, Region, Shape};
 use crate::bind::Binder;
 use crate::func;
 use crate::ir::{PortKind, border_rule as rule};
-use crate::lang::failure::{abort, reported};
+use crate::lang::failure::{abort_about, reported};
 use crate::lang::index::Position;
 use crate::lang::item::Item;
 use crate::lang::storage::Lend;
@@ -90,7 +91,8 @@ impl<T: Element, const D: usize, const R: usize> Window<'_, T, D, R> {
         let (offset, mut index) = (offset.coordinates(), item.index);
         for axis in 0..D {
             if offset[axis].unsigned_abs() > R {
-                abort(BEYOND_RADIUS, [reported(offset[axis]), reported(R)]);
+                let values = [reported(offset[axis]), reported(R)];
+                abort_about((region.port, Some(axis)), Location::caller(), BEYOND_RADIUS, &values);
             }
             index[axis] = (index[axis] + margins[axis]).wrapping_add_signed(offset[axis]);
         }

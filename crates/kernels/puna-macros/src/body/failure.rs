@@ -1,17 +1,15 @@
-//! The macros that kernel code may call: those that fail the launch, `matches!` and `cfg!`.
+//! The macros that kernel code may call: those that fail the launch or print, `matches!` and `cfg!`.
 
 use proc_macro2::TokenStream;
-use puna_syntax::Node;
+use puna_syntax::{Node, Text};
 use quote::{quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprLit, Lit, Macro, Pat, Token, parse_quote_spanned};
+use syn::{Expr, Macro, Pat, Token, parse_quote_spanned};
 
+use super::format::string_literal;
 use super::{Code, Form, Walker, unsupported};
-
-/// How many values a device can report with a failure.
-const MAX_VALUES: usize = 2;
 
 impl Walker {
     pub(super) fn failure(&mut self, call: &Macro) -> syn::Result<Code> {
@@ -21,6 +19,9 @@ impl Walker {
         }
         if name == "matches" {
             return self.expr(&call.parse_body_with(as_match)?);
+        }
+        if let Some(code) = self.printing(&name, call)? {
+            return Ok(code);
         }
         let span = call.path.span();
         let (is_debug, name) =
@@ -33,7 +34,7 @@ impl Walker {
                 return Err(unsupported(
                     call,
                     "this macro",
-                    "only `abort!`, `assert!`, their kin and `matches!` work on devices",
+                    "only `abort!`, `assert!`, `println!`, `dbg!`, their kin and `matches!` work on devices",
                 ));
             }
         };
@@ -72,19 +73,21 @@ impl Walker {
 
     fn fail(&mut self, call: &Macro, arguments: &[Expr], default: &str) -> syn::Result<Code> {
         let span = call.path.span();
-        let (pieces, values) = match arguments.split_first() {
-            None => (vec![default.to_owned()], Vec::new()),
-            Some((format, values)) => message(format, values)?,
-        };
-        let (values, nodes) = self.list(&values)?;
         let (line, path) = (self.lines.id(span), &call.path);
         // Naming the user's `abort` keeps its import in use.
         let import =
             (self.form == Form::Cpu && path.is_ident("abort")).then(|| quote!(#path!(@imported);));
-        let values: TokenStream =
-            values.iter().map(|value| quote_spanned!(span=> __puna::reported(#value),)).collect();
-        let abort = quote_spanned!(span=> __puna::abort(&[#(#pieces),*], [#values]));
-        Ok(Code { rust: quote!({ #import #abort }), syntax: Node::Fail(pieces, nodes, line) })
+        let Code { rust: abort, syntax: text } = match plain_text(arguments, default) {
+            Some(template) => Code {
+                rust: quote_spanned!(span=> __puna::abort(&[#template], [])),
+                syntax: Text { template, values: Vec::new(), formatter: None },
+            },
+            None => {
+                let Code { rust, syntax } = self.formatted(span, arguments, false)?;
+                Code { rust: quote_spanned!(span=> __puna::abort_with(#rust)), syntax }
+            }
+        };
+        Ok(Code { rust: quote!({ #import #abort }), syntax: Node::Fail(text, line) })
     }
 }
 
@@ -104,44 +107,13 @@ fn source(expr: &Expr) -> String {
     quote!(#expr).to_string()
 }
 
-/// Splits a format string into the text around its values, and those values.
-fn message(format: &Expr, given: &[Expr]) -> syn::Result<(Vec<String>, Vec<Expr>)> {
-    let text = match format {
-        Expr::Group(group) => return message(&group.expr, given),
-        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => text,
-        _ => return Err(syn::Error::new_spanned(format, "the message must be a string literal")),
-    };
-    let invalid = || {
-        let advice = format!(
-            "a kernel's message takes up to {MAX_VALUES} integers, each as `{{}}` or `{{name}}`"
-        );
-        syn::Error::new_spanned(text, advice)
-    };
-    let (mut pieces, mut piece, mut values, mut given) =
-        (Vec::new(), String::new(), Vec::new(), given.iter());
-    let whole = text.value();
-    let mut characters = whole.chars().peekable();
-    while let Some(character) = characters.next() {
-        if !"{}".contains(character) || characters.next_if_eq(&character).is_some() {
-            piece.push(character);
-            continue;
+/// The message, if there is nothing in it to format.
+fn plain_text(arguments: &[Expr], default: &str) -> Option<String> {
+    match arguments {
+        [] => Some(default.to_owned()),
+        [text] => {
+            string_literal(text).map(syn::LitStr::value).filter(|text| !text.contains(['{', '}']))
         }
-        let name: String = characters.by_ref().take_while(|&next| next != '}').collect();
-        values.push(match name.as_str() {
-            _ if character == '}' => return Err(invalid()),
-            "" => given.next().cloned().ok_or_else(invalid)?,
-            name => {
-                let mut name: syn::Ident = syn::parse_str(name).map_err(|_| invalid())?;
-                name.set_span(text.span());
-                syn::parse_quote!(#name)
-            }
-        });
-        pieces.push(std::mem::take(&mut piece));
-    }
-    pieces.push(piece);
-    if values.len() > MAX_VALUES || given.next().is_some() {
-        Err(invalid())
-    } else {
-        Ok((pieces, values))
+        _ => None,
     }
 }

@@ -11,6 +11,7 @@ mod closure;
 mod control;
 mod expr;
 mod failure;
+mod format;
 mod fuse;
 mod lines;
 mod name;

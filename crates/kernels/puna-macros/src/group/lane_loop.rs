@@ -100,7 +100,18 @@ impl Grouper {
         inner: TokenStream,
     ) -> TokenStream {
         let (variable, block) = (local("lane"), self.in_scope(depth, inner, Changes::Dropped));
-        quote!(({ let #variable = #lane; #block }))
+        if !self.is_masked {
+            return quote!(({ let #variable = #lane; #block }));
+        }
+        // A failure here is that of a lane that runs.
+        let [offset, pauses, value] = ["offset", "pauses", "value"].map(local);
+        quote!(({
+            let #offset = __puna::Offset::__puna_enter([#pauses.__puna_first_running()]);
+            let #variable = #lane;
+            let #value = #block;
+            #offset.__puna_leave();
+            #value
+        }))
     }
 
     /// The lane loop of the statements that have been met.
@@ -181,6 +192,12 @@ impl Grouper {
             Changes::WrittenBack
         };
         let (body, first) = (self.in_scope(depth, body, changes), local("first"));
+        let offset = local("offset");
+        let body = quote!({
+            let #offset = __puna::Offset::__puna_enter([#lane]);
+            #body
+            #offset.__puna_leave();
+        });
         // A loop with no branches is so short that it would be unrolled before it is vectorised.
         if is_hot && is_masked {
             let lanes = quote!(|#first: usize| for #lane in #first..#first + const { __puna::vector_lanes(__WIDTH) } #body);

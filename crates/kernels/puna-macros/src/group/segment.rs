@@ -46,7 +46,9 @@ pub fn mentions(tokens: TokenStream) -> HashSet<String> {
                 TokenTree::Group(group) => collect(group.stream(), found),
                 TokenTree::Ident(name) => drop(found.insert(spelling(&name))),
                 TokenTree::Literal(text) => {
-                    found.extend(text.to_string().split(['{', '}']).map(str::to_owned))
+                    let text = text.to_string();
+                    let words = text.split(|each: char| !each.is_alphanumeric() && each != '_');
+                    found.extend(words.map(|word| word.trim_start_matches('0').to_owned()))
                 }
                 TokenTree::Punct(_) => {}
             }

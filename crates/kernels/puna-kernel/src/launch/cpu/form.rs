@@ -48,7 +48,9 @@ pub(in crate::launch) fn why_not_grouped(
     kernel: &ir::Kernel,
     summary: &Summary,
 ) -> Option<&'static str> {
-    if can_items_meet(kernel) {
+    if kernel.prints.is_some() {
+        Some("it prints")
+    } else if can_items_meet(kernel) {
         Some("its items can affect each other, through atomics or a `Scatter`")
     } else if !has_port(kernel, PortKind::Table)
         && !summary.has_angles

@@ -23,6 +23,7 @@ use puna_core::{Queue, Result};
 use super::Kernel;
 use super::program::{Program, Ready};
 use crate::lang::item::Work;
+use crate::lang::print::Printer;
 use crate::param::Parameter;
 use shares::Shares;
 use streaming_stores::StoreStaging;
@@ -62,26 +63,33 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     ///
     /// # Safety
     ///
-    /// `raw` was bound for `extents`, or their unflattened form, and yielded `bindings`. No extent is zero.
+    /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings`. No extent is zero.
     #[track_caller]
     #[inline]
     pub unsafe fn launch(
         job: impl Borrow<Self> + Send + 'static,
         queue: &Queue,
         bindings: &[Binding<'_>],
+        range: [usize; D],
     ) -> Result<()> {
         let Program { kernel, summary, .. } = job.borrow().ready.program;
         let items = job.borrow().extents.iter().product::<usize>().max(kernel.frame_items());
         let is_brief =
             summary.cost.is_some_and(|cost| cost.saturating_mul(items) <= MOST_BRIEF_COST);
+        let printer = kernel.prints.is_some().then(|| Printer::new(kernel.name));
         let run = move |workers: &dyn Workers| {
             let job: &Self = job.borrow();
             let units = job.units().iter().product();
             // SAFETY: core runs this while the launch holds its memory, and the shares are disjoint.
             let share =
                 |units: Range<usize>, is_alone: bool| unsafe { job.run_share(units, is_alone) };
-            let shares =
-                Shares { program: job.ready.program, stack_need: job.stack_need(), run: &share };
+            let shares = Shares {
+                program: job.ready.program,
+                stack_need: job.stack_need(),
+                range: &range,
+                printer: printer.as_ref(),
+                run: &share,
+            };
             shares.divide(workers, units, job.least_share)
         };
         // SAFETY: each parameter keeps to the memory and the access that it bound.

@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use super::form::{LEAST_GROUP, LONG_GROUP, ROW_GROUP, UNEVEN_GROUP};
 use super::walk::Piece;
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
+use crate::lang::culprit::{Offset, Origin};
 use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::program::Program;
 use crate::launch::{Group, Kernel, Opened};
@@ -146,10 +147,12 @@ unsafe fn run_rows<K: Kernel<D>, const D: usize>(
                 Some(staged) => *staged,
                 None => job.outputs(&start),
             };
+            let origin = Origin { index: start, extents: &job.extents };
             // SAFETY: the caller's promise.
             let failed = unsafe {
                 row(job, state, start, length, lend(first), lend(second), lend(third), lend(fourth))
             };
+            origin.leave();
             failed_check = failed_check.max(failed);
         },
     );
@@ -219,6 +222,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     unsafe fn item(&mut self, step: usize, own_lane: Option<usize>, is_interior: bool) {
         let (mut origin, lane) = (self.start, own_lane.unwrap_or(0));
         origin[D - 1] += step;
+        let offset = Offset::__puna_enter([step]);
         // SAFETY: `step` is within the piece.
         unsafe {
             self.call(
@@ -229,6 +233,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 own_lane,
             )
         };
+        offset.__puna_leave();
     }
 
     /// Runs up to [`LANES`] interior items, each in a lane of its own.
@@ -312,8 +317,11 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     #[inline(always)]
     unsafe fn groups<const WIDTH: usize>(&mut self, mut first: usize, end: usize) -> usize {
         while end - first >= WIDTH {
+            let offset = Offset::__puna_enter([first]);
             // SAFETY: the group ends before `end`.
-            if !unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) } {
+            let has_run = unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) };
+            offset.__puna_leave();
+            if !has_run {
                 break;
             }
             first += WIDTH;

@@ -1,14 +1,16 @@
 //! Cutting a launch into shares for the threads, and gathering how they ended.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use puna_core::hal::Workers;
+use puna_core::hal::{AbortSite, Workers};
 use puna_core::{Error, ErrorKind, Result};
 
 use super::stack;
-use crate::lang::failure;
-use crate::launch::program::Program;
+use crate::lang::culprit;
+use crate::lang::failure::{self, Failure};
+use crate::lang::print::Printer;
+use crate::launch::program::{Program, source_of};
 
 /// A share has at least this many statements to run, or handing it to another thread would not pay.
 const LEAST_COST_OF_SHARE: usize = 1 << 17;
@@ -21,6 +23,9 @@ const SHARE_MULTIPLE: usize = 64;
 pub(super) struct Shares<'a> {
     pub program: &'a Program,
     pub stack_need: usize,
+    /// The extents of the launch as the user gave them.
+    pub range: &'a [usize],
+    pub printer: Option<&'a Arc<Printer>>,
     /// Runs some items or frames, given whether they are all that there are. It returns the number of a
     /// failed check, or zero.
     pub run: &'a (dyn Fn(Range<usize>, bool) -> u32 + Sync),
@@ -30,6 +35,15 @@ impl Shares<'_> {
     /// Runs `units` items or frames on as many threads as they can keep busy.
     #[inline]
     pub fn divide(&self, workers: &dyn Workers, units: usize, least_items: usize) -> Result<()> {
+        let outcome = self.run_all(workers, units, least_items);
+        if let Some(printer) = self.printer {
+            printer.finish();
+        }
+        outcome
+    }
+
+    #[inline]
+    fn run_all(&self, workers: &dyn Workers, units: usize, least_items: usize) -> Result<()> {
         let Program { kernel, summary, .. } = self.program;
         if units > 1 {
             let least_items =
@@ -65,18 +79,31 @@ impl Shares<'_> {
 
     #[inline]
     fn run_one(&self, units: Range<usize>, is_alone: bool) -> Result<()> {
-        let kernel = &self.program.kernel;
-        let run = || failure::catch(|| (self.run)(units.clone(), is_alone));
+        let items = || (self.run)(units.clone(), is_alone);
+        let run =
+            || failure::catch(|| self.printer.map_or_else(items, |printer| printer.serve(items)));
         match stack::with_room(self.stack_need, run)? {
             Ok(0) => Ok(()),
-            Ok(check) => Err(match kernel.checks.iter().find(|(number, _)| *number == check) {
-                Some(&(_, site)) => self.program.sites[site.0].error(kernel.name, [0; 2]),
-                None => Error::new(
-                    ErrorKind::KernelAborted,
-                    format!("kernel `{}` failed a check", kernel.name),
-                ),
-            }),
-            Err(failure) => Err(failure.site.error(kernel.name, failure.values)),
+            Ok(check) => Err(self.error_of_check(check)),
+            Err(failure) => Err(self.error_of(&failure)),
         }
+    }
+
+    #[cold]
+    fn error_of_check(&self, check: u32) -> Error {
+        let (Program { kernel, sites, .. }, culprit) = (self.program, culprit::of_check(check));
+        let Some(&(_, site)) = kernel.checks.iter().find(|(number, _)| *number == check) else {
+            let message = format!("kernel `{}` failed a check", kernel.name);
+            return Error::new(ErrorKind::KernelAborted, message);
+        };
+        let AbortSite { source, message } = &sites[site.0];
+        source.error(kernel.name, &message(&[]), culprit, self.range)
+    }
+
+    #[cold]
+    fn error_of(&self, Failure { location, message, subject }: &Failure) -> Error {
+        let kernel = &self.program.kernel;
+        let source = source_of(kernel, location.file(), location.line(), *subject);
+        source.error(kernel.name, message, culprit::of_failure(), self.range)
     }
 }

@@ -4,7 +4,7 @@ use puna::prelude::*;
 
 #[puna::kernel]
 fn show(i: Item, input: In<f32>) {
-    println!("{}", input[i]);
+    println!("{i:?}: {}", input[i]);
 }
 
 fn main() {}

@@ -4,6 +4,7 @@
 mod after_failure;
 mod arguments;
 mod atomics;
+mod culprits;
 mod driver_totals;
 mod failures;
 mod frames;
@@ -17,6 +18,7 @@ mod limits;
 mod names;
 mod numbers;
 mod parameters;
+mod printing;
 mod rearranged;
 mod scattering;
 mod skipped_phases;
