@@ -5,14 +5,15 @@ pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
 pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Output, Type, Words};
-pub use crate::lang::angles::angle;
 pub use crate::lang::array::elements;
 pub use crate::lang::culprit::Offset;
 pub use crate::lang::failure::{abort, abort_with, message, step};
 pub use crate::lang::format::{format, formatted, shown};
 pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
-pub use crate::lang::group::{Kept, Pauses, VECTOR_LANES, ends, in_vectors, vector_lanes};
+pub use crate::lang::group::{
+    Kept, Pauses, VECTOR_LANES, duplicate, ends, in_vectors, vector_lanes,
+};
 pub use crate::lang::index::{at, reach};
 pub use crate::lang::item::Work;
 pub use crate::lang::operator::functions::*;

@@ -10,6 +10,9 @@ use crate::names;
 pub fn quiet() -> TokenStream {
     quote! {
         #[allow(warnings, arithmetic_overflow, unconditional_panic, static_mut_refs)]
+        // `warnings` does not cover a lint that the user denies. `unused` would clash with more that they forbid.
+        #[allow(unreachable_code, unused_imports, unused_variables, unused_assignments, unused_mut)]
+        #[allow(unused_parens, unused_braces, unused_labels, unused_unsafe)]
         #[allow(clippy::all, clippy::pedantic)]
     }
 }

@@ -39,7 +39,11 @@ fn free_function(options: &Options, function: &ItemFn) -> syn::Result<TokenStrea
     let (attributes, cpu) = (for_cpu_form(attrs), cpu_body(options, sig, block)?);
     let signature = twin::signature(options, sig, names::twin(&format_ident!("twin")))?;
     let twin = twin::body(options, &Owner::default(), attrs, sig, block)?;
-    let grouped = crate::group::helper_items(options, sig, block)?;
+    // A grouped form would not know its caller's line.
+    let grouped = match attrs.iter().any(|each| names::is_attribute(each, "track_caller")) {
+        true => TokenStream::new(),
+        false => crate::group::helper_items(options, sig, block)?,
+    };
     Ok(quote! {
         #attributes #vis #sig #cpu
         #conditions #[doc(hidden)] #quiet

@@ -5,17 +5,6 @@ use super::group::Kept;
 use crate::ir::Scalar;
 use crate::math::trig;
 
-/// Takes a method's receiver without moving it.
-///
-/// # Safety
-///
-/// It is a float.
-#[inline(always)]
-pub unsafe fn angle<T>(receiver: &T) -> T {
-    // SAFETY: a float is `Copy`.
-    unsafe { std::ptr::read(receiver) }
-}
-
 /// Sets every lane of `results`, unless an angle is huge.
 #[inline(always)]
 fn map_ordinary<T: Float, R, const N: usize>(

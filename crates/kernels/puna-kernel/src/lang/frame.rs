@@ -55,6 +55,13 @@ impl<'a, const D: usize> RowGroup<'a, D> {
     }
 }
 
+/// Without an optimiser, inlined code takes its room on the stack even if it never runs.
+#[cfg_attr(any(unoptimised, debug_assertions), inline(never))]
+#[cfg_attr(not(any(unoptimised, debug_assertions)), inline(always))]
+fn apart(run: impl FnOnce() -> bool) -> bool {
+    run()
+}
+
 /// The last `D` of three values.
 #[inline(always)]
 pub(crate) const fn last<const D: usize>(values: [usize; 3]) -> [usize; D] {
@@ -175,7 +182,12 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
                     && as_item::<D, _>(
                         [z, y, next],
                         #[inline(always)]
-                        || grouped(RowGroup(self.item([z, y, next], 0)), &mut lent),
+                        || {
+                            apart(
+                                #[inline(always)]
+                                || grouped(RowGroup(self.item([z, y, next], 0)), &mut lent),
+                            )
+                        },
                     )
                 {
                     next += VECTOR_LANES;

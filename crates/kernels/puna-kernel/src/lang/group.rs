@@ -132,6 +132,15 @@ impl<const N: usize> Pauses<N> {
         first as usize
     }
 
+    /// A helper numbers its own places, and none of them may wake a lane that waits in its caller.
+    #[inline(always)]
+    pub fn __puna_for_callee(mut self) -> Self {
+        for lane in 0..N {
+            self.0[lane] = if self.0[lane] == 0 { 0 } else { u32::MAX };
+        }
+        self
+    }
+
     #[inline(always)]
     pub fn __puna_resume(&mut self, place: u32) {
         self.replace(place, 0);
@@ -185,6 +194,17 @@ pub fn in_vectors<const WIDTH: usize>(mut lanes: impl FnMut(usize)) {
     if const { WIDTH > 3 * VECTOR_LANES } {
         lanes(3 * VECTOR_LANES);
     }
+}
+
+/// Takes a receiver or an argument without moving it.
+///
+/// # Safety
+///
+/// It is a [`Value`].
+#[inline(always)]
+pub unsafe fn duplicate<T>(value: &T) -> T {
+    // SAFETY: a `Value` is `Copy`.
+    unsafe { std::ptr::read(value) }
 }
 
 /// Gives the ends of a range one type, as `..` would.

@@ -140,7 +140,9 @@ impl Program {
         let summary = Summary::of(&kernel);
         let why_ungrouped =
             why_no_form(&kernel).or_else(|| form::why_not_grouped(&kernel, &summary));
-        let may_group_phases = kernel.frame.is_some() && !form::can_items_meet(&kernel);
+        let may_group_phases = kernel.frame.is_some()
+            && !form::can_items_meet(&kernel)
+            && kernel.largest_value <= form::MOST_VALUE_BYTES;
         let copies = if why_ungrouped.is_none() { form::COPIES_OF_BODY } else { 1 };
         let stack_need = stack::need_of_body(&kernel).saturating_mul(copies);
         Ok(Self {

@@ -11,7 +11,7 @@ use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Stmt, parse_quote};
 
 use super::{Grouper, Reason, local};
-use crate::body::{as_product, is_update, may_write};
+use crate::body::{as_product, bare, is_update, may_write};
 use crate::names;
 
 /// What has been evaluated of a statement, to the left of the expression that is being looked at.
@@ -162,7 +162,7 @@ impl Grouper {
         is_of_angle(call) && !self.classifier(&[]).is_uniform(&call.receiver)
     }
 
-    /// Returns the variable that has the call's result.
+    /// Returns the call's result.
     fn hoist_angle(
         &mut self,
         call: &ExprMethodCall,
@@ -174,7 +174,7 @@ impl Grouper {
             ["angle", "returned"].map(|name| names::hidden(name, self.fresh_id()));
         // SAFETY: no group runs unless it is a float.
         code.extend(
-            self.in_lane(&parse_quote!(let #angle = unsafe { __puna::angle(&(#receiver)) };))?,
+            self.in_lane(&parse_quote!(let #angle = unsafe { __puna::duplicate(&(#receiver)) };))?,
         );
         let angles = self.last_declared();
         self.conditions.push(quote!((&#angles).__puna_holds_floats()));
@@ -184,7 +184,7 @@ impl Grouper {
         let together = format_ident!("__puna_{method}");
         self.gains.push(quote!(true));
         code.extend(quote!(if !(&#angles).#together(&mut #results) { #in_turn }));
-        Ok(parse_quote!(#result))
+        Ok(temporary(&result))
     }
 
     /// Whether it is a call of a free function with arguments that look like plain data, and differ between lanes.
@@ -211,20 +211,22 @@ impl Grouper {
             && !call.args.iter().all(|argument| classifier.is_uniform(argument))
     }
 
-    /// Returns the variable that has the call's result.
+    /// Returns the call's result.
     fn hoist(&mut self, call: &ExprCall, code: &mut TokenStream) -> Result<Expr, Reason> {
         let (path, mut arguments, mut storage) = (&call.func, Vec::new(), Vec::new());
         for argument in &call.args {
             let (name, mut argument) = (names::hidden("passed", self.fresh_id()), argument.clone());
             self.hoist_from(&mut argument, Prefix::Nothing, code)?;
-            // `mut` gives each lane its own, even of a value that they share.
-            code.extend(self.in_lane(&parse_quote!(let mut #name = #argument;))?);
+            let value = passed(&argument);
+            code.extend(self.in_lane(&parse_quote!(let #name = #value;))?);
             storage.push(self.last_declared());
             arguments.push(name);
         }
         code.extend(self.end_segment());
         let result = names::hidden("returned", self.fresh_id());
-        code.extend(self.in_lane(&parse_quote!(let #result = #path(#(#arguments),*);))?);
+        // Its parentheses give the line for a helper with `#[track_caller]`.
+        let call = ExprCall { args: parse_quote!(#(#arguments),*), ..call.clone() };
+        code.extend(self.in_lane(&parse_quote!(let #result = #call;))?);
         let (results, in_turn, pauses) =
             (self.last_declared(), self.end_segment(), local("pauses"));
         let member = |member: TokenStream| quote!(({ use __puna::unmarked as __callee; { use #path as __callee; __callee::Function::#member } }));
@@ -237,7 +239,7 @@ impl Grouper {
             // SAFETY: no group runs unless all this storage holds plain data.
             if !unsafe { #run } { #in_turn }
         });
-        Ok(parse_quote!(#result))
+        Ok(temporary(&result))
     }
 
     /// The storage of the variable that was declared last, which is kept even if nothing reads it.
@@ -250,6 +252,30 @@ impl Grouper {
         self.kept.insert(variable.id);
         variable.storage()
     }
+}
+
+/// The value of `argument`, for a variable of which each lane has its own. No group runs unless it is plain data, but
+/// this has to compile for a reference too, which the call would only have borrowed again, or which borrows a temporary.
+fn passed(argument: &Expr) -> TokenStream {
+    let value = local("value");
+    if may_write(argument) {
+        // SAFETY: both branches have one type. Only the first ties their lifetimes, and plain data has none.
+        quote!(match &(#argument) {
+            #value => unsafe {
+                if false { __puna::diverge(); __puna::duplicate(#value) } else { ::core::mem::transmute_copy(#value) }
+            },
+        })
+    } else if bare(argument).is_some() {
+        // SAFETY: it is plain data.
+        quote!(unsafe { __puna::duplicate(&#argument) })
+    } else {
+        quote!({ #argument })
+    }
+}
+
+/// The value of `variable`, which a method can change as it could the result of a call.
+fn temporary(variable: &syn::Ident) -> Expr {
+    parse_quote!(({ #variable }))
 }
 
 pub fn is_of_angle(call: &ExprMethodCall) -> bool {

@@ -35,14 +35,11 @@ impl Grouper {
 
     fn statement(&mut self, statement: &Stmt) -> Result<TokenStream, Reason> {
         match statement {
-            // Variables are declared again in each lane loop, where they would hide an item that hides them.
-            Stmt::Item(Item::Const(constant))
-                if self.candidates(&constant.ident).next().is_none() =>
-            {
+            Stmt::Item(Item::Const(constant)) if !self.is_declared_again_with(&constant.ident) => {
                 // It is in scope in the whole block, so the segment need not end.
                 return Ok(constant.to_token_stream());
             }
-            Stmt::Item(_) => return Err("a constant has the name of one of its variables"),
+            Stmt::Item(_) => return Err("a constant hides a name from outside its block"),
             Stmt::Expr(expr, _) if has_loop(expr) => {
                 let mut attempt = self.clone();
                 match attempt.control(expr) {
@@ -59,6 +56,17 @@ impl Grouper {
         let (mut code, statement) = self.hoist_calls(statement)?;
         code.extend(self.in_lane(&statement)?);
         Ok(code)
+    }
+
+    /// Whether `name` is part of the declarations that each lane loop repeats. They would move into the scope of an
+    /// item of this name.
+    fn is_declared_again_with(&self, name: &syn::Ident) -> bool {
+        let (open, result) = (&self.open, &self.result);
+        let repeated = self.declarations.iter().flat_map(|each| &each.repeated);
+        let repeated = repeated.map(|(pattern, value)| quote!(#pattern #value));
+        self.candidates(name).next().is_some()
+            || super::segment::mentions(quote!(#open #result #(#repeated)*))
+                .contains(&spelling(name))
     }
 
     fn control(&mut self, expr: &Expr) -> Result<TokenStream, Reason> {
@@ -224,8 +232,7 @@ impl Grouper {
         let earlier_jump = self.outermost_jump.take();
         let code = if self.classifier(&[]).is_uniform(condition) {
             let before = self.end_segment();
-            let condition =
-                self.in_one_lane(self.declarations.len(), 0, condition.to_token_stream());
+            let condition = self.in_one_lane(self.declarations.len(), 0, quote!((#condition)));
             let then = self.block(&branch.then_branch.stmts)?;
             self.is_masked = was_masked;
             let otherwise = self.block(&otherwise)?;

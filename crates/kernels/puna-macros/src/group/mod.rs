@@ -71,6 +71,8 @@ struct Grouper {
     /// Constant expressions, any of which makes grouping worthwhile.
     gains: Vec<TokenStream>,
     has_uneven_loops: bool,
+    /// As `Survey::dereferenced`.
+    dereferenced: Vec<String>,
     /// Whether the function has the option `fuse`.
     fuses: bool,
     /// Why the last loop that was left to run item by item was left.
@@ -231,7 +233,8 @@ fn helper_form(
         fuses: options.fuses,
         ..Grouper::default()
     };
-    grouper.translate(&statements, &local("given").into_token_stream()).ok()
+    let given = local("given");
+    grouper.translate(&statements, &quote!(#given.__puna_for_callee())).ok()
 }
 
 impl Grouper {
@@ -254,6 +257,7 @@ impl Grouper {
         if survey.statements > MOST_STATEMENTS {
             return Err("it is too long to be compiled twice");
         }
+        self.dereferenced = survey.dereferenced;
         let mut first = self.clone();
         first.block(statements)?;
         if first.gains.is_empty() {
@@ -301,13 +305,19 @@ fn typed_inputs(signature: &Signature) -> Result<Vec<&PatType>, Reason> {
     typed.collect()
 }
 
-/// Whether the type, as it is written, neither borrows nor is opaque.
+/// Whether the type, as it is written, neither borrows, nor is opaque, nor is the key to a parameter.
 fn is_by_value(ty: &Type) -> bool {
     match ty {
         Type::Group(group) => is_by_value(&group.elem),
         Type::Array(array) => is_by_value(&array.elem),
         Type::Tuple(tuple) => tuple.elems.iter().all(is_by_value),
-        Type::Path(path) => !path.to_token_stream().to_string().contains(['&', '\'']),
+        Type::Path(path) => {
+            let words = segment::mentions(path.to_token_stream());
+            !path.to_token_stream().to_string().contains(['&', '\''])
+                && !["impl", "Item", "Frame1", "Frame2", "Frame3"]
+                    .iter()
+                    .any(|word| words.contains(*word))
+        }
         _ => false,
     }
 }

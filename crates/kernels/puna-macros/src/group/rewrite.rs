@@ -20,6 +20,8 @@ pub struct Survey {
     pub has_imports: bool,
     pub repeats_a_label: bool,
     pub statements: usize,
+    /// The names that stand after a `*`.
+    pub dereferenced: Vec<String>,
     labels: Vec<String>,
 }
 
@@ -41,6 +43,9 @@ impl Visit<'_> for Survey {
             }
             _ => false,
         };
+        if let Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) = expr {
+            self.dereferenced.extend(crate::body::bare(expr).map(spelling));
+        }
         visit::visit_expr(self, expr);
     }
 
@@ -139,6 +144,7 @@ impl VisitMut for PauseJumps<'_> {
                 let first = match self.result {
                     // SAFETY: the results have this type, which the caller promises to be plain data.
                     Some(ty) => {
+                        let returned = returned.as_ref().map_or(quote!(()), |value| quote!(#value));
                         quote!(let #value: #ty = #returned; unsafe { #results.__puna_set(#lane, &#value) };)
                     }
                     None => returned.as_ref().map_or(nothing, |unit| quote!(let () = #unit;)),

@@ -184,6 +184,12 @@ impl Grouper {
         let kept = Vec::from_iter(
             declaration.variables.iter().filter(|each| self.kept.contains(&each.id)).cloned(),
         );
+        // It could not be written back once it has been moved.
+        if (declaration.variables.iter())
+            .any(|each| each.is_mutable && self.dereferenced.contains(&each.spelling))
+        {
+            return Err("it has a `mut` variable that holds a reference");
+        }
         kept.iter().for_each(|variable| self.allocate(variable));
         self.declarations.push(declaration);
         Ok((self.require_integers(&integers), kept))

@@ -2,6 +2,7 @@
 
 mod crates;
 mod differential;
+mod grouping;
 mod indexing;
 mod lacking;
 mod long;
@@ -40,6 +41,7 @@ fn main() -> std::process::ExitCode {
     let on_standin = None;
 
     let mut trials = vec![Trial::test("a kernel names what its device lacks", lacking::run)];
+    trials.extend(grouping::trials());
     trials.extend(on_cpu_and_opencl("crates share globals", crates::run));
     trials.extend(on_cpu_and_opencl("each type takes its indices", indexing::run));
     trials.extend(on_cpu_and_opencl("long chains of calls read a large table", long::run));

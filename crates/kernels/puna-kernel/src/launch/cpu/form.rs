@@ -20,7 +20,7 @@ pub(in crate::launch) const COPIES_OF_BODY: usize = 8;
 /// A compiler unrolls loops of up to about this many statements in all, and then vectorises the items by itself.
 const MOST_UNROLLED_COST: usize = 256;
 /// The grouped form has room for each variable in each lane, even in a build that never uses it.
-const MOST_VALUE_BYTES: usize = 1024;
+pub(in crate::launch) const MOST_VALUE_BYTES: usize = 1024;
 
 /// Why a kernel has no grouped form that its types suit, if it has none.
 pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(

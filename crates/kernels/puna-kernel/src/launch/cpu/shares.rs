@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use puna_core::hal::{AbortSite, Workers};
 use puna_core::{Error, ErrorKind, Result};
 
+use super::form::LEAST_GROUP;
 use super::stack;
 use crate::lang::culprit;
 use crate::lang::failure::{self, Failure};
@@ -65,6 +66,8 @@ impl Shares<'_> {
         let mut size = units.div_ceil(most_shares.min(workers.count() * SHARES_PER_THREAD));
         if self.program.kernel.frame.is_none() && size > SHARE_MULTIPLE {
             size = size.next_multiple_of(SHARE_MULTIPLE);
+        } else if self.program.why_ungrouped.is_none() && units >= workers.count() * LEAST_GROUP {
+            size = size.next_multiple_of(LEAST_GROUP);
         }
         let first_error = OnceLock::new();
         workers.run(units.div_ceil(size), &|share| {

@@ -15,6 +15,15 @@ enrol![
 /// Whole groups of every width, and a ragged tail.
 const ITEMS: usize = 64 + 32 + 16 + 5;
 
+/// A CPU's threads would cut so few items into shares that fill no group.
+pub(super) fn in_one_share<const D: usize>(
+    queue: &Queue,
+    extents: [usize; D],
+) -> puna::Result<puna::FrameSpec<D>> {
+    let spec = |executor| queue.device().frame_spec(executor, extents);
+    spec(puna::Executor::Serial).or_else(|_| spec(puna::Executor::Any))
+}
+
 macro_rules! helpers {
     ($module:ident $(#[$func:meta])?) => {
         mod $module {
@@ -69,7 +78,7 @@ macro_rules! cases {
                     $name(&seeds_there, &table_there, &mut out)
                 };
                 assert_eq!(call.why_ungrouped()?, None, stringify!($name));
-                queue.launch(ITEMS, call)?;
+                queue.launch(in_one_share(&queue, [ITEMS])?, call)?;
                 let expected = |$at: usize| {
                     use plain as $helpers;
                     let ($seed, $table, mut $result, mut left) = (seeds[$at], &table, 0, 7);
@@ -169,7 +178,7 @@ fn groups_read_rows_and_columns(subject: &Subject) -> Outcome {
         (queue.upload(&a)?.into_shape([3, 4])?, queue.upload(&b)?.into_shape([4, ITEMS])?);
     let call = product(&left, &right, &mut out, &mut total);
     assert_eq!(call.why_ungrouped()?, None);
-    queue.launch([3, ITEMS], call)?;
+    queue.launch(in_one_share(&queue, [3, ITEMS])?, call)?;
     let element = |(row, column): (usize, usize)| {
         let term = |k: usize| {
             a[4 * row + k]
@@ -204,7 +213,7 @@ fn a_failure_in_a_group_keeps_its_line_and_index(subject: &Subject) -> Outcome {
         let (table, mut out) = (queue.upload(&[3; 65])?, queue.upload(&[0; 64])?);
         let call = smear(forbidden, &table, &mut out);
         assert_eq!(call.why_ungrouped()?, None);
-        queue.launch(64, call)?;
+        queue.launch(in_one_share(&queue, [64])?, call)?;
         expect_error(
             queue.wait(),
             ErrorKind::KernelAborted,

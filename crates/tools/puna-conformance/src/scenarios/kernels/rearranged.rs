@@ -4,6 +4,7 @@ use std::ops::{Add, Mul};
 
 use puna::prelude::*;
 
+use super::groups::in_one_share;
 use crate::kit::{Outcome, Subject, assert_same, enrol, pattern};
 
 enrol![
@@ -78,7 +79,7 @@ fn fuse_rounds_products_with_their_sums(subject: &Subject) -> Outcome {
     let (there, mut out) = (queue.upload(inputs)?, queue.alloc(ITEMS)?);
     let call = fused(&there, 2, &mut out);
     assert_eq!(call.why_ungrouped()?, None);
-    queue.launch(ITEMS, call)?;
+    queue.launch(in_one_share(&queue, [ITEMS])?, call)?;
     let expected = inputs.iter().map(|&[a, b, c]| {
         let (fused, plain) = (a.mul_add(b, c), a * b + c);
         [
@@ -120,7 +121,7 @@ fn angles_have_the_same_bits_in_groups_and_alone(subject: &Subject) -> Outcome {
         let (angles, mut together) = (queue.upload(&angles)?, queue.alloc(ITEMS)?);
         let (call, mut alone) = (waves_of(&angles, &mut together), queue.alloc(ITEMS)?);
         assert_eq!(call.why_ungrouped()?, None);
-        queue.launch(ITEMS, call)?;
+        queue.launch(in_one_share(queue, [ITEMS])?, call)?;
         for at in 0..ITEMS {
             queue.launch(1, waves_of(angles.slice(at..=at)?, alone.slice_mut(at..=at)?))?;
         }
@@ -146,7 +147,7 @@ fn tiles_and_short_rows_reach_every_item(subject: &Subject) -> Outcome {
         let input = Vec::from_iter(0..(planes * rows * columns) as u32);
         let there = queue.upload(&input)?.into_shape([planes, columns, rows])?;
         let mut out = queue.upload(&vec![1; input.len()])?.into_shape(extents)?;
-        queue.launch(extents, transposed_sums(&there, 2, &mut out))?;
+        queue.launch(in_one_share(&queue, extents)?, transposed_sums(&there, 2, &mut out))?;
         let expected = (0..input.len()).map(|at| {
             let (plane, row, column) = (at / columns / rows, at / columns % rows, at % columns);
             1 + 2 * input[(plane * columns + column) * rows + row]
