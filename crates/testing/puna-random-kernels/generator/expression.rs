@@ -19,6 +19,10 @@ const FLOAT_FORMS: &str = "($ + $); ($ - $); ($ * $); ($ / $); ($ % $); (-$); ($
     $.floor(); $.ceil(); $.round(); $.trunc(); $.fract(); $.recip(); $.signum(); $.mul_add($, $); \
     ($.min($) + 0.0); ($.max($) + 0.0); $.clamp(-2.5, 1e9); $.powi(@ as i32 % 5); $.rem_euclid($); \
     $.div_euclid($); $.midpoint($); $.next_up(); $.to_radians()";
+/// Under `fuse`, `Fused` marks each product that is rounded with its sum. The others must stay out of sums.
+const FUSED_FORMS: &str = "($ * Fused($) + $); (($ * Fused($)) - $); ($ + $ * Fused($)); ($ - ($ * Fused($))); \
+    ($ * $ + $ * Fused($)); ($ * $ - $ * Fused(0.1)); ($ * $ * Fused($) + $); (-($ * $) + $); ($ * $ / 3.0 + $); \
+    ($ - $); $.abs()";
 const LIGHT_FORMS: &str = "($ + $); ($ - $); ($ * $); ($ + $); ($ - $)";
 const BOOL_FORMS: &str = "($ && $); ($ || $); ($ ^ $); ($ & $); (!$); ($ == $); ($ < $)";
 const TESTS: &str = "($ < $); ($ <= $); ($ > $); ($ >= $); ($ == $); ($ != $)";
@@ -70,6 +74,7 @@ impl Generator {
                 format!("({} as {ty})", self.expression(from, depth))
             }
             _ if self.is_light => self.form(&[LIGHT_FORMS], ty, depth),
+            _ if is_float(ty) && self.fuses => self.form(&[FUSED_FORMS], ty, depth),
             _ if is_float(ty) => self.form(&[FLOAT_FORMS], ty, depth),
             9 if self.writes(Construct::Lookalikes) && self.one_in(3) => {
                 self.form(&["cmp::max($, $)"], ty, depth)

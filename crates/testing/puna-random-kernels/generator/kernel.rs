@@ -12,10 +12,13 @@ pub enum Purpose {
     Programs,
     Frames,
     Light,
+    Groups,
+    GroupedPhases,
 }
 
 impl Purpose {
-    pub const ALL: [Self; 3] = [Self::Programs, Self::Frames, Self::Light];
+    pub const ALL: [Self; 5] =
+        [Self::Programs, Self::Frames, Self::Light, Self::Groups, Self::GroupedPhases];
 }
 
 pub struct GeneratedKernel {
@@ -26,7 +29,7 @@ pub struct GeneratedKernel {
 impl Generator {
     pub fn kernel(mut self, purpose: Purpose, rank: usize) -> GeneratedKernel {
         let mut source = constant_declarations();
-        if purpose != Purpose::Light {
+        if matches!(purpose, Purpose::Programs | Purpose::Frames) {
             source = source + STRUCT_DECLARATIONS + STRUCT_DIGESTS + &self.method_declarations();
             source += &self.template(Self::helper);
             source += &self.scoped(Self::helper);
@@ -35,6 +38,8 @@ impl Generator {
             Purpose::Programs => self.programs(rank),
             Purpose::Frames => self.frames(rank),
             Purpose::Light => self.light(rank),
+            Purpose::Groups => self.groups(rank, false),
+            Purpose::GroupedPhases => self.groups(rank, true),
         };
         GeneratedKernel { source: source + &kernel.source, ..kernel }
     }
@@ -94,6 +99,7 @@ impl Generator {
         if self.random.bool() {
             self.add_reductions(&mut parameters);
         }
+        parameters.add_list();
         let functions = self.template(|generator| generator.program("templated"))
             + &self.scoped(|generator| generator.program("ordinary"));
 

@@ -8,6 +8,7 @@
 
 mod expression;
 mod frame;
+mod groups;
 mod kernel;
 mod methods;
 mod parameter;
@@ -22,7 +23,8 @@ use kernel::Purpose;
 use scope::{Construct, Generator};
 
 /// One of each purpose in each rank. PoCL takes some seconds over each.
-const QUICK_KERNELS: u64 = 6;
+const QUICK_KERNELS: u64 = 2 * PURPOSES;
+const PURPOSES: u64 = Purpose::ALL.len() as u64;
 /// The functions and types that every kernel can use.
 const COMMON: &str = include_str!("common.rs.in");
 
@@ -50,7 +52,8 @@ fn main() -> std::io::Result<()> {
     let constructs = constructs();
     let [mut marked, mut plain, mut launchers, mut cases] = [const { String::new() }; 4];
     for seed in first..first + count {
-        let (purpose, rank) = (Purpose::ALL[(seed % 3) as usize], 1 + (seed / 3 % 2) as usize);
+        let (purpose, rank) =
+            (Purpose::ALL[(seed % PURPOSES) as usize], 1 + (seed / PURPOSES % 2) as usize);
         let kernel = Generator::new(seed, &constructs).kernel(purpose, rank);
         let start = format!("mod seed_{seed} {{\nuse super::*;\n{}", kernel.source);
         marked += &format!("{start}{}\n}}\n", kernel.parameters.launcher());
@@ -63,8 +66,10 @@ fn main() -> std::io::Result<()> {
             kernel.parameters.has_window(),
         );
     }
-    let marked = format!("{COMMON}{marked}pub const LAUNCHERS: &[Launcher] = &[\n{launchers}];\n");
+    let marked = format!("{COMMON}{marked}pub const LAUNCHERS: &[Launcher] = &[\n{launchers}];\n")
+        .replace("Fused(", "(");
     let plain = format!("{COMMON}{plain}pub const CASES: &[Case] = &[\n{cases}];\n")
+        .replace("(fuse)]", "]")
         .replace("#[puna::kernel]", "")
         .replace("#[puna::func]", "")
         .replace(", puna::Value)]", ")]");

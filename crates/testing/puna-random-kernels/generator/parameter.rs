@@ -23,6 +23,10 @@ enum Role {
     Bins {
         count: usize,
     },
+    /// A table of the launch's rank, each of whose extents is over twice the launch's greatest.
+    Field,
+    /// An `Append`.
+    List,
 }
 
 #[derive(Clone)]
@@ -37,11 +41,15 @@ pub struct ParameterList {
     /// The extents of the frame, unless it is an item kernel.
     frame: Option<Vec<usize>>,
     all: Vec<KernelParameter>,
+    /// Whether the kernel has the option `fuse`.
+    pub fuses: bool,
+    /// Whether the CPU has to run it in groups.
+    pub is_grouped: bool,
 }
 
 impl KernelParameter {
     fn is_written(&self) -> bool {
-        matches!(self.role, Role::Out | Role::Total(_) | Role::Bins { .. })
+        matches!(self.role, Role::Out | Role::Total(_) | Role::Bins { .. } | Role::List)
     }
 
     /// The name of its type, and what goes between the angle brackets after the element.
@@ -53,6 +61,8 @@ impl KernelParameter {
             Role::Window { radius } => ("Window", format!(", {rank}, {radius}")),
             Role::Total(name) => (name, String::new()),
             Role::Bins { .. } => ("Bins", String::new()),
+            Role::Field => ("Table", format!(", {rank}")),
+            Role::List => ("Append", String::new()),
         }
     }
 
@@ -69,6 +79,8 @@ impl KernelParameter {
             }
             Role::Total(_) => format!("problem.totals::<{element}>({number}, 1)"),
             Role::Bins { count } => format!("problem.totals::<{element}>({number}, {count})"),
+            Role::Field => format!("problem.field::<{element}, {rank}>({number})"),
+            Role::List => format!("Vec::<{element}>::new()"),
         }
     }
 }
@@ -79,6 +91,8 @@ impl ParameterList {
             rank,
             frame,
             all: vec![KernelParameter { name: "out", role: Role::Out, element: out }],
+            fuses: false,
+            is_grouped: false,
         }
     }
 
@@ -86,8 +100,12 @@ impl ParameterList {
         self.all.push(KernelParameter { name, role: Role::In, element });
     }
 
+    pub fn add_list(&mut self) {
+        self.all.push(KernelParameter { name: "list", role: Role::List, element: "u64" });
+    }
+
     pub fn has_reductions(&self) -> bool {
-        self.all.iter().any(|parameter| parameter.is_written() && parameter.role != Role::Out)
+        self.all.iter().any(|parameter| matches!(parameter.role, Role::Total(_)))
     }
 
     pub fn has_window(&self) -> bool {
@@ -106,7 +124,7 @@ impl ParameterList {
             let mutability = if parameter.is_written() { "mut " } else { "" };
             list += &format!(", {mutability}{name}: {ty}<{element}{rest}>");
         }
-        format!("#[puna::kernel]\nfn random({list})")
+        format!("#[puna::kernel{}]\nfn random({list})", if self.fuses { "(fuse)" } else { "" })
     }
 
     /// A function, on one line, that launches the kernel and returns what it wrote.
@@ -116,6 +134,12 @@ impl ParameterList {
         for (number, parameter @ KernelParameter { name, role, .. }) in self.all.iter().enumerate()
         {
             let contents = parameter.contents(number, self.rank);
+            if *role == Role::List {
+                buffers += &format!("let mut {name} = List::new(queue, problem)?; ");
+                arguments += &format!(", (&mut {name}.room, &mut {name}.length)");
+                results += &format!("({name:?}, {name}.sorted(queue)?), ");
+                continue;
+            }
             buffers += &format!("let mut {name} = upload(queue, &{contents})?; ");
             arguments += &match role {
                 Role::Window { .. } => format!(", (&{name}, border(problem))"),
@@ -129,8 +153,8 @@ impl ParameterList {
         format!(
             "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Written> {{ \
              let extents = problem.extents::<{}>(); {buffers}\
-             queue.launch(extents, random(problem.program{arguments}))?; Ok(vec![{results}]) }}",
-            self.rank
+             start(queue, problem, extents, random(problem.program{arguments}), {})?; Ok(vec![{results}]) }}",
+            self.rank, self.is_grouped
         )
     }
 
@@ -146,7 +170,9 @@ impl ParameterList {
                 _ if parameter.is_written() => format!(", {ty}(&mut {name})"),
                 _ => format!(", {ty}(&{name})"),
             };
-            if parameter.is_written() {
+            if *role == Role::List {
+                results += &format!("({name:?}, {{ {name}.sort(); {name} }}), ");
+            } else if parameter.is_written() {
                 results += &format!("({name:?}, bits(&{name}.elements)), ");
             }
         }
@@ -167,6 +193,11 @@ impl Generator {
     pub fn add_table(&mut self, parameters: &mut ParameterList) {
         let (role, element) = (Role::Table { rank: 1 + self.below(2) }, self.element());
         parameters.all.push(KernelParameter { name: "table", role, element });
+    }
+
+    pub fn add_field(&mut self, parameters: &mut ParameterList) {
+        let element = self.pick(INTEGERS);
+        parameters.all.push(KernelParameter { name: "field", role: Role::Field, element });
     }
 
     pub fn add_window(&mut self, parameters: &mut ParameterList) {
@@ -226,7 +257,7 @@ impl Generator {
         places.iter().map(|place| (self.place(place, 0), place.ty)).collect()
     }
 
-    /// Statements that add to each reduction. What they add depends on `seed`, a `u64`.
+    /// Statements that add to each reduction and list. What they add depends on `seed`, a `u64`.
     pub fn contributions(&mut self, parameters: &ParameterList, seed: &str) -> String {
         let mut text = String::new();
         for &KernelParameter { name, role, element } in &parameters.all {
@@ -236,6 +267,13 @@ impl Generator {
                 Role::Bins { count } => {
                     let count = count + usize::from(self.may_fail && self.one_in(4));
                     format!("({} + {seed} as usize) % {count}, ", self.expression("usize", 0))
+                }
+                Role::List => {
+                    let pushes = (0..2).map(|k| {
+                        format!("if ({seed} >> {k}) % 3 == 0 {{ {name}.push(i, {seed} + {k}); }}\n")
+                    });
+                    text.extend(pushes);
+                    continue;
                 }
                 _ => continue,
             };

@@ -74,6 +74,8 @@ pub struct Generator {
     pub may_fail: bool,
     /// Whether to write only operations of an instruction or two.
     pub is_light: bool,
+    /// Whether the function has the option `fuse`.
+    pub fuses: bool,
     /// What leaves the function early, if anything may.
     pub exit: Option<String>,
     pub author: Author,
@@ -94,6 +96,7 @@ impl Generator {
             watched: None,
             may_fail: false,
             is_light: false,
+            fuses: false,
             exit: None,
             author: Author::Module,
             fragments: Vec::new(),

@@ -6,6 +6,7 @@
 
 mod failure;
 mod frame;
+mod fused;
 mod parameters;
 mod problem;
 mod sample;
@@ -26,6 +27,7 @@ include!(concat!(env!("OUT_DIR"), "/export.rs"));
 )]
 mod plain {
     use crate::frame::*;
+    use crate::fused::*;
     use crate::parameters::*;
     use crate::*;
     include!(concat!(env!("OUT_DIR"), "/plain.rs"));
@@ -43,7 +45,15 @@ pub enum Purpose {
     Frames,
     /// The paths for kernels that do little but move memory, such as a GPU's packs.
     Light,
+    /// The CPU's grouped form, and `fuse`. Its argument `program` is [`RISKS`] times the number of an item, plus the
+    /// number of a place at which that item fails if it gets there.
+    Groups,
+    /// The same in a frame's phase.
+    GroupedPhases,
 }
+
+/// How many numbers the places have at which a grouped kernel can fail. None has the number zero.
+pub const RISKS: u32 = 4;
 
 /// One random kernel.
 #[derive(Debug)]

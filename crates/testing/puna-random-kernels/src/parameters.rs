@@ -40,6 +40,10 @@ impl<const D: usize> Item<D> {
         linear(self.index, self.extents)
     }
 
+    pub fn coordinates(self) -> [usize; D] {
+        self.index
+    }
+
     pub fn local_linear(self) -> usize {
         self.slot
     }
@@ -78,6 +82,19 @@ pub struct Sum<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Min<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Max<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Bins<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Append<'a, T>(pub &'a mut Vec<T>);
+
+impl<T, const D: usize> Table<'_, T, D> {
+    pub fn extents(&self) -> [usize; D] {
+        self.0.extents
+    }
+}
+
+impl<T> Append<'_, T> {
+    pub fn push<const D: usize>(&mut self, _: Item<D>, value: T) {
+        self.0.push(value);
+    }
+}
 
 impl<T, const D: usize> Index<Item<D>> for In<'_, T, D> {
     type Output = T;

@@ -75,6 +75,12 @@ impl Problem {
         self.grid(parameter, self.extents().map(|extent| extent + 2 * margin))
     }
 
+    /// The same for a table that can be read at twice any coordinate of an item, and 16 further.
+    pub fn field<T: Sample, const D: usize>(&self, parameter: u64) -> Grid<T, D> {
+        let greatest = self.extents::<D>().into_iter().fold(0, usize::max);
+        self.grid(parameter, [2 * greatest + 16; D])
+    }
+
     /// The same for a reduction. They are small whole numbers, so that a sum of floats stays exact.
     pub fn totals<T: OutputSample>(&self, parameter: u64, count: usize) -> Grid<T, 1> {
         let elements = self.draws(parameter, count).map(|draw| T::from_byte(draw as i8)).collect();

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use puna::prelude::*;
 use puna::{Element, ErrorKind};
 use puna_random_kernels::{
-    Case, Grid, ItemFailure, Problem, Purpose, Sample, Written, marked_source,
+    Case, Grid, ItemFailure, Problem, Purpose, RISKS, Sample, Written, marked_source,
 };
 
 use crate::TestResult;
@@ -37,6 +37,53 @@ const TINY: [usize; 2] = [2, 1];
 const LARGE: [usize; 2] = [67, 1028];
 /// A launch in which any item fails shows no values, so a program that may fail also runs this many items alone.
 const LONE_ITEMS: u64 = 48;
+
+/// Rows with a group of every width and a tail, even within a window's rim; several tiles; and rows for the narrowest group.
+const GROUPED: [[usize; 2]; 3] = [[5, 64 + 32 + 16 + 8 + 5], [33, 131], [9, 13]];
+/// A launch with groups, and one so small that it runs item by item.
+const AT_RISK: [[usize; 2]; 2] = [[5, 37], [2, 7]];
+/// How many items of a grouped kernel meet each of its risks in turn.
+const ITEMS_AT_RISK: u32 = 6;
+/// The most elements that a kernel appends for each item, on average.
+const MOST_PUSHES: usize = 32;
+
+/// The arguments of an `Append`.
+struct List {
+    room: Buffer<u64>,
+    length: Buffer<u32>,
+}
+
+impl List {
+    fn new(queue: &Queue, problem: &Problem) -> puna::Result<Self> {
+        let [items] = problem.extents();
+        Ok(Self { room: queue.alloc(MOST_PUSHES * items)?, length: queue.upload(&[0])? })
+    }
+
+    fn sorted(&self, queue: &Queue) -> puna::Result<Vec<u64>> {
+        let length = queue.download(&self.length)?[0] as usize;
+        let mut elements = queue.download(self.room.slice(..length)?)?;
+        elements.sort_unstable();
+        Ok(elements)
+    }
+}
+
+/// Launches `call`. One thread takes all of a small launch, which the CPU might cut into shares that fill no group.
+fn start<K: puna::__kernel::Kernel<D>, const D: usize>(
+    queue: &Queue,
+    problem: &Problem,
+    extents: [usize; D],
+    call: puna::Call<'_, K, D>,
+    is_grouped: bool,
+) -> puna::Result<()> {
+    if !is_grouped {
+        return queue.launch(extents, call);
+    }
+    assert_eq!(call.why_ungrouped()?, None, "the kernel is there to be grouped");
+    match queue.device().frame_spec(puna::Executor::Serial, extents) {
+        Ok(serial) if problem.shape != ALIGNED => queue.launch(serial, call),
+        _ => queue.launch(extents, call),
+    }
+}
 
 fn upload<T: Element, const D: usize>(
     queue: &Queue,
@@ -88,6 +135,7 @@ impl RandomKernel {
                 whole.chain(lone).collect()
             }
             Purpose::Frames => [ALIGNED, TINY].map(|shape| self.problem(shape)).to_vec(),
+            Purpose::Groups | Purpose::GroupedPhases => return self.grouped_problems(),
             Purpose::Light => [ALIGNED, RAGGED, TINY].map(|shape| self.problem(shape)).to_vec(),
         };
         if self.case.has_window {
@@ -97,6 +145,25 @@ impl RandomKernel {
         }
         problems.extend((self.case.purpose == Purpose::Light).then(|| self.problem(LARGE)));
         problems
+    }
+
+    fn grouped_problems(self) -> Vec<Problem> {
+        let whole = [ALIGNED].into_iter().chain(GROUPED).zip(0..);
+        let whole =
+            whole.map(|(shape, number)| Problem { program: RISKS * number, ..self.problem(shape) });
+        let at_risk = AT_RISK.into_iter().flat_map(|shape @ [rows, columns]| {
+            let item =
+                move |number: u32| (2 * columns as u32 + 5 * number) % (rows * columns) as u32;
+            let programs = (0..ITEMS_AT_RISK)
+                .flat_map(move |number| (1..RISKS).map(move |risk| RISKS * item(number) + risk));
+            programs.map(move |program| Problem { program, ..self.problem(shape) })
+        });
+        let borders = puna_random_kernels::Border::ALL.into_iter().cycle();
+        whole
+            .chain(at_risk)
+            .zip(borders)
+            .map(|(problem, border)| Problem { border, ..problem })
+            .collect()
     }
 
     pub fn compare_all(self, device: &Device) -> TestResult {
@@ -115,6 +182,13 @@ impl RandomKernel {
         match ((self.case.run)(problem), (self.launcher)(&device.queue()?, problem)) {
             (Ok(expected), Ok(found)) => {
                 for ((name, expected), (_, found)) in expected.iter().zip(&found) {
+                    if expected.len() != found.len() {
+                        return disagree(
+                            &format!("the length of `{name}`"),
+                            &expected.len(),
+                            &found.len(),
+                        );
+                    }
                     if let Some(at) = (0..expected.len()).find(|&at| expected[at] != found[at]) {
                         return disagree(
                             &format!("the bits of `{name}[{at}]`"),
