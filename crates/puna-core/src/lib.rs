@@ -28,6 +28,7 @@ pub mod hal;
 pub mod internal;
 pub mod interop;
 mod memory;
+mod profile;
 mod queue;
 mod runtime;
 mod schedule;
@@ -44,6 +45,7 @@ pub use frame::{Executor, FrameSpec};
 pub use memory::{
     AllocRequest, Allocator, Block, Buffer, HostBuffer, MemoryLocation, View, ViewMut,
 };
+pub use profile::{Profile, ProfileRow};
 pub use queue::{DownloadFuture, HostOperands, Operands, Priority, Queue, QueueId, QueueOptions};
 pub use si::Si;
 

@@ -89,8 +89,8 @@ pub use puna_core::{
     AllocRequest, Allocator, Api, Block, Buffer, Device, DeviceKind, Discovery, DownloadFuture,
     DriverStatus, Error, ErrorKind, Event, EventFuture, Executor, FrameSpec, HostBuffer,
     HostOperands, IntoExtents, IntoRanges, KernelFailure, MemoryLocation, OneAxisMore, Operands,
-    PerDevice, Pod, Priority, Properties, Queue, QueueId, QueueOptions, Result, Si, View, ViewMut,
-    Zeroable, interop, pad_to_alignment,
+    PerDevice, Pod, Priority, Profile, ProfileRow, Properties, Queue, QueueId, QueueOptions,
+    Result, Si, View, ViewMut, Zeroable, interop, pad_to_alignment,
 };
 pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]

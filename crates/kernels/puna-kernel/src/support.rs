@@ -3,6 +3,7 @@
 pub use bytemuck::{Pod, Zeroable};
 pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
+pub use crate::__puna_levels as levels;
 pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Output, Type, Words};
 pub use crate::lang::array::elements;
@@ -23,6 +24,9 @@ pub use crate::lang::print::print;
 pub use crate::lang::span::trusted;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
+pub use crate::launch::cpu::levels::Levels;
+pub use crate::launch::cpu::piece::{OutputRow, PieceLoop, WorkerState, run_row, run_rows};
+pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;

@@ -100,12 +100,14 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
         {
             #cpu_attributes #cpu_signature #cpu
 
+            #support::levels!();
             struct __Kernel<#(#marker_generics),*>(::core::marker::PhantomData<(#(#type_arguments,)*)>);
             // SAFETY: `run` and `describe` come from one body, and the cache belongs to this kernel alone.
             #quiet
             unsafe impl<#generics> #support::Kernel<#rank> for __Kernel<#(#arguments),*> #bounds {
                 type Work = #work;
                 type Parameters = #parameters;
+                type Levels = __loops::Levels;
                 const NAMES: &'static [&'static str] = &[#(#labels),*];
 
                 #[inline(always)]

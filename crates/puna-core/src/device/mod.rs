@@ -20,6 +20,7 @@ use crate::hal::{Backend, Capabilities, Driver, Engine, Stream, StreamOptions};
 use crate::internal::Mutex;
 use crate::interop::NativeDevice;
 use crate::memory::Allocators;
+use crate::profile::Recorder;
 use crate::runtime::{exit, reaper};
 use crate::schedule::{Dependency, Mark, Passing, Timeline};
 use crate::{Error, Event, Queue, QueueId, QueueOptions, Result};
@@ -255,7 +256,13 @@ impl Device {
     }
 
     #[track_caller]
-    pub(crate) fn open_timeline(&self, options: StreamOptions) -> Result<Arc<Timeline>> {
+    pub(crate) fn open_timeline(
+        &self,
+        mut options: StreamOptions,
+        profile: Option<&crate::Profile>,
+    ) -> Result<Arc<Timeline>> {
+        let recorder = Recorder::new(self, profile)?;
+        options.timing |= recorder.is_some();
         let stream = match self.engine() {
             Engine::Cpu(_) => None,
             Engine::Native(driver) => Some(match self.take_idle_stream(options) {
@@ -263,7 +270,7 @@ impl Device {
                 None => (self.call_backend(|_| driver.create_stream(options))?, options),
             }),
         };
-        let timeline = Timeline::new(self.clone(), stream);
+        let timeline = Timeline::new(self.clone(), stream, recorder);
         timeline.trace_opening();
         self.0.queues.lock().open.insert(timeline.id(), timeline.clone());
         Ok(timeline)

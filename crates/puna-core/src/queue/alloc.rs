@@ -183,4 +183,8 @@ impl Command for Free {
     fn survives_failure(&self) -> bool {
         true
     }
+
+    fn profile_name(&self, _: Label) -> Option<&'static str> {
+        None
+    }
 }

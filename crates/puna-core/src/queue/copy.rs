@@ -1,6 +1,7 @@
 //! Copies and fills, and the route that each takes.
 
 use crate::internal::{Binding, Record};
+use crate::profile::Recorder;
 use crate::schedule::Label;
 use crate::transfer::{
     CopyCommand, FillCommand, FillPattern, Plan, TransferEnd, copy_on_host, fill_on_host,
@@ -199,7 +200,10 @@ impl Queue {
         if self.is_blocking() {
             self.timeline().check_can_wait(u64::MAX)?;
         }
-        let helper = device.queue()?;
+        let profile = self.timeline().recorder.as_ref().and_then(Recorder::own).cloned();
+        let mut options = crate::QueueOptions::new();
+        options.profile = profile;
+        let helper = device.queue_with(options)?;
         helper.timeline().make_helper();
         helper.wait_event(&self.record())?;
         work(&helper)?;

@@ -102,7 +102,7 @@ impl Queue {
         let allocators = options.checked_allocators(device)?;
         threads::start_residents()?;
         Ok(Self(Arc::new(QueueState {
-            timeline: device.open_timeline(options.stream)?,
+            timeline: device.open_timeline(options.stream, options.profile.as_ref())?,
             pace: if options.blocking { Pace::Waits } else { Pace::RunsAhead },
             timing: options.stream.timing,
             depth: options.depth as u64,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::hal::StreamOptions;
 use crate::memory::Allocators;
-use crate::{Allocator, Device, Error, Result};
+use crate::{Allocator, Device, Error, Profile, Result};
 
 /// Whose work a device starts first when several queues have some. It is a hint, which CUDA, HIP
 /// and some OpenCL drivers take.
@@ -35,6 +35,7 @@ pub struct QueueOptions {
     pub(super) stream: StreamOptions,
     pub(super) depth: usize,
     pub(super) staging_bytes: usize,
+    pub(super) profile: Option<Profile>,
     allocators: Vec<Arc<dyn Allocator>>,
 }
 
@@ -46,6 +47,7 @@ impl QueueOptions {
             stream: StreamOptions::default(),
             depth: 1024,
             staging_bytes: 256 << 20,
+            profile: None,
             allocators: Vec::new(),
         }
     }
@@ -66,6 +68,11 @@ impl QueueOptions {
     pub fn timing(mut self, timing: bool) -> Self {
         self.stream.timing = timing;
         self
+    }
+
+    /// Adds the count and time of each of the queue's kernels, copies and fills to `profile`.
+    pub fn profile(self, profile: &Profile) -> Self {
+        Self { profile: Some(profile.clone()), ..self }
     }
 
     /// How many unfinished operations make a producer wait: 1,024 by default. Tasks never wait.

@@ -162,6 +162,8 @@ impl Timeline {
             })
             .collect();
         drop(ledger);
+        // An epilogue may hold fences.
+        let _call = driver_call();
         for (number, epilogue) in due {
             epilogue
                 .finish(!self.has_failed(number) && aborted.is_none_or(|first| number <= first));

@@ -279,7 +279,11 @@ impl Timeline {
             Engine::Native(_) => &OneThread,
         };
         let _span = self.running(number, label);
+        let timed = self.recorder.as_ref().map(|recorder| (recorder, Instant::now()));
         self.fail_if(number, label, contain(ErrorKind::KernelAborted, label.name, || job(workers)));
+        if let Some((recorder, start)) = timed {
+            recorder.add(label.name, start.elapsed());
+        }
     }
 
     /// Runs `code`. On a failed timeline it only drops it, as carefully, since its destructors are the

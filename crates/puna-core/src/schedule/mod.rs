@@ -63,6 +63,7 @@ mod stream;
 mod submit;
 mod task_context;
 mod timeline;
+mod timing;
 mod trace;
 mod wait;
 

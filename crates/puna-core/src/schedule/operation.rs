@@ -47,6 +47,11 @@ pub(crate) trait Command: Send + 'static {
         None
     }
 
+    /// What a profile calls it, unless profiles leave it out.
+    fn profile_name(&self, label: Label) -> Option<&'static str> {
+        Some(label.name)
+    }
+
     /// What the host has to do once the command has ended.
     fn epilogue(&self) -> Option<Arc<Epilogue>> {
         None

@@ -17,7 +17,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::complete::{Note, ticket};
-use super::{Command, Dependency, Epilogue, Label, Stamp, Timeline, Work, trace};
+use super::{Command, Dependency, Epilogue, Label, Stamp, Timeline, Work, timing, trace};
 use crate::hal::{Address, Fence, Stream, StreamOptions};
 use crate::runtime::exit::{DriverCall, driver_call};
 use crate::runtime::sync::{AtomicU64, Mutex, MutexGuard, Ordering};
@@ -136,19 +136,27 @@ impl Timeline {
         command: &mut dyn Command,
     ) {
         let span = self.issuing(number, label);
-        let (mut note, mut epilogue, mut traced) = (None, None, None);
+        let (mut note, mut epilogues, mut traced) = (None, [None, None], None);
         if !self.has_failed(number) || command.survives_failure() {
             // A call that blocks keeps the stream locked. Fencing the earlier work first lets its waiters
             // finish without the stream.
             if let Some(mut ledger) = command.may_block().then(|| self.lock_ledger()).flatten() {
                 self.place_fence(&mut ledger);
             }
-            // SAFETY: the operation was admitted with its bindings, and is next in order.
-            let outcome =
-                self.with_stream(|stream| unsafe { command.issue(stream, ticket(number)) });
+            // SAFETY: the operation was admitted with its bindings, and is next in order. A stream with a recorder
+            // was made for timing.
+            let outcome = self.with_stream(|stream| unsafe {
+                match &self.recorder {
+                    None => command.issue(stream, ticket(number)),
+                    Some(recorder) => {
+                        timing::issue_timed(command, stream, ticket(number), (recorder, label))
+                            .map(|timed| epilogues[0] = timed)
+                    }
+                }
+            });
             self.fail_if(number, label, outcome);
             traced = trace::followed(&span, label);
-            epilogue = command.epilogue();
+            epilogues[1] = command.epilogue();
             note = command.as_launch().map(|launch| {
                 let (_function, sites) = (launch.function.clone(), launch.abort_sites);
                 if let Some(native) = self.native.as_ref().filter(|_| !sites.is_empty()) {
@@ -159,7 +167,7 @@ impl Timeline {
         }
         if let Some(mut ledger) = self.lock_ledger() {
             ledger.notes.extend(note);
-            if let Some(epilogue) = epilogue {
+            for epilogue in epilogues.into_iter().flatten() {
                 ledger.add_epilogue(number, epilogue);
             }
             self.count_issued(&mut ledger, number, wants_fence, traced);

@@ -9,6 +9,7 @@ use super::progress::Progress;
 use super::stream::DriverStream;
 use super::{Label, Mark};
 use crate::hal::{Stream, StreamOptions};
+use crate::profile::Recorder;
 use crate::runtime::reaper;
 use crate::runtime::sync::{AtomicU64, Mutex, Ordering, OwnLine};
 use crate::{Device, Error, QueueId, Result};
@@ -23,6 +24,7 @@ pub(crate) struct Timeline {
     failure: Mutex<Option<Error>>,
     /// It does a copy or fill for another device's queue, which takes on its failure and reports it.
     is_helper: AtomicBool,
+    pub(crate) recorder: Option<Recorder>,
     /// The driver's stream, unless the device is a CPU.
     pub(super) native: Option<DriverStream>,
     pub(super) lane: OwnLine<Mutex<Lane>>,
@@ -64,6 +66,7 @@ impl Timeline {
     pub(crate) fn new(
         device: Device,
         stream: Option<(Box<dyn Stream>, StreamOptions)>,
+        recorder: Option<Recorder>,
     ) -> Arc<Self> {
         Arc::new(Self {
             id: QueueId::fresh(),
@@ -71,6 +74,7 @@ impl Timeline {
             failed_from: AtomicU64::new(NEVER),
             failure: Mutex::new(None),
             is_helper: AtomicBool::new(false),
+            recorder,
             native: stream.map(|(stream, options)| DriverStream::new(stream, options)),
             lane: OwnLine::default(),
             submitted: OwnLine::default(),

@@ -40,22 +40,22 @@ impl<const N: usize> Offset<N> {
 }
 
 impl<const N: usize> Drop for Offset<N> {
-    /// Inlined and by value, so that the guard's address is never taken and it need not be in memory.
+    /// One call with numbers for arguments. LLVM inlines no more than that into a cleanup, and a guard whose address is
+    /// taken would be stored for every item.
     #[inline(always)]
     fn drop(&mut self) {
-        for axis in 0..N {
-            add_offset(3 - N + axis, self.0[axis]);
-        }
+        let along = |back: usize| if back < N { self.0[N - 1 - back] } else { 0 };
+        add_offset(along(2), along(1), along(0));
     }
 }
 
 #[cold]
 #[inline(never)]
-fn add_offset(axis: usize, distance: usize) {
-    let mut trail = TRAIL.get();
-    let offset = trail.offset.get_or_insert_default();
-    offset[axis] = offset[axis].wrapping_add(distance);
-    TRAIL.set(trail);
+fn add_offset(planes: usize, rows: usize, columns: usize) {
+    let trail = TRAIL.get();
+    let [z, y, x] = trail.offset.unwrap_or_default();
+    let offset = [z.wrapping_add(planes), y.wrapping_add(rows), x.wrapping_add(columns)];
+    TRAIL.set(Trail { offset: Some(offset), ..trail });
 }
 
 /// The first item of a row or a frame, in a launch with these extents.

@@ -104,6 +104,8 @@ fn worded(pieces: Pieces, reported: &[Reported]) -> String {
     Wording::Pieces(pieces.iter().map(|&piece| piece.to_owned()).collect(), is_signed).text(&bits)
 }
 
+/// The manual names it as the place for a breakpoint.
+#[inline(never)]
 fn give_up(failure: Failure) -> ! {
     if cfg!(panic = "unwind") && IS_IN_LAUNCH.get() {
         culprit::start_trail();

@@ -3,7 +3,8 @@
 //! The first launch of a kernel lowers it to a [`Program`], and the first on each device readies it there.
 //! Later launches find both without a lock, a hash or an allocation.
 
-mod cpu;
+#[expect(missing_docs, reason = "some of it is public only for generated code")]
+pub(crate) mod cpu;
 mod disk;
 mod geometry;
 mod native;
@@ -40,6 +41,8 @@ pub unsafe trait Kernel<const D: usize>: 'static {
     type Work: Work<D>;
     #[doc(hidden)]
     type Parameters: Parameter;
+    #[doc(hidden)]
+    type Levels: cpu::levels::Levels;
     #[doc(hidden)]
     const NAMES: &'static [&'static str];
 

@@ -5,7 +5,7 @@ use std::ops::Index;
 use std::panic::Location;
 
 use puna_compiler::messages::TILE_OUT_OF_BOUNDS;
-use puna_core::{View, ViewMut};
+use puna_core::{Error, ErrorKind, IntoExtents, Result, View, ViewMut};
 
 use super::{Cursor, Memory, Parameter, Region, Shape, Strided, takes_view};
 use crate::bind::Binder;
@@ -76,6 +76,53 @@ pub struct Scatter<'a, T, const D: usize = 1> {
 
 takes_view!(View for Table<T: Element, const D>);
 takes_view!(ViewMut for Scatter<T: Element, const D>);
+
+impl<'a, T: Element, const D: usize> Table<'a, T, D> {
+    /// A table of `elements`, slowest dimension first, with which the host can call a helper. A read out of bounds
+    /// then panics.
+    ///
+    /// ```
+    /// #[puna::func]
+    /// fn trace(matrix: puna::Table<f32, 2>) -> f32 {
+    ///     matrix[[0, 0]] + matrix[[1, 1]]
+    /// }
+    ///
+    /// assert_eq!(trace(puna::Table::from_slice(&[1.0, 2.0, 3.0, 4.0], [2, 2])?), 5.0);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `InvalidArgument` unless the extents hold as many elements as the slice.
+    #[track_caller]
+    pub fn from_slice(elements: &'a [T], extents: impl IntoExtents<D>) -> Result<Self> {
+        let (extents, length) = (extents.into_extents(), elements.len());
+        let count = extents.iter().try_fold(1, |count: usize, &extent| count.checked_mul(extent));
+        if D == 0 || count != Some(length) {
+            let message = format!("a table with extents {extents:?} cannot hold {length} elements");
+            return Err(Error::new(ErrorKind::InvalidArgument, message));
+        }
+        Ok(Self::dense(elements, extents))
+    }
+
+    /// The extents hold exactly the elements.
+    fn dense(elements: &'a [T], extents: [usize; D]) -> Self {
+        let strides = std::array::from_fn(|axis| {
+            extents[axis + 1..].iter().fold(1, |stride: usize, &extent| stride.wrapping_mul(extent))
+        });
+        let strided = Strided { start: Memory(elements.as_ptr().cast_mut()), strides };
+        // Only a launch looks a port up.
+        Self { region: Region { strided, extents, port: PortId(0) }, borrow: PhantomData }
+    }
+}
+
+/// As [`Table::from_slice`], in one dimension.
+impl<'a, T: Element, S: AsRef<[T]> + ?Sized> From<&'a S> for Table<'a, T> {
+    fn from(elements: &'a S) -> Self {
+        let elements = elements.as_ref();
+        Self::dense(elements, [elements.len()])
+    }
+}
 
 /// The methods that tell the size of a parameter with a `region`.
 macro_rules! sizes {

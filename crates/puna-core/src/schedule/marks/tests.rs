@@ -51,7 +51,7 @@ unsafe impl Backend for Idle {
 fn timelines(count: usize) -> Vec<Arc<Timeline>> {
     let properties = Properties::new("idle".to_owned(), DeviceKind::Cpu);
     let device = Device::register(Api::Host, 0, properties, Idle);
-    (0..count).map(|_| Timeline::new(device.clone(), None)).collect()
+    (0..count).map(|_| Timeline::new(device.clone(), None, None)).collect()
 }
 
 /// The last operation that a new one has to wait for, on each timeline.

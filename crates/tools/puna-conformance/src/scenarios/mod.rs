@@ -12,6 +12,7 @@ mod in_flight;
 mod interop;
 mod kernels;
 mod maths;
+mod profiles;
 mod queues;
 mod random;
 mod rounding;

@@ -5,7 +5,8 @@
 
 mod cache;
 pub(super) mod form;
-mod piece;
+pub(crate) mod levels;
+pub(crate) mod piece;
 mod shares;
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
 mod simd;
@@ -27,7 +28,7 @@ use crate::lang::print::Printer;
 use crate::param::Parameter;
 use shares::Shares;
 use streaming_stores::StoreStaging;
-use walk::Piece;
+pub use walk::Piece;
 
 /// How many of a kernel's `Out`s get pointers that the compiler knows to be unique.
 const LENT_OUTPUTS: usize = 4;
@@ -35,21 +36,22 @@ const LENT_OUTPUTS: usize = 4;
 const MOST_BRIEF_COST: usize = 1 << 11;
 
 /// The first element of a piece in one `Out`, and the size of an element.
-#[derive(Clone, Copy)]
-struct Output {
+#[derive(Clone, Copy, Debug)]
+pub struct Output {
     start: *mut u8,
     element: usize,
 }
 
-type LentOutputs = [Output; LENT_OUTPUTS];
+pub type LentOutputs = [Output; LENT_OUTPUTS];
 
 const NO_OUTPUTS: LentOutputs =
     [Output { start: std::ptr::dangling_mut(), element: 0 }; LENT_OUTPUTS];
 
-pub(super) struct CpuLaunch<K: Kernel<D>, const D: usize> {
+#[expect(missing_debug_implementations, reason = "it is public only for generated code")]
+pub struct CpuLaunch<K: Kernel<D>, const D: usize> {
     pub raw: <K::Parameters as Parameter>::Raw,
     pub extents: [usize; D],
-    pub ready: &'static Ready,
+    pub(super) ready: &'static Ready,
     /// The fewest items that a thread should take.
     pub least_share: usize,
 }

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 use super::form::{LEAST_GROUP, LONG_GROUP, ROW_GROUP, UNEVEN_GROUP};
+use super::levels::Levels;
 use super::walk::Piece;
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
 use crate::lang::culprit::{Offset, Origin};
@@ -15,8 +16,8 @@ use crate::launch::program::Program;
 use crate::launch::{Group, Kernel, Opened};
 use crate::param::{Cursor, Needs, Parameter};
 
-type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
-type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
+pub type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
+pub type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 
 /// Runs a piece, and returns the number of a failed check or zero.
 ///
@@ -24,7 +25,7 @@ type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 ///
 /// It is from [`best`]. The launch is running, the state is from its parameters, and nothing else runs the piece.
 /// Outputs that are given have room for its one row, and nothing else reaches them.
-pub(super) type PieceLoop<K, const D: usize> =
+pub type PieceLoop<K, const D: usize> =
     unsafe fn(&CpuLaunch<K, D>, &mut WorkerState<K, D>, &Piece<D>, Option<&LentOutputs>) -> u32;
 
 type RowLoop<K, const D: usize> = unsafe fn(
@@ -38,60 +39,36 @@ type RowLoop<K, const D: usize> = unsafe fn(
     OutputRow<'_>,
 ) -> u32;
 
-macro_rules! level {
-    ($(#[$attribute:meta])* $name:ident) => {
-        $(#[$attribute])*
-        unsafe fn $name<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
-            job: &CpuLaunch<K, D>,
-            state: &mut WorkerState<K, D>,
-            piece: &Piece<D>,
-            staged: Option<&LentOutputs>,
-        ) -> u32 {
-            $(#[$attribute])*
-            #[inline]
-            #[expect(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
-            unsafe fn row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
-                job: &CpuLaunch<K, D>,
-                state: &mut WorkerState<K, D>,
-                start: [usize; D],
-                length: usize,
-                first: OutputRow<'_>,
-                second: OutputRow<'_>,
-                third: OutputRow<'_>,
-                fourth: OutputRow<'_>,
-            ) -> u32 {
-                let rows: [*mut u8; LENT_OUTPUTS] =
-                    [first.as_mut_ptr().cast(), second.as_mut_ptr().cast(), third.as_mut_ptr().cast(), fourth.as_mut_ptr().cast()];
-                let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
-                let has_lanes = Runner::<K, D>::NEEDS.lanes;
-                let may_group = job.ready.program.may_group_phases;
-                let context = Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
-                let mut runner = Runner { job, state, start, outputs, context: &context };
-                // SAFETY: the promises of a `PieceLoop`.
-                unsafe {
-                    if const { <K::Work as Work<D>>::FRAME.is_some() } { runner.frame() } else { runner.items::<IS_GROUPED>(length) }
-                }
-                context.failed_check.get()
-            }
-            // SAFETY: the promises of a `PieceLoop`.
-            unsafe { run_rows(row::<K, D, IS_GROUPED>, job, state, piece, staged) }
+/// The body of a [`RowLoop`].
+///
+/// # Safety
+///
+/// As for a [`PieceLoop`], and `rows` are that row's part of each `Out`.
+#[inline(always)]
+pub unsafe fn run_row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
+    job: &CpuLaunch<K, D>,
+    state: &mut WorkerState<K, D>,
+    start: [usize; D],
+    length: usize,
+    [first, second, third, fourth]: [*mut MaybeUninit<u8>; LENT_OUTPUTS],
+) -> u32 {
+    let rows: [*mut u8; LENT_OUTPUTS] = [first.cast(), second.cast(), third.cast(), fourth.cast()];
+    let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
+    let has_lanes = Runner::<K, D>::NEEDS.lanes;
+    let may_group = job.ready.program.may_group_phases;
+    let context =
+        Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
+    let mut runner = Runner { job, state, start, outputs, context: &context };
+    // SAFETY: the promises of a `PieceLoop`.
+    unsafe {
+        if const { <K::Work as Work<D>>::FRAME.is_some() } {
+            runner.frame()
+        } else {
+            runner.items::<IS_GROUPED>(length)
         }
-    };
+    }
+    context.failed_check.get()
 }
-
-level!(portable);
-level!(
-    #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-    avx2
-);
-level!(
-    #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
-    #[target_feature(
-        enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,bmi1,bmi2,lzcnt,popcnt"
-    )]
-    avx512
-);
 
 /// The form that suits this CPU. The widest vectors repay only kernels that compute more than they load.
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
@@ -100,15 +77,15 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
     use super::simd::{LEVEL, Level};
     if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
         match *LEVEL {
-            Level::Avx512 => return avx512::<K, D, true>,
-            Level::Avx2 => return avx2::<K, D, true>,
+            Level::Avx512 => return K::Levels::avx512::<K, D, true>(),
+            Level::Avx2 => return K::Levels::avx2::<K, D, true>(),
             Level::Sse2 => {}
         }
     }
     match *LEVEL {
-        Level::Avx512 if program.summary.prefers_wide_vectors => avx512::<K, D, false>,
-        Level::Avx512 | Level::Avx2 => avx2::<K, D, false>,
-        Level::Sse2 => portable::<K, D, false>,
+        Level::Avx512 if program.summary.prefers_wide_vectors => K::Levels::avx512::<K, D, false>(),
+        Level::Avx512 | Level::Avx2 => K::Levels::avx2::<K, D, false>(),
+        Level::Sse2 => K::Levels::portable::<K, D, false>(),
     }
 }
 
@@ -116,9 +93,9 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
 #[inline]
 pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop<K, D> {
     if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
-        return portable::<K, D, true>;
+        return K::Levels::portable::<K, D, true>();
     }
-    portable::<K, D, false>
+    K::Levels::portable::<K, D, false>()
 }
 
 /// `row` comes as a pointer so that LLVM inlines it, and not rustc, which would forget that its parameters are unique.
@@ -127,7 +104,7 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
 ///
 /// As for a [`PieceLoop`], and the CPU has the level of `row`.
 #[inline(always)]
-unsafe fn run_rows<K: Kernel<D>, const D: usize>(
+pub unsafe fn run_rows<K: Kernel<D>, const D: usize>(
     row: RowLoop<K, D>,
     job: &CpuLaunch<K, D>,
     state: &mut WorkerState<K, D>,

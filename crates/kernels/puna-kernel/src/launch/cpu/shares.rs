@@ -36,10 +36,23 @@ impl Shares<'_> {
     /// Runs `units` items or frames on as many threads as they can keep busy.
     #[inline]
     pub fn divide(&self, workers: &dyn Workers, units: usize, least_items: usize) -> Result<()> {
-        let outcome = self.run_all(workers, units, least_items);
-        if let Some(printer) = self.printer {
-            printer.finish();
+        match self.printer {
+            None => self.run_all(workers, units, least_items),
+            Some(printer) => self.run_printing(printer, workers, units, least_items),
         }
+    }
+
+    #[cold]
+    fn run_printing(
+        &self,
+        printer: &Arc<Printer>,
+        workers: &dyn Workers,
+        units: usize,
+        least_items: usize,
+    ) -> Result<()> {
+        let run = &|units, is_alone| printer.serve(|| (self.run)(units, is_alone));
+        let outcome = Shares { run, ..*self }.run_all(workers, units, least_items);
+        printer.finish();
         outcome
     }
 
@@ -82,9 +95,7 @@ impl Shares<'_> {
 
     #[inline]
     fn run_one(&self, units: Range<usize>, is_alone: bool) -> Result<()> {
-        let items = || (self.run)(units.clone(), is_alone);
-        let run =
-            || failure::catch(|| self.printer.map_or_else(items, |printer| printer.serve(items)));
+        let run = || failure::catch(|| (self.run)(units.clone(), is_alone));
         match stack::with_room(self.stack_need, run)? {
             Ok(0) => Ok(()),
             Ok(check) => Err(self.error_of_check(check)),

@@ -8,7 +8,7 @@ const TILE: [usize; 2] = [32, 128];
 
 /// One frame, or the same run of items in each of some consecutive rows.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Piece<const D: usize> {
+pub struct Piece<const D: usize> {
     /// The index of its first item.
     pub start: [usize; D],
     pub length: usize,
