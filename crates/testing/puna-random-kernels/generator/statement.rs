@@ -37,7 +37,9 @@ impl Generator {
             4..9 => self.assignment(),
             9 if self.may_fail => {
                 let test = self.expression("bool", 1);
-                format!("assert!({test} || trace % 8 > 0, \"the trace is {{}}\", trace % 1000);\n")
+                format!(
+                    "assert!({test} || trace % 8 > 0, \"the trace is {{}}, or {{:e}} and {{trace:#x}}\", trace % 1000, trace as f32);\n"
+                )
             }
             9 => self.double_assignment(),
             10 | 11 => self.jump(),

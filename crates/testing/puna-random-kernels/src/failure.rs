@@ -1,6 +1,7 @@
 //! Panics of plain Rust, as the failures that a launch should report for them.
 
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
@@ -11,6 +12,8 @@ pub struct ItemFailure {
     pub line: u32,
     /// The message, in puna's words.
     pub message: String,
+    /// The coordinates of its item, or of the items of its frame.
+    pub place: Vec<Range<usize>>,
 }
 
 thread_local! {
@@ -18,9 +21,11 @@ thread_local! {
     static CAUGHT: RefCell<Vec<ItemFailure>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Calls `run` with each of `units`, even after it has panicked with some.
-pub(crate) fn catch_each<T>(
-    units: impl Iterator<Item = T>,
+/// Calls `run` with each of `units`, even after it has panicked with some. Each comes with its first item, and
+/// has `size` items.
+pub(crate) fn catch_each<T, const D: usize>(
+    units: impl Iterator<Item = ([usize; D], T)>,
+    size: [usize; D],
     mut run: impl FnMut(T),
 ) -> Result<(), Vec<ItemFailure>> {
     // Only a hook learns where a panic happened.
@@ -32,7 +37,7 @@ pub(crate) fn catch_each<T>(
                 Some(place) => {
                     let message = in_punas_words(info.payload_as_str().unwrap_or_default());
                     CAUGHT.with_borrow_mut(|all| {
-                        all.push(ItemFailure { line: place.line(), message })
+                        all.push(ItemFailure { line: place.line(), message, place: Vec::new() })
                     });
                 }
                 None => usual(info),
@@ -40,7 +45,12 @@ pub(crate) fn catch_each<T>(
         }));
     });
     IS_CATCHING.set(true);
-    units.for_each(|unit| drop(panic::catch_unwind(AssertUnwindSafe(|| run(unit)))));
+    for (origin, unit) in units {
+        if panic::catch_unwind(AssertUnwindSafe(|| run(unit))).is_err() {
+            let place = Vec::from_iter((0..D).map(|axis| origin[axis]..origin[axis] + size[axis]));
+            CAUGHT.with_borrow_mut(|all| all.last_mut().expect("the hook has run").place = place);
+        }
+    }
     IS_CATCHING.set(false);
     let failures = CAUGHT.take();
     if failures.is_empty() { Ok(()) } else { Err(failures) }

@@ -36,10 +36,10 @@ pub fn each_frame<const D: usize>(
             slot,
         });
         let live = items.filter(|item| (0..D).all(|axis| item.index[axis] < extents[axis]));
-        Frame { origin, size, live: live.collect() }
+        (origin, Frame { origin, size, live: live.collect() })
     };
     let counts = std::array::from_fn(|axis| extents[axis].div_ceil(size[axis]));
-    catch_each(indices(counts).map(frame), kernel)
+    catch_each(indices(counts).map(frame), size, kernel)
 }
 
 macro_rules! ranks {

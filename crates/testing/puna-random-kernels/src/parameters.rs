@@ -71,7 +71,11 @@ pub fn each_item<const D: usize>(
     extents: [usize; D],
     kernel: impl FnMut(Item<D>),
 ) -> Result<(), Vec<ItemFailure>> {
-    catch_each(indices(extents).map(|index| Item { index, extents, slot: 0 }), kernel)
+    catch_each(
+        indices(extents).map(|index| (index, Item { index, extents, slot: 0 })),
+        [1; D],
+        kernel,
+    )
 }
 
 pub struct In<'a, T, const D: usize>(pub &'a Grid<T, D>);

@@ -211,7 +211,12 @@ impl RandomKernel {
     }
 }
 
-fn is_report_of(error: &puna::Error, ItemFailure { line, message }: &ItemFailure) -> bool {
+fn is_report_of(error: &puna::Error, ItemFailure { line, message, place }: &ItemFailure) -> bool {
     let end = format!("marked.rs:{line}: {message}");
-    error.kind() == ErrorKind::KernelAborted && error.message().ends_with(&end)
+    let index = error.kernel_failure().and_then(|at| at.item.as_ref().or(at.frame_origin.as_ref()));
+    let is_there =
+        |index: &Vec<usize>| place.iter().zip(index).all(|(along, at)| along.contains(at));
+    error.kind() == ErrorKind::KernelAborted
+        && error.message().ends_with(&end)
+        && index.is_some_and(is_there)
 }
