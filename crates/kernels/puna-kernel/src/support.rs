@@ -7,13 +7,15 @@ pub use crate::__puna_levels as levels;
 pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Output, Type, Words};
 pub use crate::lang::array::elements;
+pub use crate::lang::bends::{are_natural, divisor, is_steady, sides};
 pub use crate::lang::culprit::Offset;
 pub use crate::lang::failure::{abort, abort_with, message, step};
 pub use crate::lang::format::{format, formatted, shown};
 pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
 pub use crate::lang::group::{
-    Kept, Pauses, VECTOR_LANES, duplicate, ends, in_vectors, vector_lanes,
+    Kept, Pauses, Shared, VECTOR_LANES, duplicate, ends, has_failed, in_vectors, keep_apart,
+    vector_lanes,
 };
 pub use crate::lang::index::{at, reach};
 pub use crate::lang::item::Work;
@@ -22,13 +24,15 @@ pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op,
 pub use crate::lang::order::order;
 pub use crate::lang::print::print;
 pub use crate::lang::span::trusted;
+pub use crate::lang::stage::Stage;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
+pub use crate::lang::truncate::truncated;
 pub use crate::launch::cpu::levels::Levels;
 pub use crate::launch::cpu::piece::{OutputRow, PieceLoop, WorkerState, run_row, run_rows};
 pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs};
-pub use crate::param::{Argument, Cons, Cursor, Needs, Nil, Parameter, Shape};
+pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
     Hidden, Marked, Probe, constant, function, identify, identify_passed, marked, probe, unmarked,
@@ -53,7 +57,7 @@ pub mod methods {
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};
-    pub use crate::lang::span::ArraySpan as _;
+    pub use crate::lang::span::{ArraySpan as _, Unstaged as _};
     pub use crate::lang::storage::{Lend as _, LendValue as _};
     pub use crate::twin::name::{ProbeConstant as _, ProbeUnusable as _};
 }

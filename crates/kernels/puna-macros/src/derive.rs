@@ -239,8 +239,8 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
-            unsafe fn end_item(state: &mut Self::State, lane: usize) {
-                unsafe { <#list as #support::Parameter>::end_item(state, lane) }
+            unsafe fn end_item(state: &mut Self::State, lane: usize, hands: &mut &[*mut #support::Hand]) {
+                unsafe { <#list as #support::Parameter>::end_item(state, lane, hands) }
             }
 
             #[inline(always)]

@@ -29,6 +29,11 @@ impl<T, const N: usize> Kept<T, N> {
         unsafe { std::ptr::read(self) }
     }
 
+    #[inline(always)]
+    pub fn __puna_restore(&mut self, copy: &Self) {
+        *self = copy.__puna_copy();
+    }
+
     /// Says what `T` is.
     pub fn __puna_tie(&self, _: &T) {}
 
@@ -103,6 +108,16 @@ impl<const N: usize> Pauses<N> {
     }
 
     #[inline(always)]
+    pub fn __puna_copy(&self) -> Self {
+        *self
+    }
+
+    #[inline(always)]
+    pub fn __puna_restore(&mut self, copy: &Self) {
+        *self = *copy;
+    }
+
+    #[inline(always)]
     pub fn __puna_get(&self, lane: usize) -> u32 {
         self.0[lane]
     }
@@ -159,12 +174,16 @@ impl<const N: usize> Pauses<N> {
     }
 }
 
+/// What the lanes that call a helper have in common, in bits that the macros define.
+#[derive(Debug)]
+pub struct Shared<const BITS: u64> {}
+
 /// What a helper without a grouped form answers. One that has it has inherent items of these names.
 pub trait Ungrouped {
     const __PUNA_GAINS_FROM_GROUPS: bool = false;
 
     #[inline(always)]
-    fn __puna_run_group<P, A, R>(_pauses: P, _arguments: A, _results: R) -> bool {
+    fn __puna_run_group<S, P, A, R>(_shared: S, _pauses: P, _arguments: A, _results: R) -> bool {
         false
     }
 }
@@ -205,6 +224,19 @@ pub fn in_vectors<const WIDTH: usize>(mut lanes: impl FnMut(usize)) {
 pub unsafe fn duplicate<T>(value: &T) -> T {
     // SAFETY: a `Value` is `Copy`.
     unsafe { std::ptr::read(value) }
+}
+
+/// Keeps the compiler from merging a copy with its original.
+#[inline(always)]
+pub fn keep_apart<T>(copy: &mut T) {
+    std::hint::cold_path();
+    std::hint::black_box(copy);
+}
+
+/// Follows a lane loop in which a check must have failed.
+#[cold]
+pub fn has_failed() -> ! {
+    unreachable!("a read that was outside its bounds did not fail")
 }
 
 /// Gives the ends of a range one type, as `..` would.

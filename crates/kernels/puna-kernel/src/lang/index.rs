@@ -19,12 +19,14 @@ pub struct At<I> {
     pub(crate) caller: Caller,
     /// Whether it has been checked already, with those of the rest of its group.
     pub(crate) is_trusted: bool,
+    /// A copy of the element, if a stage has one.
+    pub(crate) staged: Option<*const u8>,
 }
 
 #[inline(always)]
 #[track_caller]
 pub fn at<I>(index: I) -> At<I> {
-    At { index, caller: Location::caller(), is_trusted: false }
+    At { index, caller: Location::caller(), is_trusted: false, staged: None }
 }
 
 /// Takes a place only so that its indices are checked.

@@ -3,6 +3,7 @@
 pub(crate) mod angles;
 pub(crate) mod array;
 pub(crate) mod atomic;
+pub(crate) mod bends;
 pub(crate) mod culprit;
 pub(crate) mod failure;
 pub(crate) mod float;
@@ -21,5 +22,7 @@ pub(crate) mod operator;
 pub(crate) mod order;
 pub(crate) mod print;
 pub(crate) mod span;
+pub(crate) mod stage;
 pub mod standard;
 pub(crate) mod storage;
+pub(crate) mod truncate;

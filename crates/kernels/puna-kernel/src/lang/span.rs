@@ -3,13 +3,19 @@
 use std::panic::Location;
 
 use super::index::At;
+use super::memory::Region;
+use super::stage::Stage;
 
 /// The positions of one read in all the lanes of a group.
 #[derive(Clone, Copy, Debug)]
 pub struct Span<P> {
     first: P,
     second: P,
+    /// Whether every lane is. If not, generated code relies on the read failing in some lane.
     is_inside: bool,
+    /// The lanes' elements side by side, if a stage has them.
+    staged: Option<*const u8>,
+    element_size: usize,
 }
 
 impl<P: Stepping> Span<P> {
@@ -28,7 +34,39 @@ impl<P: Stepping> Span<P> {
             let last = reach.and_then(|reach| start.checked_add_signed(reach));
             is_inside &= (start < extents[axis]) & (last.unwrap_or(usize::MAX) < extents[axis]);
         }
-        Self { first, second, is_inside }
+        Self { first, second, is_inside, staged: None, element_size: 0 }
+    }
+
+    /// The same span, read through `stage` unless its elements are neighbours already.
+    ///
+    /// # Safety
+    ///
+    /// The span has this width and was made for `table`, which does not change and is the stage's only one.
+    #[inline(always)]
+    pub(crate) unsafe fn through<T, const D: usize, const WIDTH: usize>(
+        self,
+        Region { strided: table, extents, .. }: &Region<T, D>,
+        stage: &mut Stage<WIDTH>,
+    ) -> Self {
+        let [first, second]: [[usize; D]; 2] = [self.first, self.second]
+            .map(|position| std::array::from_fn(|axis| position.coordinate(axis)));
+        let mut are_neighbours = true;
+        for axis in 0..D {
+            are_neighbours &= second[axis].wrapping_sub(first[axis]) <= usize::from(axis + 1 == D);
+        }
+        if are_neighbours || !Stage::<WIDTH>::takes::<T>() {
+            return self;
+        }
+        let mut column = std::ptr::dangling();
+        if self.is_inside {
+            let source =
+                [table.offset(&first), table.offset(&second).wrapping_sub(table.offset(&first))];
+            let run =
+                extents[D - 1] - first[D - 1].max(first[D - 1].stepped(second[D - 1], WIDTH - 1));
+            // SAFETY: every lane is inside the table, and the caller promises the rest.
+            column = unsafe { stage.column(table.start.0, source, run) };
+        }
+        Self { staged: Some(column.cast()), element_size: size_of::<T>(), ..self }
     }
 
     #[inline(always)]
@@ -48,6 +86,7 @@ pub unsafe fn trusted<P: Stepping>(span: Span<P>, lane: usize) -> At<P> {
         index: span.first.stepped(span.second, lane),
         caller: Location::caller(),
         is_trusted: true,
+        staged: span.staged.map(|column| column.wrapping_add(lane * span.element_size)),
     }
 }
 
@@ -96,6 +135,19 @@ impl<T> ArraySpan for [T] {
         Span::new(first, second, width, [self.len()])
     }
 }
+
+/// What has no use for a stage. A table has an inherent method of this name.
+pub trait Unstaged {
+    /// # Safety
+    ///
+    /// It has no conditions here.
+    #[inline(always)]
+    unsafe fn __puna_stage<S, R>(&self, span: S, _stage: R) -> S {
+        span
+    }
+}
+
+impl<T: ?Sized> Unstaged for T {}
 
 #[cfg(test)]
 mod tests {

@@ -63,9 +63,15 @@ pub unsafe trait Kernel<const D: usize>: 'static {
     /// Whether the items of a group may take different numbers of passes through a loop.
     #[doc(hidden)]
     const HAS_UNEVEN_LOOPS: bool = false;
+    /// Whether it declines a group at an edge.
+    #[doc(hidden)]
+    const MAY_DECLINE: bool = false;
+    /// How many of its reads have a stage.
+    #[doc(hidden)]
+    const STAGES: usize = 0;
 
-    /// Runs `WIDTH` neighbouring items in step. If the kernel's types do not allow that, it gives `false` and has
-    /// done nothing.
+    /// Runs `WIDTH` neighbouring items in step. If the kernel's types do not allow that, or it declines the group, it
+    /// gives `false` and has done nothing.
     ///
     /// # Safety
     ///

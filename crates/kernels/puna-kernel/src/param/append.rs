@@ -23,6 +23,7 @@ use crate::value::{Element, zeroed};
 const BATCH_BYTES: usize = 4 << 10;
 /// The largest element that waits in its item's lane.
 const MOST_HELD_BYTES: usize = 32;
+const _: () = assert!(LANES <= u64::BITS as usize, "a round has a bit for each lane");
 
 /// A list to which items add elements, in no particular order.
 ///
@@ -43,8 +44,25 @@ const MOST_HELD_BYTES: usize = 32;
 pub struct Append<'a, T> {
     list: &'a List<T>,
     batch: &'a mut Gathered<T>,
-    /// The item's lane, while its element can wait there.
-    own_lane: Option<usize>,
+    /// The item's lane and hand, while its element can wait there.
+    own: Option<(usize, *mut Hand)>,
+}
+
+/// What one item holds for one list. Each item gets new ones, which the compiler can keep in registers.
+#[derive(Debug)]
+pub struct Hand {
+    element: MaybeUninit<[u64; MOST_HELD_BYTES / size_of::<u64>()]>,
+    /// The `push` that gave the element, if there was one.
+    pushed_by: Option<Caller>,
+}
+
+impl Hand {
+    pub(crate) const EMPTY: Self = Self { element: MaybeUninit::zeroed(), pushed_by: None };
+
+    #[inline(always)]
+    fn element<T>(&mut self) -> *mut T {
+        self.element.as_mut_ptr().cast()
+    }
 }
 
 #[derive(Debug)]
@@ -68,12 +86,9 @@ impl<const BYTES: usize> Room<BYTES> {
 ///
 /// A branch around `push` would be mispredicted, and would stop the items' loop from vectorising. So an item only
 /// *holds* its first element. When the item ends, whatever it holds goes to its lane, and when a round of lanes ends,
-/// the real elements among them move to the batch. Neither step has a branch.
+/// the real elements among them move to the batch. Neither step has a branch for each item.
 #[derive(Debug)]
 pub struct Gathered<T> {
-    held: Room<MOST_HELD_BYTES>,
-    /// The `push` that gave the element, if there was one.
-    held_by: Option<Caller>,
     lanes: Room<{ MOST_HELD_BYTES * LANES }>,
     lanes_by: [MaybeUninit<Option<Caller>>; LANES],
     /// The lanes of this round whose elements are in the batch already.
@@ -113,7 +128,13 @@ impl<T: Element> List<T> {
 impl<T: Element> Gathered<T> {
     /// Zero for elements so large that each goes straight to the list.
     const CAPACITY: usize = BATCH_BYTES / if size_of::<T>() == 0 { 1 } else { size_of::<T>() };
-    const HOLDS: bool = size_of::<T>() <= MOST_HELD_BYTES && align_of::<T>() <= MOST_HELD_BYTES;
+    const HOLDS: bool = size_of::<T>() <= MOST_HELD_BYTES && align_of::<T>() <= align_of::<Hand>();
+
+    /// The next of an item's hands, if an element fits one and earlier lists have left one.
+    #[inline(always)]
+    fn take_hand(hands: &mut &[*mut Hand]) -> Option<*mut Hand> {
+        if Self::HOLDS { hands.split_off_first().copied() } else { None }
+    }
 
     #[inline(always)]
     unsafe fn publish(&mut self, list: &List<T>) {
@@ -143,36 +164,39 @@ impl<T: Element> Gathered<T> {
     #[inline(always)]
     unsafe fn move_lanes(&mut self, list: &List<T>, end: usize) {
         let first = std::mem::replace(&mut self.moved_lanes, end);
-        // SAFETY: `end_item` has written these lanes.
-        let callers = unsafe { self.lanes_by[first..end].assume_init_ref() };
-        let Some(&caller) = callers.iter().flatten().next_back() else { return };
+        let mut filled = 0u64;
+        for lane in 0..end {
+            // SAFETY: `end_item` has written these lanes.
+            filled |= u64::from(unsafe { self.lanes_by[lane].assume_init() }.is_some()) << lane;
+        }
+        filled &= u64::MAX.unbounded_shl(first as u32);
+        let Some(last) = filled.checked_ilog2() else { return };
         if self.count + LANES > Self::CAPACITY {
             // SAFETY: the launch is running.
             unsafe { self.publish(list) };
         }
         let mut count = self.count;
-        for lane in first..end {
-            // SAFETY: the batch has room for every lane, and each lane was written.
-            unsafe {
-                self.batch.element::<T>(count).write(self.lanes.element::<T>(lane).read());
-                count += usize::from(self.lanes_by[lane].assume_init().is_some());
-            }
+        while filled != 0 {
+            let lane = filled.trailing_zeros() as usize;
+            // SAFETY: the batch has room for every lane, and this one has an element.
+            unsafe { self.batch.element::<T>(count).write(self.lanes.element::<T>(lane).read()) };
+            (count, filled) = (count + 1, filled & (filled - 1));
         }
-        (self.count, self.caller) = (count, caller);
+        // SAFETY: it is one of the lanes that were read above.
+        let caller = unsafe { self.lanes_by[last as usize].assume_init() };
+        (self.count, self.caller) = (count, caller.unwrap_or(self.caller));
     }
 
     /// Moves all that waits to the batch, in order, for an item that pushes again.
     ///
     /// # Safety
     ///
-    /// The item has the lane `lane`, and holds an element from `caller`.
+    /// The item has the lane `lane`.
     #[inline(never)]
-    unsafe fn release(&mut self, list: &List<T>, lane: usize, caller: Caller) {
-        self.held_by = None;
+    unsafe fn release(&mut self, list: &List<T>, lane: usize, held: T, caller: Caller) {
         // SAFETY: the items of the earlier lanes have ended.
         unsafe {
             self.move_lanes(list, lane);
-            let held = self.held.element::<T>(0).read();
             self.add(list, held, caller);
         }
     }
@@ -184,14 +208,15 @@ impl<T: Element> Append<'_, T> {
     #[intrinsic(Intrinsic::Append)]
     #[track_caller]
     pub fn push<const R: usize>(&mut self, _item: Item<'_, R>, value: T) {
-        // SAFETY: the parameter is open, and has a lane only if an element fits one.
+        // SAFETY: the parameter is open, and has a hand only if an element fits one. The hand is its alone.
         unsafe {
-            if let Some(lane) = self.own_lane {
-                let Some(caller) = self.batch.held_by.replace(Location::caller()) else {
-                    return self.batch.held.element::<T>(0).write(value);
+            if let Some((lane, hand)) = self.own {
+                let hand = &mut *hand;
+                let Some(caller) = hand.pushed_by.replace(Location::caller()) else {
+                    return hand.element::<T>().write(value);
                 };
-                self.batch.release(self.list, lane, caller);
-                self.own_lane = None;
+                (hand.pushed_by, self.own) = (None, None);
+                self.batch.release(self.list, lane, hand.element::<T>().read(), caller);
             }
             self.batch.add(self.list, value, Location::caller());
         }
@@ -239,8 +264,6 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
     #[inline]
     fn start(_: &List<T>, _: bool) -> Gathered<T> {
         Gathered {
-            held: Room(MaybeUninit::uninit()),
-            held_by: None,
             lanes: Room(MaybeUninit::uninit()),
             lanes_by: [MaybeUninit::uninit(); LANES],
             moved_lanes: 0,
@@ -257,21 +280,21 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
         batch: &'k mut Gathered<T>,
         cursor: &mut Cursor<'_>,
     ) -> Self::Open<'k> {
-        let own_lane = cursor.own_lane.filter(|_| Gathered::<T>::HOLDS);
-        if const { Gathered::<T>::HOLDS } && own_lane.is_some() {
-            batch.held_by = None;
-            // SAFETY: an element fits.
-            unsafe { batch.held.element::<T>(0).write(zeroed()) };
-        }
-        Append { list, batch, own_lane }
+        let own = cursor.own_lane.zip(Gathered::<T>::take_hand(&mut cursor.hands));
+        Append { list, batch, own }
     }
 
     #[inline(always)]
-    unsafe fn end_item(batch: &mut Gathered<T>, lane: usize) {
+    unsafe fn end_item(batch: &mut Gathered<T>, lane: usize, hands: &mut &[*mut Hand]) {
         if const { Gathered::<T>::HOLDS } {
-            batch.lanes_by[lane].write(batch.held_by);
-            // SAFETY: the lane exists, an element fits it, and `open` has written one.
-            unsafe { batch.lanes.element::<T>(lane).write(batch.held.element::<T>(0).read()) };
+            // SAFETY: the item has ended, so nothing else uses its hand.
+            let hand = Gathered::<T>::take_hand(hands).map(|hand| unsafe { &mut *hand });
+            batch.lanes_by[lane].write(hand.as_ref().and_then(|hand| hand.pushed_by));
+            // SAFETY: the lane exists, an element fits it, and a hand has an element or zeros.
+            unsafe {
+                let held = hand.map_or_else(zeroed, |hand| hand.element::<T>().read());
+                batch.lanes.element::<T>(lane).write(held);
+            }
         }
     }
 

@@ -12,6 +12,7 @@ pub(crate) mod reduce;
 pub(crate) mod table;
 pub(crate) mod window;
 
+pub use append::Hand;
 pub use puna_compiler::input::Shape;
 
 use crate::bind::Binder;
@@ -87,9 +88,9 @@ pub unsafe trait Parameter: 'static {
 
     /// # Safety
     ///
-    /// The item that was last opened, with this lane of its own, has ended.
+    /// The item that was last opened, with this lane of its own and these hands, has ended.
     #[inline(always)]
-    unsafe fn end_item(_state: &mut Self::State, _lane: usize) {}
+    unsafe fn end_item(_state: &mut Self::State, _lane: usize, _hands: &mut &[*mut Hand]) {}
 
     /// # Safety
     ///
@@ -153,6 +154,8 @@ pub struct Cursor<'a> {
     pub(crate) is_interior: bool,
     /// The item's lane, if it is opened only once, and [`Parameter::end_item`] follows.
     pub(crate) own_lane: Option<usize>,
+    /// The hands that such an item has for its next few lists.
+    pub(crate) hands: &'a [*mut Hand],
 }
 
 /// The shape of a parameter that is one port.
@@ -282,11 +285,11 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     }
 
     #[inline(always)]
-    unsafe fn end_item(state: &mut Self::State, lane: usize) {
+    unsafe fn end_item(state: &mut Self::State, lane: usize, hands: &mut &[*mut Hand]) {
         // SAFETY: the caller's promise covers both.
         unsafe {
-            H::end_item(&mut state.0, lane);
-            T::end_item(&mut state.1, lane);
+            H::end_item(&mut state.0, lane, hands);
+            T::end_item(&mut state.1, lane, hands);
         }
     }
 

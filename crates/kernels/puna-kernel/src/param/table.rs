@@ -15,6 +15,7 @@ use crate::lang::failure::{abort_about, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
 use crate::lang::span::{Span, Stepping};
+use crate::lang::stage::Stage;
 use crate::twin::Intrinsic;
 use crate::value::Element;
 
@@ -253,6 +254,20 @@ impl<T, const D: usize> Table<'_, T, D> {
     ) -> Span<P> {
         Span::new(first, second, width, self.region.extents)
     }
+
+    /// # Safety
+    ///
+    /// The span has this width and is this table's, and the stage serves no other.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn __puna_stage<P: Stepping, const WIDTH: usize>(
+        &self,
+        span: Span<P>,
+        stage: &mut Stage<WIDTH>,
+    ) -> Span<P> {
+        // SAFETY: the caller's promise, and nothing writes a table while its launch runs.
+        unsafe { span.through(&self.region, stage) }
+    }
 }
 
 impl<T, const ROWS: usize, const COLUMNS: usize> Tile<'_, T, ROWS, COLUMNS> {
@@ -273,8 +288,9 @@ impl<T, I: Position<usize, D>, const D: usize> Index<At<I>> for Table<'_, T, D> 
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
-        // SAFETY: the element is in bounds, and the launch holds the view for reading.
-        unsafe { &*self.region.at(at) }
+        // SAFETY: the element is in bounds, and the launch holds the view for reading. A copy is of this table, and
+        // outlasts the lane loop, beyond which no reference is kept.
+        unsafe { if let Some(copy) = at.staged { &*copy.cast() } else { &*self.region.at(at) } }
     }
 }
 

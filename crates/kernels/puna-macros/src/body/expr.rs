@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, UnOp};
 
 use super::{Code, Form, Walker, lines, unsupported};
-use crate::names::label;
+use crate::names::{self, label};
 
 impl Walker {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Code> {
@@ -46,7 +46,18 @@ impl Walker {
             Expr::Cast(cast) => {
                 let (Code { rust, syntax }, keyword, ty) =
                     (self.expr(&cast.expr)?, cast.as_token, &cast.ty);
-                let (rust, slot) = self.typed(quote!(#rust #keyword #ty));
+                let rust = if self.form == Form::Cpu && may_truncate(cast) {
+                    let (value, whole) = (names::hidden("cast", 0), names::hidden("whole", 0));
+                    quote!((match #rust {
+                        #value => match __puna::truncated::<#ty, _>(&#value) {
+                            ::core::option::Option::Some(#whole) => #whole,
+                            ::core::option::Option::None => #value #keyword #ty,
+                        }
+                    }))
+                } else {
+                    quote!(#rust #keyword #ty)
+                };
+                let (rust, slot) = self.typed(rust);
                 (rust, Node::Cast(slot, syntax.into()))
             }
             Expr::Tuple(tuple) => {
@@ -257,4 +268,21 @@ fn classify(op: BinOp) -> syn::Result<(Class, Span)> {
 
 pub fn is_update(op: BinOp) -> bool {
     matches!(classify(op), Ok((Class::Update(_), _)))
+}
+
+/// Whether a cast may be from a float to an integer, and says nothing of the type of a literal.
+fn may_truncate(cast: &syn::ExprCast) -> bool {
+    let mut value = &*cast.expr;
+    while let Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) =
+        value
+    {
+        value = expr;
+    }
+    let is_integer =
+        |name: &syn::Ident| names::is_primitive(name) && name.to_string().starts_with(['i', 'u']);
+    matches!(&*cast.ty, syn::Type::Path(ty) if ty.path.get_ident().is_some_and(is_integer))
+        && matches!(
+            value,
+            Expr::Binary(_) | Expr::Field(_) | Expr::Index(_) | Expr::MethodCall(_) | Expr::Path(_)
+        )
 }

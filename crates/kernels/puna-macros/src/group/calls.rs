@@ -214,6 +214,8 @@ impl Grouper {
     /// Returns the call's result.
     fn hoist(&mut self, call: &ExprCall, code: &mut TokenStream) -> Result<Expr, Reason> {
         let (path, mut arguments, mut storage) = (&call.func, Vec::new(), Vec::new());
+        let is_shared = call.args.iter().map(|argument| self.classifier(&[]).is_uniform(argument));
+        let shared = super::helper::shared_bits(!self.is_masked, is_shared);
         for argument in &call.args {
             let (name, mut argument) = (names::hidden("passed", self.fresh_id()), argument.clone());
             self.hoist_from(&mut argument, Prefix::Nothing, code)?;
@@ -232,9 +234,12 @@ impl Grouper {
         let member = |member: TokenStream| quote!(({ use __puna::unmarked as __callee; { use #path as __callee; __callee::Function::#member } }));
         let (gains, run) = (
             member(quote!(__PUNA_GAINS_FROM_GROUPS)),
-            member(quote!(__puna_run_group(#pauses, (#(&#storage,)*), &mut #results))),
+            member(
+                quote!(__puna_run_group(__puna::Shared::<#shared> {}, #pauses, (#(&#storage,)*), &mut #results)),
+            ),
         );
         self.gains.push(gains);
+        self.is_pristine = false;
         code.extend(quote! {
             // SAFETY: no group runs unless all this storage holds plain data.
             if !unsafe { #run } { #in_turn }

@@ -1,9 +1,7 @@
 //! The variables in scope, and how each differs between the lanes of a group.
 
-use proc_macro2::TokenStream;
-use quote::ToTokens;
 use syn::visit::Visit;
-use syn::{BinOp, Expr, ExprLit, Ident, Lit, Pat, PatIdent, Stmt, Type, UnOp};
+use syn::{Expr, Ident, Pat, PatIdent, Stmt};
 
 use super::Grouper;
 use crate::body::{bare, is_update};
@@ -31,6 +29,11 @@ pub struct Variable {
     pub is_mutable: bool,
     /// Whether it may be one of the parameters that are not values, or part of one.
     pub may_be_port: bool,
+    /// Whether it counts the passes of a loop that all lanes share.
+    pub is_counter: bool,
+    /// For a linear one, what [`Assumed`](super::linear::Assumed) says of it. Its bends are variables too.
+    pub bends: Vec<Ident>,
+    pub is_narrow: bool,
 }
 
 /// A `let` or a parameter.
@@ -53,7 +56,18 @@ impl Declaration {
 impl Variable {
     pub fn new(binding: &PatIdent, id: usize, class: Class, may_be_port: bool) -> Self {
         let (name, is_mutable) = (binding.ident.clone(), binding.mutability.is_some());
-        Self { spelling: spelling(&name), name, id, class, is_mutable, may_be_port }
+        let (spelling, bends) = (spelling(&name), Vec::new());
+        Self {
+            spelling,
+            name,
+            id,
+            class,
+            is_mutable,
+            may_be_port,
+            is_counter: false,
+            bends,
+            is_narrow: false,
+        }
     }
 }
 
@@ -105,15 +119,18 @@ pub fn has_mutable_binding(pattern: &Pat) -> bool {
 }
 
 /// Looks at expressions in one statement.
+#[derive(Clone, Copy)]
 pub struct Classifier<'a> {
-    grouper: &'a Grouper,
+    pub(super) grouper: &'a Grouper,
+    /// Whether a quotient or a remainder counts as linear.
+    pub may_wrap: bool,
     /// The names that the statement itself declares somewhere inside, about which nothing is known.
-    inner: &'a [String],
+    pub inner: &'a [String],
 }
 
 impl Grouper {
     pub(super) fn classifier<'a>(&'a self, inner: &'a [String]) -> Classifier<'a> {
-        Classifier { grouper: self, inner }
+        Classifier { grouper: self, may_wrap: true, inner }
     }
 
     /// The variables with this spelling. A template can make any of them the one that is meant.
@@ -126,7 +143,7 @@ impl Grouper {
 
 impl Classifier<'_> {
     /// The class of a path. One that is no variable is a constant.
-    fn of_path(&self, path: &Expr) -> Class {
+    pub fn of_path(&self, path: &Expr) -> Class {
         let Some(name) = bare(path) else { return Class::Uniform };
         let spelling = spelling(name);
         if self.inner.contains(&spelling) {
@@ -174,53 +191,12 @@ impl Classifier<'_> {
         }
     }
 
-    /// Whether `expr` depends on the lane, if it is a position that is linear in the lane and cannot fail. That
-    /// holds only if the expressions that are added to `integers` turn out to be integers.
-    pub fn linearity(&self, expr: &Expr, integers: &mut Vec<TokenStream>) -> Option<bool> {
-        match expr {
-            Expr::Lit(ExprLit { lit: Lit::Int(_), .. }) => Some(false),
-            Expr::Path(_) => match self.of_path(expr) {
-                Class::Uniform => {
-                    integers.push(expr.to_token_stream());
-                    Some(false)
-                }
-                Class::Linear => Some(true),
-                Class::Item | Class::Varying => None,
-            },
-            Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Group(syn::ExprGroup { expr, .. })
-            | Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) => {
-                self.linearity(expr, integers)
-            }
-            Expr::Cast(cast) if bare(&cast.expr).is_some() && self.is_uniform(&cast.expr) => {
-                Some(false)
-            }
-            // A narrower type could wrap in the middle of a group.
-            Expr::Cast(cast) => {
-                self.linearity(&cast.expr, integers).filter(|&varies| !varies || is_size(&cast.ty))
-            }
-            Expr::Binary(binary) => {
-                let (left, right) = (
-                    self.linearity(&binary.left, integers)?,
-                    self.linearity(&binary.right, integers)?,
-                );
-                match binary.op {
-                    BinOp::Add(_) | BinOp::Sub(_) => Some(left || right),
-                    BinOp::Mul(_) if !(left && right) => Some(left || right),
-                    _ => None,
-                }
-            }
-            Expr::Array(array) => array
-                .elems
-                .iter()
-                .try_fold(false, |varies, each| Some(self.linearity(each, integers)? || varies)),
-            Expr::MethodCall(call) if self.is_item(&call.receiver) => {
-                ["index", "coordinates", "linear", "local"]
-                    .iter()
-                    .any(|name| call.method == name)
-                    .then_some(true)
-            }
-            _ => None,
+    /// Whether it names something that is the same in every lane, and does not compute.
+    pub fn is_fixed_place(&self, base: &Expr) -> bool {
+        match base {
+            Expr::Field(field) => self.is_fixed_place(&field.base),
+            Expr::Group(group) => self.is_fixed_place(&group.expr),
+            _ => matches!(base, Expr::Path(_)) && self.is_uniform(base),
         }
     }
 
@@ -245,8 +221,4 @@ impl Classifier<'_> {
             _ => false,
         }
     }
-}
-
-fn is_size(ty: &Type) -> bool {
-    matches!(ty, Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize"))
 }

@@ -40,8 +40,11 @@ impl Grouper {
                 return Ok(constant.to_token_stream());
             }
             Stmt::Item(_) => return Err("a constant hides a name from outside its block"),
+            Stmt::Expr(Expr::If(branch), _) if let Some(code) = self.guard(branch)? => {
+                return Ok(code);
+            }
             Stmt::Expr(expr, _) if has_loop(expr) => {
-                let mut attempt = self.clone();
+                let mut attempt = Self { is_pristine: false, ..self.clone() };
                 match attempt.control(expr) {
                     Ok(code) if attempt.gains.len() > self.gains.len() => {
                         *self = attempt;
@@ -110,9 +113,10 @@ impl Grouper {
         let names =
             Vec::from_iter((0..operands.len()).map(|number| names::hidden("bound", number)));
         let operands = self.in_one_lane(self.declarations.len(), 0, quote!((#(#operands,)*)));
-        let variables = bindings(&each.pat)
-            .into_iter()
-            .map(|binding| Variable::new(binding, self.fresh_id(), Class::Uniform, false));
+        let variables = bindings(&each.pat).into_iter().map(|binding| Variable {
+            is_counter: true,
+            ..Variable::new(binding, self.fresh_id(), Class::Uniform, false)
+        });
         let (variables, mut keep) = (Vec::from_iter(variables), TokenStream::new());
         for variable in &variables {
             if self.kept.contains(&variable.id) {
@@ -262,7 +266,7 @@ impl Grouper {
     }
 }
 
-fn ends_in_statement(block: &Block) -> bool {
+pub fn ends_in_statement(block: &Block) -> bool {
     match block.stmts.last() {
         Some(Stmt::Expr(tail, None)) => match tail {
             Expr::If(branch) => ends_in_statement(&branch.then_branch),

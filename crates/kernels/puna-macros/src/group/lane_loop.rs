@@ -1,13 +1,16 @@
 //! Writes the loop over the lanes for one segment.
 
+use std::collections::HashSet;
+
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Ident, Pat};
+use syn::{Expr, Ident, Pat};
 
 use super::class::{Class, Declaration, Variable};
 use super::rewrite::Read;
 use super::segment::{Segment, Step, label, mentions};
 use super::{Grouper, local};
+use crate::body::bare;
 use crate::names;
 
 /// What becomes of the variables that a lane can change.
@@ -32,6 +35,27 @@ fn relabelled(tokens: TokenStream, name: &str) -> TokenStream {
         other => other,
     };
     tokens.into_iter().map(rename).collect()
+}
+
+/// Makes a lane loop that seldom runs work on copies. It would otherwise keep the variables out of registers in the
+/// loop that always runs, since it is not unrolled.
+fn on_copies(code: &TokenStream, declarations: &[Declaration]) -> TokenStream {
+    let (mentioned, copies) = (mentions(code.clone()), local("copies"));
+    let variables = declarations.iter().flat_map(|each| &each.variables);
+    let storage =
+        variables.filter(|variable| variable.class == Class::Varying).map(Variable::storage);
+    let storage = Vec::from_iter(
+        storage.chain([local("pauses")]).filter(|name| mentioned.contains(&name.to_string())),
+    );
+    let numbers = (0..storage.len()).map(syn::Index::from);
+    quote! {
+        let #copies = {
+            #(let mut #storage = #storage.__puna_copy(); __puna::keep_apart(&mut #storage);)*
+            #code
+            (#(#storage,)*)
+        };
+        #(#storage.__puna_restore(&#copies.#numbers);)*
+    }
 }
 
 impl Grouper {
@@ -117,27 +141,69 @@ impl Grouper {
     /// The lane loop of the statements that have been met.
     pub(super) fn end_segment(&mut self) -> TokenStream {
         let segment = std::mem::take(&mut self.segment);
-        let Some((depth, _)) = segment.start else { return TokenStream::new() };
+        let Some((depth, is_masked)) = segment.start else { return TokenStream::new() };
         let checked = self.lane_loop(&segment, segment.reads.is_empty(), |step| &step.checked);
         if segment.reads.is_empty() {
             return checked;
         }
         let trusting = self.lane_loop(&segment, true, |step| &step.trusting);
-        let Segment { reads, integers, .. } = &segment;
+        let Segment { reads, agreed, bends, integers, .. } = &segment;
         let (positions, seconds) =
             (Vec::from_iter(reads.iter().map(|read| &read.position)), local("seconds"));
         let in_second_lane = self.in_one_lane(depth, 1, quote!((#(#positions,)*)));
-        let spans = reads.iter().enumerate().map(|(number, Read { base, position, .. })| {
-            let number = syn::Index::from(number);
-            quote!(#base.__puna_span(#position, #seconds.#number, __WIDTH))
-        });
-        let spans = self.in_one_lane(depth, 0, quote!(#integers (#(#spans,)*)));
+        let spans = Vec::from_iter(reads.iter().enumerate().map(|(number, read)| {
+            let (Read { base, position, .. }, number) = (read, syn::Index::from(number));
+            self.staged(read, quote!(#base.__puna_span(#position, #seconds.#number, __WIDTH)))
+        }));
+        let (outcomes, conditions): (Vec<_>, Vec<_>) = agreed.iter().cloned().unzip();
+        let spans = self.in_one_lane(depth, 0, quote!(#integers (#(#spans,)* #(#conditions,)*)));
         let names = Vec::from_iter(reads.iter().map(|read| names::hidden("span", read.id)));
+        let is_steady = self.is_steady(depth, bends);
+        self.may_decline |= segment.is_pristine;
+        // Then the compiler need not prepare for coming back from it.
+        let must_fail = bends.is_empty()
+            && !is_masked
+            && !segment.has_jumps
+            && reads.iter().all(|read| read.is_certain);
+        let checked =
+            if must_fail { quote!(#checked if true { __puna::has_failed(); }) } else { checked };
+        let otherwise = match (segment.is_pristine, self.loops.is_empty()) {
+            (true, _) => quote!(return false;),
+            (false, true) => checked,
+            (false, false) => on_copies(&checked, &self.declarations),
+        };
         quote!({
             let #seconds = #in_second_lane;
-            let (#(#names,)*) = #spans;
-            if true #(& #names.__puna_is_inside())* { #trusting } else { #checked }
+            let (#(#names,)* #(#outcomes,)*) = #spans;
+            if #is_steady #(& #names.__puna_is_inside())* { #trusting } else { #otherwise }
         })
+    }
+
+    /// Whether none of `bends` bends within the group.
+    pub(super) fn is_steady(&mut self, depth: usize, bends: &[Expr]) -> TokenStream {
+        let mut seen = HashSet::new();
+        let bends = Vec::from_iter(
+            bends.iter().filter(|bend| bare(bend).is_none_or(|name| seen.insert(name))),
+        );
+        if bends.is_empty() {
+            return quote!(true);
+        }
+        let [first, second] =
+            [0, 1].map(|lane| self.in_one_lane(depth, lane, quote!([#(#bends),*])));
+        quote!(__puna::is_steady(#first, #second, __WIDTH))
+    }
+
+    /// `span`, with a stage if a loop may come back to elements that lie far apart.
+    fn staged(&mut self, read: &Read, span: TokenStream) -> TokenStream {
+        // Helpers and phases have no parameters that stay the same, nor room on the stack.
+        if !read.may_stride || self.loops.is_empty() || self.spare_stages == 0 {
+            return span;
+        }
+        self.spare_stages -= 1;
+        let (stage, base) = (names::hidden("stage", read.id), &read.base);
+        self.storage.extend(quote!(let mut #stage = __puna::Stage::<__WIDTH>::__puna_new();));
+        // SAFETY: the span is this parameter's and has this width, and the stage is only this read's.
+        quote!(unsafe { #base.__puna_stage(#span, &mut #stage) })
     }
 
     fn lane_loop(
@@ -198,8 +264,8 @@ impl Grouper {
             #body
             #offset.__puna_leave();
         });
-        // A loop with no branches is so short that it would be unrolled before it is vectorised.
-        if is_hot && is_masked {
+        // A vector's loop with no branches is so short that it would be unrolled before it is vectorised.
+        if is_hot && has_branches {
             let lanes = quote!(|#first: usize| for #lane in #first..#first + const { __puna::vector_lanes(__WIDTH) } #body);
             return quote!({ #copies __puna::in_vectors::<__WIDTH>(#lanes); });
         }

@@ -20,7 +20,10 @@
 mod calls;
 mod class;
 mod flow;
+mod guard;
+mod helper;
 mod lane_loop;
+mod linear;
 pub mod phase;
 mod rewrite;
 mod segment;
@@ -28,15 +31,16 @@ mod segment;
 use std::collections::BTreeSet;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
-use syn::{Block, FnArg, Ident, Pat, PatType, Signature, Stmt, Type, parse_quote};
+use quote::quote;
+use syn::{Block, FnArg, Ident, Pat, PatType, Signature, Stmt, parse_quote};
 
-use crate::function::{cpu_body, result_type};
+use crate::function::cpu_body;
 use crate::kernel::{is_plain_value, lists};
 use crate::names;
 use crate::options::Options;
 use class::{Class, Declaration};
 use flow::Jumps;
+pub use helper::helper_items;
 pub use rewrite::is_trusted;
 use segment::Segment;
 
@@ -44,6 +48,8 @@ use segment::Segment;
 type Reason = &'static str;
 
 const MOST_STATEMENTS: usize = 200;
+/// Each takes some kilobytes of the stack.
+const MOST_STAGES: usize = 8;
 const NOTHING_TO_GAIN: Reason = "it has no loop, and no read that follows the item's position";
 
 /// The state of one translation. It is cloned to undo an attempt.
@@ -73,6 +79,11 @@ struct Grouper {
     has_uneven_loops: bool,
     /// As `Survey::dereferenced`.
     dereferenced: Vec<String>,
+    /// Whether this is a kernel that has had no effect so far, and whether it can give a group up at such a place.
+    is_pristine: bool,
+    may_decline: bool,
+    /// How many more reads can have a stage.
+    spare_stages: usize,
     /// Whether the function has the option `fuse`.
     fuses: bool,
     /// Why the last loop that was left to run item by item was left.
@@ -99,7 +110,8 @@ pub fn kernel_items(
             );
         }
     };
-    let (group, Grouper { gains, has_uneven_loops, .. }) = (local("group"), &grouper);
+    let (group, Grouper { gains, has_uneven_loops, may_decline, .. }) = (local("group"), &grouper);
+    let stages = MOST_STAGES - grouper.spare_stages;
     let body = cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?;
     let safety = &signature.safety;
     Ok(quote! {
@@ -108,6 +120,8 @@ pub fn kernel_items(
             if false #(|| #gains)* { ::core::option::Option::None } else { ::core::option::Option::Some(#NOTHING_TO_GAIN) }
         };
         const HAS_UNEVEN_LOOPS: bool = #has_uneven_loops;
+        const MAY_DECLINE: bool = #may_decline;
+        const STAGES: usize = #stages;
 
         #[inline(always)]
         unsafe fn run_group<const __WIDTH: usize>(#group: &mut impl #support::Group<Self, #rank>) -> bool {
@@ -136,6 +150,8 @@ fn kernel_form(
             #(let #inputs = #arguments;)*
         },
         fuses: options.fuses,
+        is_pristine: true,
+        spare_stages: MOST_STAGES,
         ..Grouper::default()
     };
     for (number, PatType { pat, ty, .. }) in inputs.into_iter().enumerate() {
@@ -157,84 +173,6 @@ fn kernel_form(
         grouper.declarations.push(Declaration::of_parameter(pat, class, !is_plain));
     }
     grouper.translate(&block.stmts, &quote!(__puna::Pauses::<__WIDTH>::__puna_new()))
-}
-
-/// The items of a helper's `impl Function` that give it a grouped form, if it gains from one.
-pub fn helper_items(
-    options: &Options,
-    signature: &Signature,
-    block: &Block,
-) -> syn::Result<TokenStream> {
-    let Some((Grouper { gains, .. }, body)) = helper_form(options, signature, block) else {
-        return Ok(TokenStream::new());
-    };
-    let (support, [given, arguments, results]) =
-        (options.support(), ["given", "arguments", "results"].map(local));
-    let types = typed_inputs(signature).into_iter().flatten().map(|input| &input.ty);
-    let (generics, bounds) = (signature.generics.params.iter(), &signature.generics.where_clause);
-    let (result, body) = (
-        result_type(&signature.output),
-        cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?,
-    );
-    Ok(quote! {
-        pub const __PUNA_GAINS_FROM_GROUPS: bool = {
-            use #support::{self as __puna, methods::*};
-            false #(|| #gains)*
-        };
-
-        /// # Safety
-        ///
-        /// The arguments and the results are plain data.
-        #[inline(always)]
-        pub unsafe fn __puna_run_group<#(#generics,)* const __WIDTH: usize>(
-            #given: #support::Pauses<__WIDTH>,
-            #arguments: (#(&#support::Kept<#types, __WIDTH>,)*),
-            #results: &mut #support::Kept<#result, __WIDTH>,
-        ) -> bool #bounds #body
-    })
-}
-
-fn helper_form(
-    options: &Options,
-    signature: &Signature,
-    block: &Block,
-) -> Option<(Grouper, TokenStream)> {
-    let inputs = typed_inputs(signature).ok()?;
-    let is_ordinary = matches!(signature.safety, syn::Safety::Default)
-        && signature.generics.lifetimes().next().is_none();
-    let syn::ReturnType::Type(_, result) = &signature.output else { return None };
-    if !is_ordinary
-        || !inputs.iter().map(|input| &input.ty).chain([result]).all(|ty| is_by_value(ty))
-    {
-        return None;
-    }
-    let (arguments, lane) = (local("arguments"), local("lane"));
-    let mut statements: Vec<Stmt> = Vec::new();
-    for (number, input) in inputs.into_iter().enumerate() {
-        let number = syn::Index::from(number);
-        // SAFETY: the caller promises that the arguments are plain data.
-        statements
-            .push(parse_quote!(let #input = unsafe { #arguments.#number.__puna_get(#lane) };));
-    }
-    statements.extend(block.stmts.iter().cloned());
-    if let Some(Stmt::Expr(tail, None)) = statements.last()
-        && !flow::is_statement_loop(tail)
-    {
-        *statements.last_mut()? = parse_quote!(return #tail;);
-    } else if let Some(Stmt::Macro(call)) = statements
-        .last()
-        .filter(|last| matches!(last, Stmt::Macro(call) if call.semi_token.is_none()))
-    {
-        *statements.last_mut()? = parse_quote!(return #call;);
-    }
-    let grouper = Grouper {
-        result: Some(result.to_token_stream()),
-        is_masked: true,
-        fuses: options.fuses,
-        ..Grouper::default()
-    };
-    let given = local("given");
-    grouper.translate(&statements, &quote!(#given.__puna_for_callee())).ok()
 }
 
 impl Grouper {
@@ -303,21 +241,4 @@ fn typed_inputs(signature: &Signature) -> Result<Vec<&PatType>, Reason> {
         _ => Err("a parameter has an attribute"),
     });
     typed.collect()
-}
-
-/// Whether the type, as it is written, neither borrows, nor is opaque, nor is the key to a parameter.
-fn is_by_value(ty: &Type) -> bool {
-    match ty {
-        Type::Group(group) => is_by_value(&group.elem),
-        Type::Array(array) => is_by_value(&array.elem),
-        Type::Tuple(tuple) => tuple.elems.iter().all(is_by_value),
-        Type::Path(path) => {
-            let words = segment::mentions(path.to_token_stream());
-            !path.to_token_stream().to_string().contains(['&', '\''])
-                && !["impl", "Item", "Frame1", "Frame2", "Frame3"]
-                    .iter()
-                    .any(|word| words.contains(*word))
-        }
-        _ => false,
-    }
 }

@@ -5,11 +5,13 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Stmt, parse_quote};
+use syn::{BinOp, Expr, Ident, Stmt, parse_quote};
 
 use super::class::Classifier;
 use super::flow::{Jumps, RETURNED};
+use super::linear::{Assumed, unfailing};
 use super::local;
+use crate::body::bare;
 use crate::names::{self, spelling};
 
 /// What one look over a function finds.
@@ -162,38 +164,63 @@ pub struct Read {
     pub id: usize,
     pub base: Expr,
     pub position: Expr,
+    /// Whether it may be a read of a parameter in which the lanes are far apart.
+    pub may_stride: bool,
+    /// Whether its statement always makes it.
+    pub is_certain: bool,
 }
 
-/// Replaces the position of each such read by one that needs no check.
+/// Replaces the position of each such read by one that needs no check, and each steady condition by its value.
 pub struct TrustReads<'a> {
     classifier: Classifier<'a>,
     pub next_id: usize,
     pub reads: Vec<Read>,
-    pub integers: Vec<TokenStream>,
+    pub agreed: Vec<(Ident, Expr)>,
+    pub assumed: Assumed,
     pub has_varying_read: bool,
     /// Whether some position differs between lanes in no pattern.
     pub has_scattered_read: bool,
+    /// Whether the expression that is being visited may be skipped.
+    is_conditional: bool,
 }
 
 impl<'a> TrustReads<'a> {
     pub fn new(classifier: Classifier<'a>, next_id: usize) -> Self {
-        let (reads, integers) = (Vec::new(), Vec::new());
         Self {
             classifier,
             next_id,
-            reads,
-            integers,
+            reads: Vec::new(),
+            agreed: Vec::new(),
+            assumed: Assumed::default(),
             has_varying_read: false,
             has_scattered_read: false,
+            is_conditional: false,
         }
     }
 
-    /// Whether it names something that is the same in every lane, and does not compute.
-    fn is_fixed_place(&self, base: &Expr) -> bool {
+    /// Whether a fixed place is a parameter or part of one, and so the same throughout the kernel.
+    fn is_of_parameter(&self, base: &Expr) -> bool {
         match base {
-            Expr::Field(field) => self.is_fixed_place(&field.base),
-            Expr::Group(group) => self.is_fixed_place(&group.expr),
-            _ => matches!(base, Expr::Path(_)) && self.classifier.is_uniform(base),
+            Expr::Field(field) => self.is_of_parameter(&field.base),
+            _ => bare(base).is_some_and(|name| {
+                self.classifier.grouper.candidates(name).all(|found| found.id == 0)
+            }),
+        }
+    }
+
+    /// Whether a position that varies may do so other than by steps of one along the last axis.
+    fn may_stride(&self, position: &Expr) -> bool {
+        let varies =
+            |part: &Expr| self.classifier.linearity(part, &mut Assumed::default()) == Some(true);
+        match position {
+            Expr::Array(array) => array.elems.iter().rev().skip(1).any(varies),
+            Expr::Binary(sum) if matches!(sum.op, BinOp::Add(_) | BinOp::Sub(_)) => {
+                [&sum.left, &sum.right]
+                    .into_iter()
+                    .any(|term| varies(term) && self.may_stride(term))
+            }
+            // A variable may hold a product.
+            _ => !matches!(position, Expr::MethodCall(_)),
         }
     }
 }
@@ -206,21 +233,38 @@ impl VisitMut for TrustReads<'_> {
         if let Expr::Repeat(repeat) = expr {
             return self.visit_expr_mut(&mut repeat.expr);
         }
+        let mut assumed = Assumed::default();
+        if matches!(expr, Expr::Binary(_))
+            && self.classifier.steadiness(expr, &mut assumed).is_some()
+        {
+            self.next_id += 1;
+            let name = names::hidden("agreed", self.next_id);
+            let condition = std::mem::replace(expr, parse_quote!(#name));
+            self.agreed.push((name, unfailing(&condition)));
+            return self.assumed.add(assumed);
+        }
         if let Expr::Index(read) = expr {
-            let mut integers = Vec::new();
-            match self.classifier.linearity(&read.index, &mut integers) {
-                Some(varies) if self.is_fixed_place(&read.expr) => {
+            let mut assumed = Assumed::default();
+            match self.classifier.linearity(&read.index, &mut assumed) {
+                Some(varies) if self.classifier.is_fixed_place(&read.expr) => {
                     self.next_id += 1;
                     let (span, lane) = (names::hidden("span", self.next_id), local("lane"));
                     // SAFETY: the span was made by this base, for this group.
                     let trusted = parse_quote!(unsafe { __puna::trusted(#span, #lane) });
                     let position = std::mem::replace(&mut *read.index, trusted);
+                    if varies && assumed.is_narrow {
+                        assumed.bend(&position, &position, &quote!(()), &quote!(true));
+                    }
                     self.reads.push(Read {
                         id: self.next_id,
                         base: (*read.expr).clone(),
-                        position,
+                        may_stride: varies
+                            && self.is_of_parameter(&read.expr)
+                            && self.may_stride(&position),
+                        position: unfailing(&position),
+                        is_certain: !self.is_conditional,
                     });
-                    self.integers.extend(integers);
+                    self.assumed.add(assumed);
                     self.has_varying_read |= varies;
                     return;
                 }
@@ -230,12 +274,40 @@ impl VisitMut for TrustReads<'_> {
                 }
             }
         }
+        let was_conditional = self.is_conditional;
+        self.is_conditional |= !evaluates_its_operands(expr);
         visit_mut::visit_expr_mut(self, expr);
+        self.is_conditional = was_conditional;
+    }
+
+    fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {
+        self.is_conditional |= init.diverge.is_some();
+        visit_mut::visit_local_init_mut(self, init);
     }
 
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+}
+
+fn evaluates_its_operands(expr: &Expr) -> bool {
+    use Expr::{Array, Assign, Binary, Call, Cast, Field, Group, MethodCall, Paren, Tuple, Unary};
+    match expr {
+        Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
+        other => matches!(
+            other,
+            Array(_)
+                | Assign(_)
+                | Call(_)
+                | Cast(_)
+                | Field(_)
+                | Group(_)
+                | MethodCall(_)
+                | Paren(_)
+                | Tuple(_)
+                | Unary(_)
+        ),
+    }
 }
 
 /// Whether `index` is one that [`TrustReads`] wrote, which already says where it stands.

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Ident, Lifetime, Local, Pat, Stmt};
+use syn::{Expr, Ident, Lifetime, Local, Pat, Stmt, parse_quote};
 
 use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding, inner_names};
+use super::linear::{Assumed, unfailing};
 use super::rewrite::{PauseJumps, Read, TrustReads, hides_a_jump};
 use super::{Grouper, Reason, local};
+use crate::body::bare;
 use crate::names::{self, spelling};
 
 /// The statements that have been met since the last lane loop.
@@ -18,7 +20,12 @@ pub struct Segment {
     pub steps: Vec<Step>,
     /// How many declarations were in scope at its start, and whether lanes may be paused there.
     pub start: Option<(usize, bool)>,
+    /// Whether the kernel has had no effect at its start.
+    pub is_pristine: bool,
     pub reads: Vec<Read>,
+    /// The conditions on which its lanes agree, and the bends of those and of its reads.
+    pub agreed: Vec<(Ident, Expr)>,
+    pub bends: Vec<Expr>,
     /// Statements that give slots the types of what those reads take to be integers.
     pub integers: TokenStream,
     pub has_jumps: bool,
@@ -27,7 +34,7 @@ pub struct Segment {
 #[derive(Clone)]
 pub struct Step {
     pub checked: TokenStream,
-    /// The same, with the segment's reads unchecked.
+    /// The same, for a steady group in which the segment's reads need no check.
     pub trusting: TokenStream,
     /// The variables that it declares and that a later segment needs.
     pub kept: Vec<Variable>,
@@ -96,8 +103,15 @@ impl Grouper {
         let (mut trusting, mut trust) =
             (checked.clone(), TrustReads::new(self.classifier(&inner), self.next_id));
         trust.visit_stmt_mut(&mut trusting);
-        let TrustReads { next_id, reads, integers, has_varying_read, has_scattered_read, .. } =
-            trust;
+        let TrustReads {
+            next_id,
+            reads,
+            agreed,
+            assumed,
+            has_varying_read,
+            has_scattered_read,
+            ..
+        } = trust;
         if has_scattered_read && !self.loops.is_empty() {
             return Err("its loop reads at positions that follow no pattern from item to item");
         }
@@ -105,9 +119,10 @@ impl Grouper {
         self.gains.extend(has_varying_read.then(|| quote!(true)));
 
         // Reads are checked before their segment starts, so what their positions need must be declared by then.
-        let needed = mentions(
-            reads.iter().map(|Read { base, position, .. }| quote!(#base #position)).collect(),
-        );
+        let places = reads.iter().flat_map(|Read { base, position, .. }| [base, position]);
+        let checked_first =
+            places.chain(&assumed.bends).chain(agreed.iter().map(|(_, condition)| condition));
+        let needed = mentions(quote!(#(#checked_first)*));
         let recent = &self.declarations
             [self.segment.start.map_or(self.declarations.len(), |(start, _)| start)..];
         let is_too_early = recent
@@ -116,9 +131,15 @@ impl Grouper {
             .any(|each| needed.contains(&each.spelling));
         let before = if is_too_early { self.end_segment() } else { TokenStream::new() };
 
-        self.segment.start.get_or_insert((self.declarations.len(), self.is_masked));
+        if self.segment.start.is_none() {
+            self.segment.start = Some((self.declarations.len(), self.is_masked));
+            self.segment.is_pristine = self.is_pristine;
+        }
+        self.is_pristine &= self.classifier(&[]).can_be_repeated(statement);
         self.segment.reads.extend(reads);
-        let integers = self.require_integers(&integers);
+        self.segment.agreed.extend(agreed);
+        self.segment.bends.extend(assumed.bends);
+        let integers = self.require_integers(&assumed.integers);
         self.segment.integers.extend(integers);
         if let Some(level) = outermost_jump {
             (self.segment.has_jumps, self.is_masked) = (true, true);
@@ -137,7 +158,7 @@ impl Grouper {
     }
 
     /// Statements after which no group runs unless each expression is an integer, or an array of them.
-    fn require_integers(&mut self, expressions: &[TokenStream]) -> TokenStream {
+    pub(super) fn require_integers(&mut self, expressions: &[TokenStream]) -> TokenStream {
         let ties = expressions.iter().map(|expression| {
             let slot = names::hidden("integer", self.fresh_id());
             self.storage.extend(quote!(let #slot = __puna::Kept::<_, 0>::__puna_new();));
@@ -156,7 +177,7 @@ impl Grouper {
         let value = &*local.init.as_ref().ok_or("it declares a variable without a value")?.expr;
         let (mut declaration, mut integers) = (Declaration::default(), Vec::new());
         for (pattern, value) in parts(&local.pat, value) {
-            let (classifier, mut assumed) = (self.classifier(inner), Vec::new());
+            let (classifier, mut assumed) = (self.classifier(inner), Assumed::default());
             let (is_mutable, may_be_port) =
                 (has_mutable_binding(pattern), classifier.may_be_port(value));
             let class = match classifier.linearity(value, &mut assumed) {
@@ -168,17 +189,18 @@ impl Grouper {
                 _ if classifier.is_uniform(value) => Class::Uniform,
                 _ => Class::Varying,
             };
+            let mut bends = Vec::new();
             if class == Class::Linear {
-                declaration.repeated.push((pattern.clone(), value.clone()));
-                integers.extend(assumed);
+                declaration.repeated.push((pattern.clone(), unfailing(value)));
+                integers.extend(assumed.integers);
+                bends = Vec::from_iter(
+                    assumed.bends.into_iter().map(|bend| self.name_bend(bend, &mut declaration)),
+                );
             }
             for binding in bindings(pattern) {
-                declaration.variables.push(Variable::new(
-                    binding,
-                    self.fresh_id(),
-                    class,
-                    may_be_port,
-                ));
+                let variable = Variable::new(binding, self.fresh_id(), class, may_be_port);
+                let (bends, is_narrow) = (bends.clone(), assumed.is_narrow);
+                declaration.variables.push(Variable { bends, is_narrow, ..variable });
             }
         }
         let kept = Vec::from_iter(
@@ -193,6 +215,19 @@ impl Grouper {
         kept.iter().for_each(|variable| self.allocate(variable));
         self.declarations.push(declaration);
         Ok((self.require_integers(&integers), kept))
+    }
+
+    /// Makes a variable of `bend`, so that it keeps its meaning where later ones hide those that it uses.
+    fn name_bend(&mut self, bend: Expr, declaration: &mut Declaration) -> Ident {
+        if let Some(name) = bare(&bend) {
+            return name.clone();
+        }
+        let id = self.fresh_id();
+        let name = names::hidden("bend", id);
+        let pattern: Pat = parse_quote!(#name);
+        declaration.variables.push(Variable::new(bindings(&pattern)[0], id, Class::Linear, false));
+        declaration.repeated.push((pattern, bend));
+        name
     }
 
     /// A parameter that is not `Copy` is one that the kernel can write, which it has declared `mut` or else passes on.

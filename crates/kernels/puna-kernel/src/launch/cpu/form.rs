@@ -3,6 +3,7 @@
 use puna_compiler::analysis::Summary;
 
 use crate::ir::{self, PortKind};
+use crate::lang::stage::Stage;
 use crate::launch::{Group, Kernel, Opened};
 
 /// A group with enough vectors of sums to hide the time that an addition takes.
@@ -16,6 +17,9 @@ pub(super) const ROW_GROUP: usize = 8;
 
 /// How many times the stack of the item-by-item form the grouped form may need.
 pub(in crate::launch) const COPIES_OF_BODY: usize = 8;
+
+/// The stack for one read's stages: the shorter groups and the copies on the way take no more than the longest.
+pub(super) const BYTES_OF_STAGES: usize = 2 * size_of::<Stage<LONG_GROUP>>();
 
 /// A compiler unrolls loops of up to about this many statements in all, and then vectorises the items by itself.
 const MOST_UNROLLED_COST: usize = 256;

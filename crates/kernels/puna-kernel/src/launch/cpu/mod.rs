@@ -106,6 +106,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         program
             .stack_need
             .saturating_add(stack::need_of_parameters(program.kernel.ports.len(), bytes))
+            .saturating_add(K::STAGES * form::BYTES_OF_STAGES)
     }
 
     /// The extents in items, or for a frame kernel in frames.

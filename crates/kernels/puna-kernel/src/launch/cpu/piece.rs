@@ -14,7 +14,7 @@ use crate::lang::culprit::{Offset, Origin};
 use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::program::Program;
 use crate::launch::{Group, Kernel, Opened};
-use crate::param::{Cursor, Needs, Parameter};
+use crate::param::{Cursor, Hand, Needs, Parameter};
 
 pub type WorkerState<K, const D: usize> = <<K as Kernel<D>>::Parameters as Parameter>::State;
 pub type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
@@ -158,8 +158,15 @@ impl<K: Kernel<D>, const D: usize> Group<K, D> for Neighbours<'_, '_, K, D> {
         let mut origin = *start;
         origin[D - 1] += step;
         let placement = Placement { origin, live: [1; D], extents: job.extents, lane };
-        let mut cursor =
-            Cursor { origin: start, step, frame: &[], outputs, is_interior: true, own_lane: None };
+        let mut cursor = Cursor {
+            origin: start,
+            step,
+            frame: &[],
+            outputs,
+            is_interior: true,
+            own_lane: None,
+            hands: &[],
+        };
         // SAFETY: the lane's step lies within the piece, and the borrow of `self` keeps one item open at a time.
         unsafe {
             (K::Work::open(placement, context), K::Parameters::open(&job.raw, state, &mut cursor))
@@ -180,6 +187,8 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
         is_interior: bool,
         own_lane: Option<usize>,
     ) {
+        let (mut one, mut other) = (Hand::EMPTY, Hand::EMPTY);
+        let hands = &[&raw mut one, &raw mut other][..];
         let mut cursor = Cursor {
             origin: &self.start,
             step,
@@ -187,11 +196,15 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
             outputs: self.outputs,
             is_interior,
             own_lane,
+            hands,
         };
         // SAFETY: the placement and the cursor name the same place, within the piece.
         unsafe {
             let parameters = K::Parameters::open(&self.job.raw, self.state, &mut cursor);
             K::run(K::Work::open(placement, self.context), parameters);
+            if let Some(lane) = own_lane {
+                K::Parameters::end_item(self.state, lane, &mut { hands });
+            }
         }
     }
 
@@ -218,10 +231,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     unsafe fn lanes(&mut self, first: usize, count: usize) {
         for lane in 0..count {
             // SAFETY: the step is within the piece and away from every edge, and the lanes go in order.
-            unsafe {
-                self.item(first + lane, Some(lane), true);
-                K::Parameters::end_item(self.state, lane);
-            }
+            unsafe { self.item(first + lane, Some(lane), true) };
         }
         // SAFETY: this many items have just ended.
         unsafe { K::Parameters::end_lanes(&self.job.raw, self.state, count) };
@@ -259,21 +269,50 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
                 };
             }
         }
-        if const { IS_GROUPED } {
-            // SAFETY: the steps from `first` to `end` are away from every edge.
-            unsafe {
-                if const { cfg!(unoptimised) } {
-                } else if const { K::HAS_UNEVEN_LOOPS } {
-                    first = self.groups::<UNEVEN_GROUP>(first, end);
-                } else {
-                    first = self.groups::<LONG_GROUP>(first, end);
+        // After a group has declined, ever more items run one by one, so that little is lost if all do.
+        let mut singles = 1;
+        loop {
+            let mut stop = end;
+            if const { IS_GROUPED } {
+                // SAFETY: the steps from `first` to `end` are away from every edge.
+                let rest = unsafe { self.groups_of_each_width(first, end) };
+                if const { K::MAY_DECLINE } && end - rest > LEAST_GROUP {
+                    singles = if rest > first { 1 } else { 2 * singles };
+                    stop = end.min(rest + singles);
                 }
-                first = self.groups::<LEAST_GROUP>(first, end);
-                if const { D > 1 && !cfg!(unoptimised) } {
-                    first = self.groups::<ROW_GROUP>(first, end);
-                }
+                first = rest;
+            }
+            // SAFETY: as above.
+            unsafe { self.one_by_one(first, stop) };
+            if stop == end {
+                return;
+            }
+            first = stop;
+        }
+    }
+
+    /// Runs interior items from the step `first` on, and returns the first step that is left.
+    #[inline(always)]
+    unsafe fn groups_of_each_width(&mut self, mut first: usize, end: usize) -> usize {
+        // SAFETY: the steps are those of interior items.
+        unsafe {
+            if const { cfg!(unoptimised) } {
+            } else if const { K::HAS_UNEVEN_LOOPS } {
+                first = self.groups::<UNEVEN_GROUP>(first, end);
+            } else {
+                first = self.groups::<LONG_GROUP>(first, end);
+            }
+            first = self.groups::<LEAST_GROUP>(first, end);
+            if const { D > 1 && !cfg!(unoptimised) } {
+                first = self.groups::<ROW_GROUP>(first, end);
             }
         }
+        first
+    }
+
+    /// Runs the interior items from the step `first` to `end`.
+    #[inline(always)]
+    unsafe fn one_by_one(&mut self, mut first: usize, end: usize) {
         if const { Self::NEEDS.lanes || Self::NEEDS.own_lanes } {
             while end - first >= LANES {
                 // SAFETY: the steps lie between `first` and `end`, away from every edge.

@@ -11,6 +11,8 @@ use crate::launch::program::Program;
 /// Short enough that the loads of one run overlap the stores of the last. Twice this nearly
 /// halved the speed of a plain copy.
 const RUN_BYTES: usize = 512;
+/// The ends of a shorter row lie in cache lines that it shares, which costs more than streaming the rest saves.
+const LEAST_ROW_BYTES: usize = 4 << 10;
 /// No cache is smaller, so a short launch need not ask.
 const LEAST_CACHE_BYTES: usize = 1 << 20;
 const MOST_STAGED_BYTES: usize = 16 << 10;
@@ -53,8 +55,7 @@ impl StoreStaging {
             }
         }
         let largest = sizes.into_iter().max()?;
-        // Most of a short row would lie in cache lines that it shares.
-        if largest * columns < RUN_BYTES {
+        if largest * columns < LEAST_ROW_BYTES {
             return None;
         }
         let items_per_run = match kernel.frame {

@@ -6,6 +6,7 @@ mod arguments;
 mod atomics;
 mod culprits;
 mod driver_totals;
+mod edges;
 mod failures;
 mod frames;
 mod globals;
