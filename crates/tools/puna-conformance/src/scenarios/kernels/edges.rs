@@ -142,7 +142,7 @@ fn series(term: u32, terms: i32) -> u32 {
 like_rust!(helpers_with_shared_and_own_lengths, [0, 12], |y, x, t, n, out, i| {
     let own = t[[y, x]];
     out[i] += series(own, n) + series(800, own as i32 % 16);
-    if own % 3 == 0 {
+    if own < 300 {
         return;
     }
     out[i] += series(own + 1, n);
