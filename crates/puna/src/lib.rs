@@ -26,7 +26,7 @@
 //! |---|---|
 //! | choose a device | [`default_device`], [`find_device`], [`Device`] |
 //! | submit work, and wait for it or await it | [`Queue`], [`Event`], [`Error`] |
-//! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either |
+//! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either, a [`Batch`] of views |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[func]`](macro@func), [`Item`], [`Frame`] |
 //! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Bins`], [`Atomic`], [`Append`] |
 //! | call methods of numbers and globals in it | [`language`] |
@@ -86,11 +86,11 @@ pub use puna_alloc::{
     DeviceAllocatorExt, LiveBlock,
 };
 pub use puna_core::{
-    AllocRequest, Allocator, Api, Block, Buffer, Device, DeviceKind, Discovery, DownloadFuture,
-    DriverStatus, Error, ErrorKind, Event, EventFuture, Executor, FrameSpec, HostBuffer,
-    HostOperands, IntoExtents, IntoRanges, KernelFailure, MemoryLocation, OneAxisMore, Operands,
-    PerDevice, Pod, Priority, Profile, ProfileRow, Properties, Queue, QueueId, QueueOptions,
-    Result, Si, View, ViewMut, Zeroable, interop, pad_to_alignment,
+    AllocRequest, Allocator, Api, Batch, BatchMut, Block, Buffer, Device, DeviceKind, Discovery,
+    DownloadFuture, DriverStatus, Error, ErrorKind, Event, EventFuture, Executor, FrameSpec,
+    HostBuffer, HostOperands, IntoExtents, IntoRanges, KernelFailure, MemoryLocation, OneAxisMore,
+    Operands, PerDevice, Pod, Priority, Profile, ProfileRow, Properties, Queue, QueueId,
+    QueueOptions, Result, Si, View, ViewMut, Zeroable, interop, pad_to_alignment,
 };
 pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]

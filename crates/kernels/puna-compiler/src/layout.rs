@@ -5,6 +5,9 @@
 //!
 //! Pointers and values are arguments of their own. All sizes go in one array of *numbers*, since OpenCL
 //! takes a call for each argument. Last come the arguments that the driver's stream adds.
+//!
+//! A launch with batches has a layout of its own. That only adds to the ordinary one, so the binder can start
+//! before it knows which it needs.
 
 use crate::analysis::Summary;
 use crate::ir::{
@@ -31,7 +34,7 @@ pub struct Layout {
     pub arguments: IdList<ArgumentId, ArgumentKind>,
     /// What each number is called in the output.
     pub numbers: IdList<NumberId, String>,
-    /// The argument that holds the numbers, as `u64`. It is the last that the binder sets.
+    /// The argument that holds the numbers, as `u64`. It is the last that the binder sets, but for batches.
     pub numbers_argument: ArgumentId,
     /// The extents of the launch.
     pub extents: Vec<NumberId>,
@@ -42,6 +45,18 @@ pub struct Layout {
     /// The buffer of each constant that is not written out in the source.
     pub constants: IdList<ConstantId, Option<ViewLayout>>,
     pub stream: Option<StreamLayout>,
+    pub batches: Vec<BatchLayout>,
+    /// Where members are arguments, one launch takes only some: the first of its units along the first axis, and
+    /// how many it has.
+    pub part: Option<[NumberId; 2]>,
+}
+
+/// A view that is a batch. Its pointer leads to a table with a `u64` for each member, and its first stride is zero.
+#[derive(Clone, Debug)]
+pub struct BatchLayout {
+    pub pointer: ArgumentId,
+    /// If there are none, the table holds addresses. Otherwise it holds offsets into these, for one part's members.
+    pub allocations: Vec<ArgumentId>,
 }
 
 #[derive(Clone, Debug)]
@@ -129,6 +144,18 @@ impl PortNeeds {
 impl Layout {
     /// `passes_offsets` is for devices whose kernels take whole allocations.
     pub fn new(kernel: &Kernel, summary: &Summary, passes_offsets: bool) -> Self {
+        Self::with_batches(kernel, summary, passes_offsets, &[], 0)
+    }
+
+    /// The layout in which the ports in `batches` are batches, with arguments for `members` of each. If that is
+    /// not zero, each of those ports [keeps to a member](Summary::keeps_to_member).
+    pub fn with_batches(
+        kernel: &Kernel,
+        summary: &Summary,
+        passes_offsets: bool,
+        batches: &[PortId],
+        members: usize,
+    ) -> Self {
         let mut layout = Self::default();
         layout.extents = layout.add_numbers("extent", kernel.rank);
         layout.is_packed = layout.numbers.push("is_packed".to_owned());
@@ -188,8 +215,22 @@ impl Layout {
             layout.constants.push(buffer);
         }
 
+        layout.part = (members > 0).then(|| {
+            ["part_start", "part_length"].map(|name| layout.numbers.push(name.to_owned()))
+        });
         let numbers = Type::Array(Type::from(Scalar::U64).into(), layout.numbers.len());
         layout.numbers_argument = layout.arguments.push(ArgumentKind::Value(numbers));
+        for &port in batches {
+            let whole = ArgumentKind::Pointer {
+                element: Scalar::U8.into(),
+                sharing: Sharing::Contended,
+                offset: None,
+            };
+            let allocations = (0..members).map(|_| layout.arguments.push(whole.clone())).collect();
+            layout
+                .batches
+                .push(BatchLayout { pointer: layout.ports[port].views[0].pointer, allocations });
+        }
         if !kernel.sites.is_empty() || summary.is_guarded || summary.float_sums > 0 {
             let words = ArgumentKind::Pointer {
                 element: Scalar::U32.into(),
@@ -202,6 +243,11 @@ impl Layout {
             layout.stream = Some(StreamLayout { record, scratch, ticket, turn });
         }
         layout
+    }
+
+    /// The batch that `pointer` stands for, if it is one.
+    pub fn batch(&self, pointer: ArgumentId) -> Option<&BatchLayout> {
+        self.batches.iter().find(|batch| batch.pointer == pointer)
     }
 
     fn add_numbers(&mut self, name: &str, count: usize) -> Vec<NumberId> {

@@ -219,6 +219,11 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
+            fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+                <#list as #support::Parameter>::starts(raw, visit)
+            }
+
+            #[inline(always)]
             fn outputs(raw: &Self::Raw, at: &[usize], found: &mut impl FnMut(*mut u8, usize)) {
                 <#list as #support::Parameter>::outputs(raw, at, found)
             }

@@ -15,7 +15,12 @@ impl Device {
     ///
     /// On OpenCL, only the device that allocated such memory shares it with the CPU.
     pub fn can_access<'a, T: Pod, const D: usize>(&self, view: impl Into<View<'a, T, D>>) -> bool {
-        self.reaches(view.into().record())
+        let mut reaches_all = true;
+        Binding::each_read(view.into(), |part| {
+            // Only an empty view of a batch is left with the batch's own record.
+            reaches_all &= part.record().members().is_some() || self.reaches(part.record());
+        });
+        reaches_all
     }
 
     #[inline]
@@ -45,7 +50,9 @@ impl Device {
     #[inline]
     pub(crate) fn check_bindings(&self, name: &str, bindings: &[Binding<'_>]) -> Result<()> {
         for binding in bindings {
-            if !self.reaches(binding.record()) {
+            if binding.record().members().is_some() {
+                check_batch(name, binding)?;
+            } else if !self.reaches(binding.record()) {
                 return Err(self.out_of_reach(name, binding.record()));
             }
         }
@@ -73,4 +80,16 @@ impl Queue {
     pub fn can_access<'a, T: Pod, const D: usize>(&self, view: impl Into<View<'a, T, D>>) -> bool {
         self.device().can_access(view)
     }
+}
+
+/// Whoever can use a batch binds its members. The batch itself has no memory, and suits only an empty view.
+#[track_caller]
+#[cold]
+fn check_batch(name: &str, binding: &Binding<'_>) -> Result<()> {
+    if binding.is_empty() {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "`{name}` needs each view in one allocation; pass the members of a batch one at a time"
+    )))
 }

@@ -125,7 +125,14 @@ pub(crate) fn check_aliasing(name: &str, bindings: &[Binding<'_>]) -> Result<()>
                 "changes a host buffer atomically, so it needs it as `&mut`",
             ));
         }
-        if bindings[..index].iter().any(|earlier| earlier.could_race_with(binding)) {
+        // Of two that race, one changes memory through a shared borrow. Few do, so this is not quadratic.
+        let races = |(position, other): (usize, &Binding<'_>)| {
+            position != index && other.could_race_with(binding)
+        };
+        if !binding.is_unique
+            && binding.access != Access::Read
+            && bindings.iter().enumerate().any(races)
+        {
             return Err(aliased(
                 name,
                 "changes memory that it also reaches in another way: \

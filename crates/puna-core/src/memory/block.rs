@@ -6,6 +6,7 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
+use super::members::MemberList;
 use crate::hal::Address;
 use crate::internal::{Marks, Mutex, MutexGuard};
 use crate::runtime::reaper;
@@ -32,6 +33,8 @@ pub struct Record {
     /// Whether several mutable views of it can exist, which the borrow checker then cannot see.
     is_aliasable: bool,
     marks: Mutex<Marks>,
+    /// What it stands for, if it is a batch's and has no memory of its own.
+    members: Option<Box<MemberList>>,
     /// Where its block goes when dropped. Kept here, it leaves a block small enough for a register.
     origin: Origin,
     #[cfg(loom)]
@@ -64,11 +67,29 @@ impl Record {
             payload: bytes,
             is_aliasable: false,
             marks,
+            members: None,
             origin: Origin::Nowhere,
             #[cfg(loom)]
             serial: crate::QueueId::fresh().get(),
             tag,
         })
+    }
+
+    /// The record of a batch, which is said to be where its first member is.
+    pub(super) fn of_batch(members: MemberList) -> Box<Self> {
+        let first = members.records().next();
+        let location = first.map_or(MemoryLocation::Heap, Self::location);
+        // SAFETY: there are no bytes to answer for.
+        let mut record =
+            unsafe { Self::new(first.and_then(Self::device).cloned(), location, Address::NULL, 0) };
+        record.is_aliasable = members.records().any(Self::is_aliasable);
+        record.members = Some(Box::new(members));
+        record
+    }
+
+    #[inline]
+    pub(crate) fn members(&self) -> Option<&MemberList> {
+        self.members.as_deref()
     }
 
     /// The first byte.
@@ -157,11 +178,15 @@ impl Record {
     /// A number with the alignment of the byte at `offset`.
     #[inline]
     pub fn position(&self, offset: usize) -> usize {
-        self.address.advanced(offset).position(self.device())
+        match &self.members {
+            Some(members) => members.position(offset),
+            None => self.address.advanced(offset).position(self.device()),
+        }
     }
 
     pub(crate) fn describe(&self) -> String {
         match &self.device {
+            _ if self.members.is_some() => "the members of a batch".to_owned(),
             Some(device) => format!("{} memory of {device}", self.location),
             None => format!("{} memory", self.location),
         }

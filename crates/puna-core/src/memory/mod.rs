@@ -1,11 +1,13 @@
 //! Memory: untyped blocks, the buffers that own them, and the views that borrow them.
 
 mod allocator;
+mod batch;
 pub(crate) mod binding;
 pub(crate) mod block;
 mod buffer;
 mod host_buffer;
 mod location;
+pub(crate) mod members;
 #[cfg(doctest)]
 mod refused;
 mod shape;
@@ -15,6 +17,7 @@ mod view_mut;
 
 pub(crate) use allocator::Allocators;
 pub use allocator::{AllocRequest, Allocator};
+pub use batch::{Batch, BatchMut};
 pub use block::Block;
 pub use buffer::Buffer;
 pub use host_buffer::HostBuffer;

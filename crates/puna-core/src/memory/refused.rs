@@ -119,3 +119,59 @@
 //! queue.alloc::<bool, 1>(1)?;
 //! # puna_core::Result::<()>::Ok(())
 //! ```
+//!
+//! A mutable batch has one member twice:
+//!
+//! ```compile_fail,E0499
+//! # let queue = puna_host::device()?.queue()?;
+//! # let mut on_host = queue.alloc_mapped::<u32, 1>(4)?;
+//! # let mut on_device = queue.alloc::<u32, 1>(4)?;
+//! puna_core::BatchMut::<u32, 2>::new(4, [&mut on_device, &mut on_device])?;
+//! # puna_core::Result::<()>::Ok(())
+//! ```
+//!
+//! A batch of shared borrows is written:
+//!
+//! ```compile_fail,E0277
+//! # let queue = puna_host::device()?.queue()?;
+//! # let mut on_host = queue.alloc_mapped::<u32, 1>(4)?;
+//! # let mut on_device = queue.alloc::<u32, 1>(4)?;
+//! queue.fill(&mut puna_core::Batch::<u32, 2>::new(4, [&on_device; 2])?, 1)?;
+//! # puna_core::Result::<()>::Ok(())
+//! ```
+//!
+//! The host writes a member while its batch can still be used:
+//!
+//! ```compile_fail,E0502
+//! # let queue = puna_host::device()?.queue()?;
+//! # let mut on_host = queue.alloc_mapped::<u32, 1>(4)?;
+//! # let mut on_device = queue.alloc::<u32, 1>(4)?;
+//! let batch = puna_core::Batch::<u32, 2>::new(4, [&on_host; 2])?;
+//! let mut lent = on_host.write()?;
+//! queue.download_async(&batch);
+//! lent[0] = 1;
+//! # puna_core::Result::<()>::Ok(())
+//! ```
+//!
+//! A batch outlives a member:
+//!
+//! ```compile_fail,E0505
+//! # let queue = puna_host::device()?.queue()?;
+//! # let mut on_host = queue.alloc_mapped::<u32, 1>(4)?;
+//! # let mut on_device = queue.alloc::<u32, 1>(4)?;
+//! let batch = puna_core::Batch::<u32, 2>::new(4, [&on_device; 2])?;
+//! drop(on_device);
+//! queue.download(&batch)?;
+//! # puna_core::Result::<()>::Ok(())
+//! ```
+//!
+//! A view outlives its batch:
+//!
+//! ```compile_fail,E0716
+//! # let queue = puna_host::device()?.queue()?;
+//! # let mut on_host = queue.alloc_mapped::<u32, 1>(4)?;
+//! # let mut on_device = queue.alloc::<u32, 1>(4)?;
+//! let view = puna_core::Batch::<u32, 2>::new(4, [&on_device; 2])?.view();
+//! queue.download(view)?;
+//! # puna_core::Result::<()>::Ok(())
+//! ```

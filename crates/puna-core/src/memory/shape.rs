@@ -140,6 +140,33 @@ impl<const D: usize> Shape<D> {
         Ok((part, if part.len() == 0 { 0 } else { index * self.strides[axis] }))
     }
 
+    /// `count` of this shape along a new first axis, with a gap after each. `E` is `D + 1`.
+    #[track_caller]
+    pub(crate) fn stacked<T, const E: usize>(&self, count: usize) -> Result<Shape<E>> {
+        let with = |first, rest: [usize; D]| {
+            std::array::from_fn(|axis| if axis == 0 { first } else { rest[axis - 1] })
+        };
+        let extents = with(count, self.extents);
+        if extents.contains(&0) {
+            return Shape::dense::<T>(extents);
+        }
+        // A first axis of one index has a stride that says nothing, and may be vast.
+        let (mut strides, mut stride) = (self.strides, Some(1));
+        for axis in (0..D).rev() {
+            if self.extents[..=axis].iter().all(|&extent| extent == 1) {
+                strides[axis] = stride.unwrap_or(0);
+            }
+            stride = strides[axis].checked_mul(self.extents[axis]);
+        }
+        let stride = stride.and_then(|stride| stride.checked_mul(2));
+        match stride.and_then(|stride| {
+            Layout::array::<T>(stride.checked_mul(count)?).ok().and(Some(stride))
+        }) {
+            Some(stride) => Ok(Shape { extents, strides: with(stride, strides) }),
+            None => Err(too_large::<T>(&extents)),
+        }
+    }
+
     /// Where a part with this shape starts. An empty one could start past the end, so it gets offset zero.
     fn offset_of(&self, starts: [usize; D]) -> usize {
         if self.len() == 0 { 0 } else { (0..D).map(|axis| starts[axis] * self.strides[axis]).sum() }

@@ -120,13 +120,23 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     #[inline]
     pub(crate) fn whole(record: &'a Record, shape: Shape<D>) -> Self {
-        Self { record, offset: 0, shape, element: PhantomData }
+        Self::at(record, 0, shape)
     }
 
     #[inline]
-    fn part<U, const E: usize>(&self, shape: Shape<E>, skipped: usize) -> View<'a, U, E> {
-        let offset = self.offset + skipped * size_of::<T>();
-        View { record: self.record, offset, shape, element: PhantomData }
+    pub(super) fn at(record: &'a Record, offset: usize, shape: Shape<D>) -> Self {
+        Self { record, offset, shape, element: PhantomData }
+    }
+
+    /// The same elements. Those of a batch that lie in one member become a view of that member.
+    #[inline]
+    pub(super) fn narrowed(self) -> Self {
+        self.record.members().map_or(self, |members| members.narrowed(self))
+    }
+
+    #[inline]
+    fn part<U: Pod, const E: usize>(&self, shape: Shape<E>, skipped: usize) -> View<'a, U, E> {
+        View::at(self.record, self.offset + skipped * size_of::<T>(), shape).narrowed()
     }
 
     #[inline]

@@ -21,7 +21,7 @@ use crate::{Device, IntoExtents, IntoRanges, OneAxisMore, Pod, Result, View};
 /// assert_eq!(queue.download(&grid)?, [1, 2, 2, 1, 2, 2]);
 /// # puna::Result::<()>::Ok(())
 /// ```
-pub struct ViewMut<'a, T, const D: usize = 1>(View<'a, T, D>);
+pub struct ViewMut<'a, T, const D: usize = 1>(pub(super) View<'a, T, D>);
 
 impl<'a, T: Pod, const D: usize> ViewMut<'a, T, D> {
     shape_methods!();

@@ -39,6 +39,9 @@ impl Queue {
         if from.byte_span().is_empty() {
             return Ok(());
         }
+        if const { D > 1 } && from.members().or(to.view().members()).is_some() {
+            return self.copy_members(from.cast()?, to.cast()?);
+        }
         match (
             self.foreign_owner(from.record(), to.record()),
             self.foreign_owner(to.record(), from.record()),
@@ -107,7 +110,7 @@ impl Queue {
     }
 
     #[track_caller]
-    fn repeat<T: Pod, const D: usize>(
+    pub(super) fn repeat<T: Pod, const D: usize>(
         &self,
         to: ViewMut<'_, T, D>,
         value: &[u8],
@@ -116,6 +119,9 @@ impl Queue {
         let view = to.view();
         if view.byte_span().is_empty() {
             return Ok(());
+        }
+        if const { D > 1 } && view.members().is_some() {
+            return self.fill_members(to.cast()?, value, label);
         }
         let (plan, pattern, address) =
             (Plan::new(view, view), FillPattern::new(value), view.address());
@@ -184,7 +190,11 @@ impl Queue {
     /// The owner of `record`, if this queue's device cannot do that end of the copy. It can reach a
     /// peer's memory only when `other_end` is its own device memory, because memory from the peer's
     /// pool needs the driver's call for a copy between two devices.
-    fn foreign_owner<'r>(&self, record: &'r Record, other_end: &Record) -> Option<&'r Device> {
+    pub(super) fn foreign_owner<'r>(
+        &self,
+        record: &'r Record,
+        other_end: &Record,
+    ) -> Option<&'r Device> {
         let is_here =
             |end: &Record| !is_host_addressable(end) && end.device() == Some(self.device());
         let is_ours = is_host_addressable(record)
@@ -211,6 +221,6 @@ impl Queue {
     }
 }
 
-fn is_host_addressable(record: &Record) -> bool {
+pub(super) fn is_host_addressable(record: &Record) -> bool {
     !record.address().host.is_null()
 }

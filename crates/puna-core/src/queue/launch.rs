@@ -64,3 +64,21 @@ pub unsafe fn launch_native(
         timeline.submit_lent_command(label, bindings, launch, |launch| NativeLaunch::clone(launch))
     })
 }
+
+/// Like [`launch_native`], for one operation that takes several launches of a kernel.
+///
+/// # Safety
+///
+/// As for `launch_native`, of each part. The functions of all but the first are never dropped.
+#[track_caller]
+pub unsafe fn launch_native_in_parts(
+    queue: &Queue,
+    name: &'static str,
+    bindings: &[Binding<'_>],
+    parts: Vec<NativeLaunch>,
+) -> Result<()> {
+    queue.device().driver()?;
+    queue.device().check_bindings(name, bindings)?;
+    let label = Label::here(name);
+    queue.submit(|timeline, _| timeline.submit_command(label, bindings, parts))
+}

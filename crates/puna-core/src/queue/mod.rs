@@ -1,6 +1,7 @@
 //! Queues: where all work is submitted.
 
 mod alloc;
+mod batches;
 mod copy;
 mod launch;
 mod operands;
@@ -14,7 +15,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-pub use launch::{launch_host, launch_native};
+pub use launch::{launch_host, launch_native, launch_native_in_parts};
 pub use operands::Operands;
 pub(crate) use operands::{Bindings, RawOperands};
 pub use options::{Priority, QueueOptions};

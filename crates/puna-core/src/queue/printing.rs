@@ -12,7 +12,7 @@ use crate::transfer::{CopyCommand, Plan, TransferEnd};
 use crate::{Buffer, HostBuffer, Queue, Result};
 
 struct PrintingLaunch {
-    launch: NativeLaunch,
+    parts: Vec<NativeLaunch>,
     lines: Address,
     read_back: CopyCommand,
     epilogue: Arc<Epilogue>,
@@ -24,7 +24,7 @@ impl Command for PrintingLaunch {
         // `launch_printing`'s caller vouched for the launch.
         unsafe {
             stream.fill(self.lines, &[0; 4], 2)?;
-            self.launch.issue(stream, ticket)?;
+            self.parts.issue(stream, ticket)?;
             self.read_back.issue(stream, ticket)
         }
     }
@@ -34,7 +34,7 @@ impl Command for PrintingLaunch {
     }
 
     fn as_launch(&self) -> Option<&NativeLaunch> {
-        Some(&self.launch)
+        self.parts.first()
     }
 
     fn epilogue(&self) -> Option<Arc<Epilogue>> {
@@ -42,23 +42,25 @@ impl Command for PrintingLaunch {
     }
 }
 
-/// Like [`launch_native`](super::launch_native), for a kernel that also writes to `lines`, whose first element
-/// starts as zero. `print` gets the elements when the kernel has ended, well or not, and before any wait for it does.
+/// Like [`launch_native_in_parts`](super::launch_native_in_parts), for a kernel that also writes to `lines`, whose
+/// first element starts as zero. `print` gets the elements when the kernel has ended, well or not, and before any wait
+/// for it does.
 ///
 /// # Safety
 ///
-/// As for `launch_native`. `lines` is memory of the queue's device, and is not empty.
+/// As for `launch_native_in_parts`. `lines` is memory of the queue's device, and is not empty.
 #[track_caller]
 pub unsafe fn launch_printing(
     queue: &Queue,
+    name: &'static str,
     bindings: &[Binding<'_>],
-    launch: NativeLaunch,
+    parts: Vec<NativeLaunch>,
     mut lines: Buffer<u64>,
     print: impl FnOnce(&[u64]) + Send + 'static,
 ) -> Result<()> {
     let device = queue.device();
     device.driver()?;
-    device.check_bindings(launch.name, bindings)?;
+    device.check_bindings(name, bindings)?;
     let mut copy = HostBuffer::<u64>::heap(lines.len())?;
     let (start, length) = (copy.as_mut_ptr().expose_provenance(), copy.len());
     let epilogue = Epilogue::new(move || {
@@ -72,8 +74,8 @@ pub unsafe fn launch_printing(
         from: TransferEnd::new(lines.view(), device),
         to: TransferEnd::new(copy.view(), device),
     };
-    let label = Label::here(launch.name);
-    let command = PrintingLaunch { launch, lines: lines.view().address(), read_back, epilogue };
+    let label = Label::here(name);
+    let command = PrintingLaunch { parts, lines: lines.view().address(), read_back, epilogue };
     let own = [Binding::overwrite(lines.view_mut()), Binding::overwrite(copy.view_mut())];
     let bindings = [bindings, &own].concat();
     queue.submit(|timeline, _| timeline.submit_command(label, &bindings, command))

@@ -4,9 +4,9 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::internal::{Access, Binding};
+use crate::internal::Access;
 use crate::memory::{Shape, zeroed_vec};
-use crate::schedule::{Dependencies, Label, Work, in_task};
+use crate::schedule::{Label, in_task};
 use crate::{Block, Buffer, Error, EventFuture, HostBuffer, Pod, Queue, Result, View, ViewMut};
 
 impl Queue {
@@ -77,12 +77,7 @@ impl Queue {
         if size_of_val(data) <= piece_bytes || to.record().is_aliasable() {
             return self.write_piece(data, to);
         }
-        // Only an overwrite of a whole buffer clears its failure, and no piece is one. So an empty operation
-        // declares that overwrite first.
-        let (label, whole) = (Label::here("write"), [Binding::overwrite(to.view_mut())]);
-        self.submit(|timeline, _| {
-            timeline.submit_work(label, &whole, Dependencies::new(), Work::Nothing)
-        })?;
+        self.declare_overwrite(Label::here("write"), &mut to)?;
         self.write_in_pieces(data, to, piece_bytes)
     }
 

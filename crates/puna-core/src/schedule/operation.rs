@@ -63,6 +63,22 @@ pub(crate) trait Command: Send + 'static {
     }
 }
 
+/// Commands of one kind, as one operation. Launches among them are of one kernel.
+impl<C: Command> Command for Vec<C> {
+    unsafe fn issue(&mut self, stream: &mut dyn Stream, ticket: u32) -> Result<()> {
+        // SAFETY: the caller's promise covers all the operation's memory.
+        self.iter_mut().try_for_each(|command| unsafe { command.issue(stream, ticket) })
+    }
+
+    fn may_block(&self) -> bool {
+        self.iter().any(C::may_block)
+    }
+
+    fn as_launch(&self) -> Option<&NativeLaunch> {
+        self.first()?.as_launch()
+    }
+}
+
 /// The moment at which a timed event passed.
 pub(crate) enum Stamp {
     Host(Instant),

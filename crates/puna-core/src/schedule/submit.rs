@@ -132,7 +132,7 @@ impl Timeline {
 
         let mut dependencies = Dependencies::new();
         let mut wants_fence = false;
-        let mut locked = SmallVec::<[_; 8]>::new();
+        let mut locked = SmallVec::<[_; 8]>::with_capacity(uses.len());
         for &(record, access) in &uses {
             let mut marks = record.lock_marks();
             let is_shared = marks.record(self, number, access, &mut dependencies);
@@ -145,15 +145,29 @@ impl Timeline {
     /// Each allocation once, in address order, with an access that covers all its bindings.
     #[inline]
     fn distinct_uses<'a>(&self, bindings: &[Binding<'a>]) -> SmallVec<[(&'a Record, Access); 8]> {
-        let mut uses = SmallVec::<[(&Record, Access); 8]>::new();
-        for binding in bindings.iter().filter(|binding| !binding.is_empty()) {
+        let used = bindings.iter().filter(|binding| !binding.is_empty()).map(|binding| {
             let access = match binding.access() {
                 Access::Atomic if !self.device().capabilities().allows_concurrent_changes => {
                     Access::Write
                 }
                 access => access,
             };
-            let record = binding.record();
+            (binding.record(), access)
+        });
+        let mut uses = SmallVec::<[(&Record, Access); 8]>::new();
+        if bindings.len() > uses.inline_size() {
+            // A batch lists its members in order, so this sort only merges a few runs.
+            let mut uses = Vec::with_capacity(bindings.len());
+            uses.extend(used);
+            uses.sort_by_key(|(record, _)| record.lock_rank());
+            uses.dedup_by(|repeat, kept| {
+                let is_repeat = std::ptr::eq(repeat.0, kept.0);
+                kept.1 = if is_repeat { kept.1.and(repeat.1) } else { kept.1 };
+                is_repeat
+            });
+            return SmallVec::from_vec(uses);
+        }
+        for (record, access) in used {
             let place = uses.partition_point(|known| known.0.lock_rank() < record.lock_rank());
             match uses.get_mut(place) {
                 Some(known) if std::ptr::eq(known.0, record) => known.1 = known.1.and(access),

@@ -30,6 +30,10 @@ impl Generator {
             1 => self.add_reductions(&mut parameters),
             _ => {}
         }
+        // The CPU runs no groups in a kernel with atomics, so most have none.
+        if self.one_in(3) {
+            self.add_atomic(&mut parameters);
+        }
         let source = self.template(|generator| {
             let [first, second] = TILES;
             let mut steps = FrameWriter { parameters: &parameters, extents, branches: 0 };

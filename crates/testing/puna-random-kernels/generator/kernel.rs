@@ -100,6 +100,9 @@ impl Generator {
             self.add_reductions(&mut parameters);
         }
         parameters.add_list();
+        if self.random.bool() {
+            self.add_atomic(&mut parameters);
+        }
         let functions = self.template(|generator| generator.program("templated"))
             + &self.scoped(|generator| generator.program("ordinary"));
 

@@ -27,6 +27,10 @@ enum Role {
     Field,
     /// An `Append`.
     List,
+    /// Each item loads and stores one element: its own, or that of its mirror image along the first axis.
+    Atomic {
+        is_mirrored: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -49,7 +53,17 @@ pub struct ParameterList {
 
 impl KernelParameter {
     fn is_written(&self) -> bool {
-        matches!(self.role, Role::Out | Role::Total(_) | Role::Bins { .. } | Role::List)
+        self.is_reduction() || matches!(self.role, Role::Out | Role::List | Role::Atomic { .. })
+    }
+
+    fn is_reduction(&self) -> bool {
+        matches!(self.role, Role::Total(_) | Role::Bins { .. })
+    }
+
+    /// Whether it has rank 2, in a launch of this rank.
+    fn has_rows(&self, rank: usize) -> bool {
+        let rank = if let Role::Table { rank } = self.role { rank } else { rank };
+        rank == 2 && !self.is_reduction()
     }
 
     /// The name of its type, and what goes between the angle brackets after the element.
@@ -63,6 +77,7 @@ impl KernelParameter {
             Role::Bins { .. } => ("Bins", String::new()),
             Role::Field => ("Table", format!(", {rank}")),
             Role::List => ("Append", String::new()),
+            Role::Atomic { .. } => ("Atomic", format!(", {rank}")),
         }
     }
 
@@ -70,7 +85,9 @@ impl KernelParameter {
     fn contents(&self, number: usize, rank: usize) -> String {
         let element = self.element;
         match self.role {
-            Role::In | Role::Out => format!("problem.grid::<{element}, {rank}>({number}, extents)"),
+            Role::In | Role::Out | Role::Atomic { .. } => {
+                format!("problem.grid::<{element}, {rank}>({number}, extents)")
+            }
             Role::Table { rank } => {
                 format!("problem.grid::<{element}, {rank}>({number}, {:?})", &TABLE[2 - rank..])
             }
@@ -141,8 +158,13 @@ impl ParameterList {
                 continue;
             }
             buffers += &format!("let mut {name} = upload(queue, &{contents})?; ");
+            if parameter.has_rows(self.rank) {
+                buffers += &format!("maybe_batch!(queue, problem, {number}, {name}); ");
+            }
             arguments += &match role {
-                Role::Window { .. } => format!(", (&{name}, border(problem))"),
+                Role::Window { radius } => {
+                    format!(", (&{name}, border(problem), problem.halo({radius}))")
+                }
                 _ if parameter.is_written() => format!(", &mut {name}"),
                 _ => format!(", &{name}"),
             };
@@ -214,6 +236,11 @@ impl Generator {
         }
     }
 
+    pub fn add_atomic(&mut self, parameters: &mut ParameterList) {
+        let (role, element) = (Role::Atomic { is_mirrored: self.random.bool() }, self.element());
+        parameters.all.push(KernelParameter { name: "cells", role, element });
+    }
+
     /// A type that a buffer can hold.
     pub fn element(&mut self) -> TypeName {
         self.pick(NUMBERS)
@@ -257,7 +284,7 @@ impl Generator {
         places.iter().map(|place| (self.place(place, 0), place.ty)).collect()
     }
 
-    /// Statements that add to each reduction and list. What they add depends on `seed`, a `u64`.
+    /// Statements that add to each reduction, list and atomic. What they add depends on `seed`, a `u64`.
     pub fn contributions(&mut self, parameters: &ParameterList, seed: &str) -> String {
         let mut text = String::new();
         for &KernelParameter { name, role, element } in &parameters.all {
@@ -273,6 +300,15 @@ impl Generator {
                         format!("if ({seed} >> {k}) % 3 == 0 {{ {name}.push(i, {seed} + {k}); }}\n")
                     });
                     text.extend(pushes);
+                    continue;
+                }
+                Role::Atomic { is_mirrored } => {
+                    let mirror = format!("at[0] = {name}.extents()[0] - 1 - at[0];");
+                    text += &format!(
+                        "{{ let added = ({seed}) as i8 as {element}; let mut at = i.coordinates(); {} \
+                         let found = {name}.load(i, at); i.fence(); {name}.store(i, at, found + added); }}\n",
+                        if is_mirrored { &mirror } else { "" },
+                    );
                     continue;
                 }
                 _ => continue,

@@ -44,6 +44,8 @@ impl<const D: usize> Item<D> {
         self.index
     }
 
+    pub fn fence(self) {}
+
     pub fn local_linear(self) -> usize {
         self.slot
     }
@@ -86,6 +88,7 @@ pub struct Sum<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Min<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Max<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Bins<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Atomic<'a, T, const D: usize>(pub &'a mut Grid<T, D>);
 pub struct Append<'a, T>(pub &'a mut Vec<T>);
 
 impl<T, const D: usize> Table<'_, T, D> {
@@ -146,10 +149,11 @@ impl<T: Copy, const D: usize, const R: usize> Window<'_, T, D, R> {
         }
         let mut index = [0; D];
         for axis in 0..D {
-            let (mut at, length) =
-                (item.index[axis] as isize + offset[axis], item.extents[axis] as isize);
+            let length = self.0.extents[axis] as isize;
+            let margin = (length - item.extents[axis] as isize) / 2;
+            let mut at = margin + item.index[axis] as isize + offset[axis];
             // A reflection or a turn of a short axis may land outside again.
-            while !matches!(self.1, Border::Halo) && !(0..length).contains(&at) {
+            while !(0..length).contains(&at) {
                 at = match self.1 {
                     Border::Constant(value) => return value,
                     Border::Wrap => at - at.signum() * length,
@@ -158,8 +162,7 @@ impl<T: Copy, const D: usize, const R: usize> Window<'_, T, D, R> {
                     _ => at.clamp(0, length - 1),
                 };
             }
-            let margin = (self.0.extents[axis] - item.extents[axis]) / 2;
-            index[axis] = margin.wrapping_add_signed(at);
+            index[axis] = at as usize;
         }
         self.0.elements[linear(index, self.0.extents)]
     }
@@ -191,5 +194,19 @@ impl<T: AddAssign> Bins<'_, T> {
     #[track_caller]
     pub fn add<const D: usize>(&mut self, _: Item<D>, bin: usize, weight: T) {
         self.0.elements[linear([bin], self.0.extents)] += weight;
+    }
+}
+
+impl<T: Copy, const D: usize> Atomic<'_, T, D> {
+    pub fn extents(&self) -> [usize; D] {
+        self.0.extents
+    }
+
+    pub fn load(&self, _: Item<D>, position: [usize; D]) -> T {
+        self.0.elements[linear(position, self.0.extents)]
+    }
+
+    pub fn store(&mut self, _: Item<D>, position: [usize; D], value: T) {
+        self.0.elements[linear(position, self.0.extents)] = value;
     }
 }

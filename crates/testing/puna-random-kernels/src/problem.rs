@@ -13,6 +13,10 @@ pub struct Problem {
     pub program: u32,
     /// The rule of its window, if it has one.
     pub border: Border<()>,
+    /// The window's halo along the rows and the columns, unless the border is `Halo`. Rank 1 has the last.
+    pub halo: [usize; 2],
+    /// A bit for each parameter. One of rank 2 whose bit is set is passed as a batch of its rows.
+    pub batches: u32,
 }
 
 /// What a window reads beyond the edge of the launch.
@@ -69,10 +73,16 @@ impl Problem {
         Grid { extents, elements: draws.map(T::sample).collect() }
     }
 
-    /// The same for a window, which has a margin if the border is a halo.
+    /// The same for a window, with its halo.
     pub fn window<T: Sample, const D: usize>(&self, parameter: u64, radius: usize) -> Grid<T, D> {
-        let margin = if self.border == Border::Halo { radius } else { 0 };
-        self.grid(parameter, self.extents().map(|extent| extent + 2 * margin))
+        let (extents, halo) = (self.extents::<D>(), self.halo::<D>(radius));
+        self.grid(parameter, std::array::from_fn(|axis| extents[axis] + 2 * halo[axis]))
+    }
+
+    /// By how much a window of this radius is larger than the launch, on both sides of each axis.
+    pub fn halo<const D: usize>(&self, radius: usize) -> [usize; D] {
+        let is_halo = self.border == Border::Halo;
+        std::array::from_fn(|axis| if is_halo { radius } else { self.halo[2 - D + axis] })
     }
 
     /// The same for a table that can be read at twice any coordinate of an item, and 16 further.

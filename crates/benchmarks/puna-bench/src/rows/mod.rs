@@ -8,6 +8,7 @@ mod kernels;
 mod opencl;
 mod queue;
 mod scale;
+mod scattered;
 pub mod start;
 
 use anyhow::{Result, ensure};
@@ -72,6 +73,8 @@ const ROWS: &[Row] = &[
     row("cpu.histogram", 1.25, C, cpu::histogram),
     row("cpu.math", 1.25, C, cpu::math),
     row("cpu.scan", 1.00, C, cpu::scan),
+    row("irregular.red_black", 1.15, "an unsafe Scatter", scattered::red_black),
+    row("irregular.batch", 1.25, "one buffer", scattered::batch),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
     row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
     row("queue.throughput", 0.5, REGION, |bench| launches(bench, Waiting::AtTheEnd)),

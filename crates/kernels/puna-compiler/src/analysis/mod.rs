@@ -2,6 +2,7 @@
 
 mod lifetimes;
 mod locality;
+mod members;
 mod summary;
 mod variation;
 

@@ -20,6 +20,8 @@ const LIBRARY_CALL_COST: usize = 16;
 pub struct Summary {
     /// For each port, whether it is an `Out` that every item writes whole before reading it.
     pub overwritten: IdList<PortId, bool>,
+    /// For each port, whether an item or frame reaches it only at its own index of the first axis.
+    pub keeps_to_member: IdList<PortId, bool>,
     pub uses_f64: bool,
     pub uses_wide_atomics: bool,
     /// Whether results depend on how the items are arranged in dimensions.
@@ -79,6 +81,7 @@ impl Summary {
         let has_windows = has_port(|kind| matches!(kind, PortKind::Window { .. }));
         Self {
             overwritten: overwritten.collect(),
+            keeps_to_member: super::members::keeps_to_member(kernel),
             uses_f64: types.any(|ty| ty.contains(Scalar::F64)),
             uses_wide_atomics: kernel.ports.iter().any(merges_wide)
                 || any(
@@ -216,6 +219,7 @@ impl Outputs {
             | Statement::For(_)
             | Statement::Barrier
             | Statement::Fence
+            | Statement::Member(..)
             | Statement::StorePack(..) => {}
         }
         Some(written)

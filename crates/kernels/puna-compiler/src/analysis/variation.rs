@@ -115,6 +115,7 @@ impl<'k> Variations<'k> {
                 | Statement::Item(_)
                 | Statement::Barrier
                 | Statement::Fence
+                | Statement::Member(..)
                 | Statement::StorePack(..) => {}
             }
             statement.nested().for_each(|inner| self.code(inner, is_inside_apart));

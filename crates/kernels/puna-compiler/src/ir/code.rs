@@ -45,6 +45,8 @@ pub enum Statement {
     Barrier,
     /// Writes an array in one access, to an address that is a multiple of its size.
     StorePack(Pointer, Operand),
+    /// Points an argument that is a batch at its member of this number.
+    Member(ArgumentId, Operand),
 }
 
 /// Runs `body` while `counter`, which rises from `start` by `step`, is below `end`.

@@ -145,6 +145,7 @@ impl Kernel {
                 format!("for {} in {start}..{end} by {step}{unroll}", self.name_of(counted.counter))
             }
             Statement::Barrier => "barrier".to_owned(),
+            Statement::Member(argument, member) => format!("member {argument}, {}", text(member)),
             Statement::Fence => "fence".to_owned(),
             Statement::StorePack(pointer, value) => {
                 format!("store_pack {}, {}", self.pointer_text(pointer), text(value))

@@ -208,6 +208,10 @@ impl Verifier<'_> {
                 )
             }
             Statement::Fence => Ok(()),
+            Statement::Member(argument, member) => {
+                self.only_for_threads().and(self.indices(&[*member]))?;
+                require(self.layout.batch(*argument).is_some(), "the argument is no batch")
+            }
             Statement::StorePack(pointer, value) => {
                 require(self.pack(pointer, &self.type_of(*value)?)?, "the place cannot be written")
             }

@@ -36,7 +36,7 @@ macro_rules! visitors {
                     | Self::Bin { .. }
                     | Self::Barrier
                     | Self::Fence
-                    | Self::StorePack(..) => [None, None],
+                    | Self::Member(..) | Self::StorePack(..) => [None, None],
                 };
                 nested.into_iter().flatten()
             }
@@ -60,7 +60,7 @@ macro_rules! visitors {
                     | Self::For(_)
                     | Self::Barrier
                     | Self::Fence
-                    | Self::StorePack(..) => None,
+                    | Self::Member(..) | Self::StorePack(..) => None,
                 }
             }
 
@@ -97,6 +97,7 @@ macro_rules! visitors {
                         counted.step.$variables(visit);
                         visit(&$($mut)? counted.counter, Mention::Write);
                     }
+                    Self::Member(_, member) => member.$variables(visit),
                     Self::StorePack(pointer, value) => {
                         pointer.$variables(visit);
                         value.$variables(visit);
@@ -249,6 +250,7 @@ impl Statement {
             | Self::Item(_)
             | Self::Barrier
             | Self::Fence
+            | Self::Member(..)
             | Self::StorePack(..) => false,
         }
     }

@@ -6,11 +6,15 @@
 use super::ThreadPlan;
 use crate::Variant;
 use crate::ir::build::{Builder, rebuild};
-use crate::ir::{GridQuery, Kernel, Operand, Unroll, Variable};
+use crate::ir::{GridQuery, Kernel, Operand, Statement, Unroll, Variable};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
-        let units = units(b, plan);
+        let mut units = units(b, plan);
+        let part = plan.layout.part.map(|[start, length]| {
+            let in_part = (b.variable(plan.index, "in_part"), plan.number(length));
+            (std::mem::replace(&mut units[0], in_part).0, plan.number(start), in_part.0)
+        });
         let (leading, fastest) = units.split_at(units.len().saturating_sub(2));
         let mut axes: Vec<_> = fastest.iter().rev().copied().collect();
         let plane = b.variable(plan.index, "plane");
@@ -27,6 +31,12 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
             for (axis, &(position, count)) in leading.iter().enumerate().rev() {
                 b.set(position, if axis == 0 { rest } else { b.rem(rest, count) });
                 rest = b.div(rest, count);
+            }
+            // A part of a launch has a run of the first axis, and an argument for each member there.
+            if let Some((position, start, in_part)) = part {
+                b.set(position, b.add(start, in_part));
+                let batches = plan.layout.batches.iter();
+                batches.for_each(|batch| b.push(Statement::Member(batch.pointer, in_part.into())));
             }
             b.extend(body);
         });

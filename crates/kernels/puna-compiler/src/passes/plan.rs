@@ -4,7 +4,7 @@ use crate::analysis::Summary;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::{
     Computation, GridQuery, IdList, Kernel, NumberId, Operand, Place, Pointer, PortId, Root,
-    Scalar, Variable,
+    Scalar, Statement, Variable,
 };
 use crate::layout::{Layout, StreamLayout, ViewLayout};
 use crate::{Profile, USUAL_THREADS, Variant};
@@ -135,6 +135,10 @@ impl<'a> ThreadPlan<'a> {
         coordinates: &[Operand],
     ) -> Pointer {
         let view = self.view(port);
+        // Where a launch comes in parts, `grid` has chosen the member already.
+        if self.layout.batch(view.pointer).is_some() && self.layout.part.is_none() {
+            b.push(Statement::Member(view.pointer, coordinates[0]));
+        }
         let strides = view.strides.iter().map(|&stride| self.number(stride)).chain([self.size(1)]);
         let terms = coordinates.iter().zip(strides);
         let offset = terms

@@ -10,6 +10,7 @@
 //! | `v1`, or a word and `_1` | a variable |
 
 mod atomic;
+mod batch;
 mod cuda;
 mod dialect;
 mod helpers;
@@ -88,6 +89,13 @@ impl Printer<'_> {
         let (layout, mut pointers) = (self.plan.layout, String::new());
         let declare = |(name, argument): (_, &ArgumentKind)| match argument {
             ArgumentKind::Value(ty) => format!("const {} {name}", self.type_name(ty)),
+            ArgumentKind::Pointer { offset, .. } if layout.batch(name).is_some() => {
+                let offset =
+                    offset.map(|offset| format!("{}.e[{}]", layout.numbers_argument, offset.0));
+                let (parameter, lines) = self.batch_parameter(name, offset);
+                pointers += &lines;
+                parameter
+            }
             ArgumentKind::Pointer { element, sharing, offset } => {
                 let constness = if *sharing == Sharing::ReadOnly { "const " } else { "" };
                 let restrict =

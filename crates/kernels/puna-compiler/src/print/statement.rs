@@ -79,6 +79,7 @@ impl Printer<'_> {
             }
             Statement::Barrier => self.dialect.barrier.to_owned(),
             Statement::Fence => self.dialect.fence.to_owned(),
+            Statement::Member(argument, member) => self.member(*argument, &text(member)),
             Statement::StorePack(pointer, value) => {
                 format!(
                     "{}(&{}, {});",

@@ -1,12 +1,14 @@
 //! The arguments of a launch on a driver's device, each in the place that the kernel's [`Layout`] gives it.
 
+use std::ops::Range;
+
 use puna_compiler::layout::{Layout, ViewLayout};
 use puna_core::hal::{Address, Args};
 use smallvec::SmallVec;
 
 use crate::ir::{GlobalId, NumberId, PortId};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct NativeArguments {
     layout: &'static Layout,
     args: Args,
@@ -110,6 +112,27 @@ impl NativeArguments {
     /// Sets a global of which each launch has its own instance.
     pub fn global(&mut self, global: GlobalId, address: Address) {
         self.pointer(&self.layout.globals[global], address);
+    }
+
+    /// Changes to `layout`, which has batches, and sets the run of the first axis that this part of a launch has.
+    pub fn start_part(&mut self, layout: &'static Layout, units: Range<usize>) {
+        self.layout = layout;
+        self.numbers.resize(layout.numbers.len(), 0);
+        self.args.push_nulls(layout.batches.iter().map(|batch| batch.allocations.len()).sum());
+        self.set_numbers(
+            layout.part.as_ref().map_or(&[], |part| part),
+            &[units.start, units.len()],
+        );
+    }
+
+    /// Sets a port that is a batch, from its table and from the members of this part.
+    pub fn batch(&mut self, port: PortId, table: Address, members: &[Address]) {
+        let view = &self.layout.ports[port].views[0];
+        self.pointer(view, table);
+        let batch = self.layout.batch(view.pointer).expect("the layout was made for these batches");
+        for (argument, &member) in batch.allocations.iter().zip(members) {
+            self.args.set_memory(argument.0, member);
+        }
     }
 
     /// Adds the numbers of the launch as a whole, and hands over all the arguments.

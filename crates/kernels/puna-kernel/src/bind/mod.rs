@@ -1,15 +1,18 @@
 //! Checks a launch's arguments, and gathers what core and a driver need of them.
 
 pub(crate) mod arguments;
+pub(crate) mod batches;
 
 use std::fmt;
 
 use puna_compiler::analysis::Summary;
+use puna_core::hal::Address;
 use puna_core::internal::{Access, Binding};
-use puna_core::{Error, ErrorKind, Pod, Result, View, ViewMut};
+use puna_core::{Device, Error, ErrorKind, Pod, Queue, Result, View, ViewMut};
 use smallvec::SmallVec;
 
 use arguments::NativeArguments;
+use batches::Batches;
 
 use crate::ir::{Kernel, PortId, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
@@ -20,6 +23,9 @@ use crate::value::{Value, encoded};
 pub struct Binder<'a, 'p> {
     kernel: &'static Kernel,
     summary: &'static Summary,
+    device: &'p Device,
+    /// Absent if the kernel is only being compiled.
+    queue: Option<&'p Queue>,
     extents: &'p [usize],
     /// Whether every output is assigned whole, whatever the IR shows.
     overwrites: bool,
@@ -27,10 +33,16 @@ pub struct Binder<'a, 'p> {
     ports: usize,
     /// How many views of that port have been bound.
     views: usize,
+    /// How many ports have been movable, and that port's position among them if it is.
+    starts: usize,
+    start: Option<usize>,
+    batches: Option<Box<Batches<'a>>>,
     bindings: SmallVec<[Binding<'a>; 8]>,
     native: Option<&'p mut NativeArguments>,
     problem: Option<String>,
-    has_gaps: bool,
+    /// Whether some view has gaps between the indices of its first axis, and between those of another.
+    has_outer_gaps: bool,
+    has_inner_gaps: bool,
     private_elements: usize,
 }
 
@@ -63,8 +75,8 @@ impl GlobalInstance {
 /// What the arguments say about a launch as a whole.
 pub(crate) struct Bound {
     pub items: usize,
-    /// Whether all items can be treated as one row.
-    pub is_flat: bool,
+    /// The first of the axes whose items can be treated as one row. It is the last axis if no others can.
+    pub row_axis: usize,
     /// The elements that each CPU worker has to keep to itself and merge.
     pub private_elements: usize,
 }
@@ -74,6 +86,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     pub(crate) fn new(
         kernel: &'static Kernel,
         summary: &'static Summary,
+        (device, queue): (&'p Device, Option<&'p Queue>),
         extents: &'p [usize],
         overwrites: bool,
         native: Option<&'p mut NativeArguments>,
@@ -82,14 +95,20 @@ impl<'a, 'p> Binder<'a, 'p> {
         Self {
             kernel,
             summary,
+            device,
+            queue,
             extents,
             overwrites,
             ports: 0,
             views: 0,
+            starts: 0,
+            start: None,
+            batches: None,
             bindings,
             native,
             problem: None,
-            has_gaps: false,
+            has_outer_gaps: false,
+            has_inner_gaps: false,
             private_elements: 0,
         }
     }
@@ -102,7 +121,15 @@ impl<'a, 'p> Binder<'a, 'p> {
 
     #[inline]
     pub(crate) fn next_port(&mut self) -> &mut Self {
-        (self.ports, self.views) = (self.ports + 1, 0);
+        (self.ports, self.views, self.start) = (self.ports + 1, 0, None);
+        self
+    }
+
+    /// Like `next_port`, for a parameter with one view, whose start [`starts`](crate::param::Parameter::starts) visits.
+    #[inline]
+    pub(crate) fn next_movable_port(&mut self) -> &mut Self {
+        self.next_port();
+        (self.start, self.starts) = (Some(self.starts), self.starts + 1);
         self
     }
 
@@ -130,7 +157,16 @@ impl<'a, 'p> Binder<'a, 'p> {
 
     #[inline(always)]
     fn region<T: Pod, const D: usize>(&mut self, view: View<'_, T, D>) -> Region<T, D> {
-        let (address, extents, strides) = (view.address(), view.extents(), view.strides());
+        self.region_at(view.address(), view.extents(), view.strides())
+    }
+
+    #[inline(always)]
+    fn region_at<T, const D: usize>(
+        &mut self,
+        address: Address,
+        extents: [usize; D],
+        strides: [usize; D],
+    ) -> Region<T, D> {
         let port = self.port();
         if let Some(native) = &mut self.native {
             native.view(port, self.views, address, &extents, &strides);
@@ -147,6 +183,9 @@ impl<'a, 'p> Binder<'a, 'p> {
 
     #[inline]
     pub(crate) fn read<T: Pod, const D: usize>(&mut self, view: View<'a, T, D>) -> Region<T, D> {
+        if const { D > 1 } && view.members().is_some() {
+            return self.read_batch(view);
+        }
         self.bindings.push(Binding::read(view));
         self.region(view)
     }
@@ -156,12 +195,21 @@ impl<'a, 'p> Binder<'a, 'p> {
         &mut self,
         view: ViewMut<'a, T, D>,
     ) -> Region<T, D> {
-        let region = self.region(view.view());
         let is_overwritten = self.overwrites || self.summary.overwritten[self.port()];
-        self.bindings.push(Binding::exclusive(
-            view,
-            if is_overwritten { Access::Overwrite } else { Access::Write },
-        ));
+        self.exclusive(view, if is_overwritten { Access::Overwrite } else { Access::Write })
+    }
+
+    #[inline]
+    fn exclusive<T: Pod, const D: usize>(
+        &mut self,
+        view: ViewMut<'a, T, D>,
+        access: Access,
+    ) -> Region<T, D> {
+        if const { D > 1 } && view.view().members().is_some() {
+            return self.write_batch(view, access);
+        }
+        let region = self.region(view.view());
+        self.bindings.push(Binding::exclusive(view, access));
         region
     }
 
@@ -170,12 +218,13 @@ impl<'a, 'p> Binder<'a, 'p> {
         &mut self,
         view: AtomicView<'a, T, D>,
     ) -> Region<T, D> {
-        let (region, binding) = match view {
-            AtomicView::Shared(view) => (self.region(view), Binding::atomic(view)),
-            AtomicView::Exclusive(view) => (self.region(view.view()), Binding::write(view)),
-        };
-        self.bindings.push(binding);
-        region
+        match view {
+            AtomicView::Shared(view) => {
+                self.bindings.push(Binding::atomic(view));
+                self.region(view)
+            }
+            AtomicView::Exclusive(view) => self.exclusive(view, Access::Write),
+        }
     }
 
     /// Memory with an element for each item.
@@ -183,8 +232,9 @@ impl<'a, 'p> Binder<'a, 'p> {
     pub(crate) fn per_item<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
         self.require_margins(region.extents, [0; D]);
         let Region { strided: Strided { strides, .. }, extents, .. } = region;
-        self.has_gaps |=
-            (1..D).any(|axis| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]));
+        let has_gaps = |axis: usize| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]);
+        self.has_outer_gaps |= (1..D).take(1).any(has_gaps);
+        self.has_inner_gaps |= (2..D).any(has_gaps);
         region.strided
     }
 
@@ -288,11 +338,26 @@ impl<'a, 'p> Binder<'a, 'p> {
             native.hidden(globals.iter().map(|global| global.view.address()));
         }
         let Self { kernel, summary, .. } = *self;
-        let is_flat = kernel.frame.is_none() && !summary.uses_coordinates && !self.has_gaps;
-        if is_flat && let Some(native) = &mut self.native {
+        let has_members = self.batches.as_ref().is_some_and(|batches| !batches.in_place.is_empty());
+        let last_axis = self.extents.len() - 1;
+        let row_axis = if kernel.frame.is_some() || summary.uses_coordinates || self.has_inner_gaps
+        {
+            last_axis
+        } else {
+            last_axis.min(usize::from(self.has_outer_gaps || has_members))
+        };
+        if row_axis == 0
+            && let Some(native) = &mut self.native
+        {
             native.rows_are_aligned = true;
         }
-        Ok(Bound { items, is_flat, private_elements: self.private_elements })
+        Ok(Bound { items, row_axis, private_elements: self.private_elements })
+    }
+
+    /// What is left to do about batches, if there are any.
+    #[inline]
+    pub(crate) fn take_batches(&mut self) -> Option<Box<Batches<'a>>> {
+        self.batches.take()
     }
 
     #[track_caller]

@@ -3,6 +3,7 @@
 //! The first launch of a kernel lowers it to a [`Program`], and the first on each device readies it there.
 //! Later launches find both without a lock, a hash or an allocation.
 
+mod batches;
 #[expect(missing_docs, reason = "some of it is public only for generated code")]
 pub(crate) mod cpu;
 mod disk;
@@ -20,8 +21,9 @@ use puna_core::{Device, Executor, FrameSpec, Queue, Result};
 use program::Program;
 pub use program::Programs;
 
-use crate::bind::Binder;
 use crate::bind::arguments::NativeArguments;
+use crate::bind::batches::InPlace;
+use crate::bind::{Binder, Bound};
 use crate::lang::item::Work;
 use crate::param::Parameter;
 use crate::sealed::Sealed;
@@ -311,6 +313,7 @@ fn submit<K: Kernel<D>, const D: usize>(
     let mut binder = Binder::new(
         &ready.program.kernel,
         &ready.program.summary,
+        (device, queue),
         &range.extents,
         call.overwrites,
         arguments,
@@ -355,14 +358,39 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
     queue: Option<&Queue>,
     range: &Range<D>,
     binder: &mut Binder<'_, '_>,
+    job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
+) -> Result<()> {
+    let bound = binder.finish(&job.borrow().ready.globals)?;
+    let mut batches = binder.take_batches();
+    // Staging a batch for a launch of no items could copy back what nothing has written.
+    let staging_queue = queue.filter(|_| bound.items > 0);
+    let in_place = match &mut batches {
+        Some(batches) => batches.start(staging_queue)?,
+        None => Box::default(),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { run(device, queue, range, binder, &bound, in_place, job)? };
+    batches.map_or(Ok(()), |mut batches| batches.finish(staging_queue))
+}
+
+/// # Safety
+///
+/// As for [`dispatch`], and the binder has given `bound` and `batches`.
+#[track_caller]
+#[inline(always)]
+unsafe fn run<K: Kernel<D>, const D: usize>(
+    device: &Device,
+    queue: Option<&Queue>,
+    range: &Range<D>,
+    binder: &mut Binder<'_, '_>,
+    bound: &Bound,
+    batches: Box<[InPlace]>,
     mut job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
 ) -> Result<()> {
-    let ready = job.borrow().ready;
-    let bound = binder.finish(&ready.globals)?;
-    let mut extents = range.extents;
-    if bound.is_flat {
-        extents = [1; D];
-        extents[D - 1] = bound.items;
+    let (ready, mut extents) = (job.borrow().ready, range.extents);
+    for axis in bound.row_axis..D - 1 {
+        // This wraps only if another extent is zero.
+        extents[D - 1] = extents[D - 1].wrapping_mul(std::mem::replace(&mut extents[axis], 1));
     }
     match (&ready.native, queue) {
         (Some(native), _) => {
@@ -372,7 +400,13 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
                 .zip(range.spec)
                 .map(|(frame, spec)| (&frame[..], spec.items_per_worker()));
             // SAFETY: the binder made the bindings and the arguments together, for this program.
-            unsafe { native.launch(device, queue, binder, &extents, tiling) }
+            unsafe {
+                if batches.is_empty() {
+                    native.launch(device, queue, binder, &extents, tiling)
+                } else {
+                    native.launch_batches(device, queue, binder, &batches, &extents, tiling)
+                }
+            }
         }
         (None, Some(queue)) if bound.items > 0 => {
             let least_share = range.spec.map_or(1, |spec| spec.frame().iter().product::<usize>());
@@ -381,7 +415,7 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
                 if is_serial { usize::MAX } else { least_share.max(bound.private_elements) };
             (job.borrow_mut().extents, job.borrow_mut().least_share) = (extents, least_share);
             // SAFETY: the job's parameters are the ones that the binder bound, for these extents.
-            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings(), range.extents) }
+            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings(), range.extents, batches) }
         }
         (None, _) => Ok(()),
     }

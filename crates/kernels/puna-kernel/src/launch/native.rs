@@ -8,14 +8,15 @@ use puna_compiler::layout::Layout;
 use puna_compiler::passes::FIRST_ERROR_WORD;
 use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
 use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents, SCRATCH_WORDS};
-use puna_core::internal::{Mutex, launch_native, launch_printing};
-use puna_core::{Device, DeviceKind, Error, ErrorKind, Queue, Result};
+use puna_core::internal::{Binding, Mutex, launch_native, launch_printing};
+use puna_core::{Buffer, Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
 use super::cpu::stack;
 use super::disk;
 use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
 use crate::bind::Binder;
+use crate::bind::arguments::NativeArguments;
 use crate::lang::print::Printer;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
@@ -36,12 +37,14 @@ const STACK_PER_LEVEL: usize = 16 << 10;
 /// A program's compiled forms on one device.
 #[derive(Debug)]
 pub(crate) struct Native {
-    program: &'static Program,
+    pub program: &'static Program,
     profile: Profile,
     pub layout: Layout,
     variants: [OnceLock<Compiled>; 3],
     /// Held while compiling, so that threads which launch at once compile once.
     compiling: Mutex<()>,
+    /// The forms for launches in which some ports are batches.
+    pub with_batches: Mutex<Vec<&'static Native>>,
 }
 
 struct Compiled {
@@ -60,6 +63,15 @@ impl std::fmt::Debug for Compiled {
 
 impl Native {
     pub fn new(program: &'static Program, device: &Device) -> Result<Self> {
+        let passes_offsets = device.capabilities().has_opaque_allocations;
+        Self::with_layout(
+            program,
+            device,
+            Layout::new(&program.kernel, &program.summary, passes_offsets),
+        )
+    }
+
+    pub fn with_layout(program: &'static Program, device: &Device, layout: Layout) -> Result<Self> {
         let (properties, capabilities) = (device.properties(), device.capabilities());
         let dialect = match capabilities.dialect {
             Some(Dialect::Cuda) => &print::CUDA,
@@ -82,8 +94,6 @@ impl Native {
             may_loop_over_threads: capabilities.may_loop_over_threads,
             has_remote_abort_record: capabilities.has_remote_abort_record,
         };
-        let Program { kernel, summary, .. } = program;
-        let layout = Layout::new(kernel, summary, capabilities.has_opaque_allocations);
         program.check_limit(
             device,
             "bytes of arguments",
@@ -93,7 +103,7 @@ impl Native {
         program.check_limit(
             device,
             "sums of `f32`",
-            summary.float_sums,
+            program.summary.float_sums,
             SCRATCH_WORDS - FIRST_ERROR_WORD,
         )?;
         Ok(Self {
@@ -102,6 +112,7 @@ impl Native {
             layout,
             variants: Default::default(),
             compiling: Mutex::default(),
+            with_batches: Mutex::default(),
         })
     }
 
@@ -120,15 +131,74 @@ impl Native {
         extents: &[usize],
         tiling: Option<(&[usize], usize)>,
     ) -> Result<()> {
-        let (Program { kernel, summary, .. }, properties) = (self.program, device.properties());
-        let range = if kernel.sites.is_empty() { &[] } else { binder.range() };
+        let range = binder.range();
         let (bindings, arguments) =
             binder.native_parts().expect("a launch on a driver gathers its arguments");
-        let mut units = as_xyz(extents);
-        let items = units.into_iter().fold(1, usize::saturating_mul);
-        if items == 0 && queue.is_some() {
+        if extents.contains(&0) && queue.is_some() {
             return Ok(());
         }
+        let lines = self.lines(queue, arguments)?;
+        let mut launch = self.describe(device, arguments, range, extents, extents, tiling)?;
+        let Some(queue) = queue else { return Ok(()) };
+        if let Some(lines) = lines {
+            // SAFETY: as below.
+            return unsafe { self.launch_printing(queue, bindings, vec![launch], lines) };
+        }
+        // SAFETY: the source and the arguments follow one layout, and the source checks every index that
+        // the binder has not. The grid and the block are within the limits.
+        unsafe { launch_native(queue, bindings, &mut launch) }
+    }
+
+    /// The buffer for what the kernel prints, if it does. It becomes one of the `arguments`.
+    #[track_caller]
+    #[inline(always)]
+    pub fn lines(
+        &self,
+        queue: Option<&Queue>,
+        arguments: &mut NativeArguments,
+    ) -> Result<Option<Buffer<u64>>> {
+        let kernel = &self.program.kernel;
+        let (Some(prints), Some(queue)) = (&kernel.prints, queue) else { return Ok(None) };
+        let lines = queue.alloc(kernel.globals[prints.global].ty.size() / size_of::<u64>())?;
+        arguments.global(prints.global, lines.view().address());
+        Ok(Some(lines))
+    }
+
+    /// # Safety
+    ///
+    /// As for [`launch_printing`], and `lines` is from [`lines`](Self::lines).
+    #[track_caller]
+    pub unsafe fn launch_printing(
+        &self,
+        queue: &Queue,
+        bindings: &[Binding<'_>],
+        parts: Vec<NativeLaunch>,
+        lines: Buffer<u64>,
+    ) -> Result<()> {
+        let kernel = &self.program.kernel;
+        let (printer, prints) =
+            (Printer::new(kernel.name), kernel.prints.as_ref().expect("it has lines"));
+        let print = move |global: &[u64]| printer.print_rows(prints, global);
+        // SAFETY: the caller's promise, and `lines` has the size of the global that it stands for.
+        unsafe { launch_printing(queue, kernel.name, bindings, parts, lines, print) }
+    }
+
+    /// Compiles the variant that suits `extents`, which are `range` or its flattened form, and lays a grid over
+    /// `part` of those.
+    #[track_caller]
+    #[inline(always)]
+    pub fn describe(
+        &self,
+        device: &Device,
+        arguments: &mut NativeArguments,
+        range: &[usize],
+        extents: &[usize],
+        part: &[usize],
+        tiling: Option<(&[usize], usize)>,
+    ) -> Result<NativeLaunch> {
+        let (Program { kernel, summary, .. }, properties) = (self.program, device.properties());
+        let items = as_xyz(extents).into_iter().fold(1, usize::saturating_mul);
+        let mut units = as_xyz(part);
 
         let pack = self.profile.pack(summary).filter(|pack| {
             let is_aligned = arguments.starts_are_aligned && arguments.rows_are_aligned;
@@ -170,15 +240,7 @@ impl Native {
             }
             variant = Variant::Striding;
         };
-        let Some(queue) = queue else { return Ok(()) };
-
-        let mut printing = None;
-        if let Some(prints) = &kernel.prints {
-            let lines = queue.alloc(kernel.globals[prints.global].ty.size() / size_of::<u64>())?;
-            arguments.global(prints.global, lines.view().address());
-            printing = Some((prints, lines));
-        }
-        let mut launch = NativeLaunch {
+        Ok(NativeLaunch {
             name: kernel.name,
             function: compiled.function.clone(),
             grid,
@@ -186,19 +248,10 @@ impl Native {
             dynamic_shared_bytes: 0,
             args: arguments.finish(extents, pack.is_some()),
             abort_sites: &self.program.sites,
-            range: RangeExtents::from_slice(range),
+            range: RangeExtents::from_slice(if kernel.sites.is_empty() { &[] } else { range }),
             is_guarded: summary.is_guarded,
             uses_scratch: summary.float_sums > 0,
-        };
-        if let Some((prints, lines)) = printing {
-            let printer = Printer::new(kernel.name);
-            let print = move |global: &[u64]| printer.print_rows(prints, global);
-            // SAFETY: as below, and `lines` has the size of the global that it stands for.
-            return unsafe { launch_printing(queue, bindings, launch, lines, print) };
-        }
-        // SAFETY: the source and the arguments follow one layout, and the source checks every index that
-        // the binder has not. The grid and the block are within the limits.
-        unsafe { launch_native(queue, bindings, &mut launch) }
+        })
     }
 
     #[track_caller]

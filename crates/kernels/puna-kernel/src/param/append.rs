@@ -65,7 +65,7 @@ impl Hand {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct List<T> {
     room: Region<T, 1>,
     length: Memory<u32>,

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use puna_core::{Buffer, HostBuffer, ViewMut};
+use puna_core::{BatchMut, Buffer, HostBuffer, ViewMut};
 
 use super::table::{region_parameter, sizes};
 use super::{Argument, Cursor, Parameter, Region, Shape};
@@ -106,6 +106,7 @@ macro_rules! atomic_arguments {
         atomic_arguments!($number, Shared: &'a Buffer<$number, D> $(where $generic)?);
         atomic_arguments!($number, Exclusive: &'a mut Buffer<$number, D> $(where $generic)?);
         atomic_arguments!($number, Exclusive: &'a mut HostBuffer<$number, D> $(where $generic)?);
+        atomic_arguments!($number, Exclusive: &'a mut BatchMut<'_, $number, D> $(where $generic)?);
         atomic_arguments!($number, Exclusive: ViewMut<'a, $number, D> $(where $generic)?);
         atomic_arguments!($number, Exclusive: &'a mut ViewMut<'_, $number, D> $(where $generic)?);
     };

@@ -83,7 +83,7 @@ impl<T: AtomicNumber> Bins<'_, T> {
 }
 
 /// The bins of a launch.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct RawBins<T> {
     start: Memory<T>,
     count: usize,

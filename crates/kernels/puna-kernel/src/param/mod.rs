@@ -31,6 +31,8 @@ use crate::value::Value;
 /// | [`Append`](crate::Append) | `(&mut elements, &mut length)` |
 /// | a [`Value`] | itself |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct |
+///
+/// A [`Batch`](puna_core::Batch) or a [`BatchMut`](puna_core::BatchMut) serves as a buffer does.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument for a kernel parameter of type `{P}`",
     note = "inputs take `&buffer` and outputs `&mut buffer`, with the parameter's element type and rank",
@@ -46,7 +48,8 @@ pub trait Argument<'a, P: Parameter> {
 /// # Safety
 ///
 /// `shape` lists the ports that `bind` binds, in order. An opened parameter touches only the memory
-/// that was bound, in ways that cannot race with other items.
+/// that was bound, in ways that cannot race with other items. `starts` visits the ports that `bind`
+/// calls movable, in order.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a parameter of a kernel",
     note = "memory is passed as `In`, `Out`, `Table` and their kin",
@@ -54,7 +57,7 @@ pub trait Argument<'a, P: Parameter> {
 )]
 pub unsafe trait Parameter: 'static {
     type Bound<'a>;
-    type Raw: Send + Sync + 'static;
+    type Raw: Clone + Send + Sync + 'static;
     type State;
     type Open<'k>;
     const NEEDS: Needs = Needs::NOTHING;
@@ -65,6 +68,11 @@ pub unsafe trait Parameter: 'static {
 
     /// `alone` says that no other worker takes part in the launch.
     fn start(raw: &Self::Raw, alone: bool) -> Self::State;
+
+    /// Visits the pointer to the first element of each movable port, so that a launch over a batch can move it to
+    /// each member in turn.
+    #[inline(always)]
+    fn starts(_raw: &mut Self::Raw, _visit: &mut impl FnMut(&mut *mut u8)) {}
 
     /// Tells `found` the address at index `at`, and the element size, of each `Out`.
     #[inline(always)]
@@ -200,11 +208,11 @@ unsafe impl<T: Value> Parameter for T {
 }
 
 /// The end of a list of parameters.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Nil;
 
 /// A parameter, and the list of those after it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Cons<H, T>(pub H, pub T);
 
 // SAFETY: it has no ports.
@@ -259,6 +267,12 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     #[inline(always)]
     fn start(raw: &Self::Raw, alone: bool) -> Self::State {
         Cons(H::start(&raw.0, alone), T::start(&raw.1, alone))
+    }
+
+    #[inline(always)]
+    fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+        H::starts(&mut raw.0, visit);
+        T::starts(&mut raw.1, visit);
     }
 
     #[inline(always)]
@@ -329,3 +343,13 @@ macro_rules! takes_view {
     };
 }
 use takes_view;
+
+impl<T> Memory<T> {
+    /// Lets `visit` move the pointer.
+    #[inline(always)]
+    fn visit(&mut self, visit: &mut impl FnMut(&mut *mut u8)) {
+        let mut start = self.0.cast();
+        visit(&mut start);
+        self.0 = start.cast();
+    }
+}

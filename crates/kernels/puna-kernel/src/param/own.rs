@@ -133,12 +133,17 @@ unsafe impl<T: Element, const D: usize> Parameter for In<'static, T, D> {
 
     #[inline(always)]
     fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-        let region = binder.next_port().read(view);
+        let region = binder.next_movable_port().read(view);
         binder.per_item(region)
     }
 
     #[inline(always)]
     fn start(_: &Self::Raw, _: bool) {}
+
+    #[inline(always)]
+    fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+        raw.start.visit(visit);
+    }
 
     #[inline(always)]
     unsafe fn open<'k>(raw: &'k Self::Raw, (): &mut (), cursor: &mut Cursor<'_>) -> Self::Open<'k> {
@@ -161,12 +166,17 @@ unsafe impl<T: Element, const D: usize> Parameter for Out<'static, T, D> {
 
     #[inline(always)]
     fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-        let region = binder.next_port().write(view);
+        let region = binder.next_movable_port().write(view);
         binder.per_item(region)
     }
 
     #[inline(always)]
     fn start(_: &Self::Raw, _: bool) {}
+
+    #[inline(always)]
+    fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+        raw.start.visit(visit);
+    }
 
     #[inline(always)]
     fn outputs(raw: &Self::Raw, at: &[usize], found: &mut impl FnMut(*mut u8, usize)) {
@@ -201,12 +211,17 @@ unsafe impl<T: Element, const D: usize> Parameter for FrameOut<'static, T, D> {
 
     #[inline(always)]
     fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-        let region = binder.next_port().write(view);
+        let region = binder.next_movable_port().write(view);
         binder.per_frame(region)
     }
 
     #[inline(always)]
     fn start(_: &Self::Raw, _: bool) {}
+
+    #[inline(always)]
+    fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+        raw.start.visit(visit);
+    }
 
     #[inline(always)]
     unsafe fn open<'k>(raw: &'k Self::Raw, (): &mut (), cursor: &mut Cursor<'_>) -> Self::Open<'k> {

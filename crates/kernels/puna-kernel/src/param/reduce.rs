@@ -1,5 +1,7 @@
 //! Sums, minima and maxima. Each worker keeps its own, and merges it at the end of its share.
 
+use std::sync::Arc;
+
 use puna_core::ViewMut;
 use puna_core::internal::Mutex;
 
@@ -56,12 +58,12 @@ pub struct Subtotals<T> {
 }
 
 /// Where the workers of a sum merge their parts.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Total<T> {
     element: Memory<T>,
     /// For a widened sum, the total before it was rounded for the element, once a worker has merged. A lock
-    /// outside a box would keep the compiler from assuming that a launch's other parameters stay constant.
-    unrounded: Option<Box<Mutex<Option<f64>>>>,
+    /// held in place would keep the compiler from assuming that a launch's other parameters stay constant.
+    unrounded: Option<Arc<Mutex<Option<f64>>>>,
 }
 
 takes_view!(ViewMut for Sum<T: AtomicNumber>);
@@ -97,7 +99,7 @@ unsafe impl<T: AtomicNumber> Parameter for Sum<'static, T> {
         let region = binder.next_port().write(view);
         let element = binder.single(region);
         // A driver's device memory has no host address, and no workers here to merge into it.
-        Total { element, unrounded: (is_widened::<T>() && !element.0.is_null()).then(Box::default) }
+        Total { element, unrounded: (is_widened::<T>() && !element.0.is_null()).then(Arc::default) }
     }
 
     #[inline(always)]

@@ -323,12 +323,17 @@ macro_rules! region_parameter {
 
             #[inline(always)]
             fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-                let region = binder.next_port().$bind(view);
+                let region = binder.next_movable_port().$bind(view);
                 binder.anywhere(region)
             }
 
             #[inline(always)]
             fn start(_: &Self::Raw, _: bool) {}
+
+            #[inline(always)]
+            fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+                raw.strided.start.visit(visit);
+            }
 
             #[inline(always)]
             unsafe fn open<'k>(

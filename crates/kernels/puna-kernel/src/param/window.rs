@@ -175,7 +175,7 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
             Border::Mirror => (rule::MIRROR, zeroed()),
             Border::Constant(value) => (rule::CONSTANT, value),
         };
-        let region = binder.next_port().read(view);
+        let region = binder.next_movable_port().read(view);
         if let (Border::Halo, Some(axis)) = (border, margins.iter().position(|&margin| margin < R))
         {
             binder.refuse(format_args!(
@@ -197,6 +197,11 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
     #[inline(always)]
     fn rim(raw: &Self::Raw, axis: usize) -> usize {
         R.saturating_sub(raw.margins[axis])
+    }
+
+    #[inline(always)]
+    fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+        raw.region.strided.start.visit(visit);
     }
 
     #[inline(always)]

@@ -278,3 +278,32 @@ fn a_cuda_waiter_polls_and_then_sleeps_whatever_the_poll_said() {
         waiter.join().expect("no panic").unwrap();
     });
 }
+
+#[test]
+fn a_batch_takes_one_launch_and_is_not_copied() {
+    use puna::prelude::*;
+
+    #[puna::kernel]
+    fn from_next(i: Item<2>, u: Window<u32, 2, 1>, mut out: Out<u32, 2>) {
+        out[i] = u.get(i, [1, 0]);
+    }
+
+    for_each_vendor(|platform| {
+        let queue = platform.device(0).queue()?;
+        let rows = || (0..600).map(|row| queue.upload(&[row; 3])).collect::<Result<Vec<_>>>();
+        let (inputs, mut outs) = (rows()?, rows()?);
+        let (u, mut out) = (puna::Batch::new(3, &inputs)?, puna::BatchMut::new(3, &mut outs)?);
+        queue.wait()?;
+        let calls = platform.driver.calls_during(|| {
+            queue.launch([600, 3], from_next((&u, Border::Wrap), &mut out)).unwrap();
+            queue.wait().unwrap();
+        });
+        let count = |word| {
+            calls.iter().filter(|(name, _)| name.contains(word)).fold(0, |all, (_, n)| all + n)
+        };
+        // The one copy is of the table.
+        assert_eq!([count("LaunchKernel"), count("Memcpy")], [1, 1], "{calls:?}");
+        assert_eq!(queue.download(out.slice((598.., 0))?)?, [599, 0]);
+        Ok(())
+    });
+}

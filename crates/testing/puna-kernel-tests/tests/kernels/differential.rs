@@ -10,6 +10,22 @@ use puna_random_kernels::{
 
 use crate::TestResult;
 
+/// Makes `$name`, a buffer of rank 2, a view: of that buffer, or of a batch with a copy of each of its rows.
+#[allow(unused_macros, reason = "what is used depends on the seeds")]
+macro_rules! maybe_batch {
+    ($queue:ident, $problem:ident, $number:literal, $name:ident) => {
+        let is_batch = $problem.batches >> $number & 1 == 1;
+        let [count, columns] = $name.extents();
+        let rows = (0..if is_batch { count } else { 0 }).map(|_| $queue.alloc(columns));
+        let mut rows = rows.collect::<puna::Result<Vec<_>>>()?;
+        let mut batch = puna::BatchMut::new(columns, &mut rows)?;
+        if is_batch {
+            $queue.copy(&$name, &mut batch)?;
+        }
+        let mut $name = if is_batch { batch.view_mut() } else { $name.view_mut() };
+    };
+}
+
 #[allow(
     warnings,
     arithmetic_overflow,
@@ -123,6 +139,8 @@ impl RandomKernel {
             shape,
             program: 0,
             border: puna_random_kernels::Border::Wrap,
+            halo: [0; 2],
+            batches: 0,
         }
     }
 
@@ -143,6 +161,17 @@ impl RandomKernel {
             let each_border = |problem| borders.map(|border| Problem { border, ..problem });
             problems = problems.into_iter().flat_map(each_border).collect();
         }
+        let mut variations = Vec::new();
+        for (number, &problem) in problems.iter().enumerate() {
+            if self.case.has_window {
+                variations.push(Problem { halo: [number % 3, 2 - number / 3 % 3], ..problem });
+            }
+            // Each choice of batches is compiled separately. This one leaves out a parameter, or none.
+            if self.case.rank == 2 && problem.shape != [1, 1] {
+                variations.push(Problem { batches: !(2 << (self.case.seed % 7)), ..problem });
+            }
+        }
+        problems.extend(variations);
         problems.extend((self.case.purpose == Purpose::Light).then(|| self.problem(LARGE)));
         problems
     }

@@ -13,7 +13,7 @@ use super::compiler;
 #[repr(C)]
 struct Description {
     call: unsafe extern "C" fn(*const *const u8),
-    sizes_and_alignments: *const usize,
+    layout: *const usize,
     parameters: usize,
     max_threads: usize,
     shared_start: usize,
@@ -33,6 +33,8 @@ pub(crate) struct Kernel {
     pub(super) shared: Range<usize>,
     /// Where each parameter lies among the packed arguments.
     pub parameters: Vec<Range<usize>>,
+    /// The positions of the parameters that point to pointers.
+    pub tables: Vec<usize>,
     pub max_threads: u32,
 }
 
@@ -69,15 +71,13 @@ impl Object {
         // Without `extern "C"` the name is mangled, and a real driver does not find it either.
         self.address(name)?;
         let description = self.address(&format!("__puna_kernel_{name}"))?.cast::<Description>();
-        // SAFETY: `describe` in the prelude made it, with a size and an alignment for each parameter.
+        // SAFETY: `describe` in the prelude made it, with three figures for each parameter.
         let (description, layout) = unsafe {
             let description = &*description;
-            (
-                description,
-                slice::from_raw_parts(description.sizes_and_alignments, 2 * description.parameters),
-            )
+            (description, slice::from_raw_parts(description.layout, 3 * description.parameters))
         };
-        let (sizes, alignments) = layout.split_at(description.parameters);
+        let (sizes, rest) = layout.split_at(description.parameters);
+        let (alignments, are_tables) = rest.split_at(description.parameters);
         let mut end = 0_usize;
         let places = sizes.iter().zip(alignments).map(|(size, &alignment)| {
             let start = end.next_multiple_of(alignment);
@@ -89,6 +89,7 @@ impl Object {
             call: description.call,
             shared: description.shared_start..description.shared_end,
             parameters: places.collect(),
+            tables: (0..are_tables.len()).filter(|&position| are_tables[position] == 1).collect(),
             max_threads: description.max_threads as u32,
         })
     }

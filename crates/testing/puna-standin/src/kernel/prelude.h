@@ -44,7 +44,7 @@ struct Launch {
 };
 struct Kernel {
     void (*call)(const void* const* arguments);
-    const size_t* sizes_and_alignments;
+    const size_t* layout;
     size_t parameters, max_threads;
     char *shared_start, *shared_end;
 };
@@ -61,6 +61,9 @@ template <size_t... I> struct Indices {};
 template <size_t N, size_t... I> struct Count : Count<N - 1, N - 1, I...> {};
 template <size_t... I> struct Count<0, I...> : Indices<I...> {};
 
+template <class T> constexpr size_t is_table = 0;
+template <class T> constexpr size_t is_table<T* const*> = 1;
+
 template <auto F, class = decltype(F)> struct Signature;
 template <auto F, class... A> struct Signature<F, void (*)(A...)> {
     static constexpr size_t count = sizeof...(A);
@@ -68,7 +71,7 @@ template <auto F, class... A> struct Signature<F, void (*)(A...)> {
         F(*(const A*)arguments[I]...);
     }
     static void call(const void* const* arguments) { unpack(arguments, Count<count>()); }
-    __attribute__((visibility("hidden"))) static constexpr size_t layout[] = {sizeof(A)..., alignof(A)..., 0};
+    __attribute__((visibility("hidden"))) static constexpr size_t layout[] = {sizeof(A)..., alignof(A)..., is_table<A>..., 0};
 };
 template <auto F> constexpr Kernel describe(size_t max_threads) {
     using S = Signature<F>;

@@ -160,6 +160,26 @@ impl Memory {
         }
     }
 
+    /// The live allocation that holds `address`, if `device` can reach it, and how far into it that is.
+    fn find(&self, address: usize, device: usize) -> Option<(&Allocation, usize)> {
+        let (start, found) = self.allocations.range(..=address).next_back()?;
+        let is_near = found.device == device || found.kind.is_on_host();
+        (is_near && !found.freed && address - start < found.len).then_some((found, address - start))
+    }
+
+    /// The real places of the pointers in the table at `address`, which ends before the first word that leads to no
+    /// memory. A null follows, so that a kernel which goes further faults.
+    pub fn real_pointers(&self, address: usize, device: usize) -> Vec<usize> {
+        let words = self.find(address, device).into_iter().flat_map(|(table, offset)| {
+            let word = move |at| (table.host + offset + at * size_of::<usize>()) as *const usize;
+            // SAFETY: the word lies in a live allocation.
+            (0..(table.len - offset) / size_of::<usize>())
+                .map(move |at| unsafe { word(at).read_unaligned() })
+        });
+        let found = words.map_while(|word| self.find(word, device));
+        found.map(|(allocation, offset)| allocation.host + offset).chain([0]).collect()
+    }
+
     pub fn add_symbol(&mut self, device: usize, host: usize, len: usize) -> usize {
         self.insert(Kind::Symbol, device, len, host, None)
     }

@@ -228,6 +228,11 @@ impl Driver {
 
         // SAFETY: the caller vouches for the arguments.
         let mut packed = unsafe { arguments.pack(&kernel) }?;
+        let table = |&position: &usize| {
+            let place = kernel.parameters[position].clone();
+            (usize::from_ne_bytes(packed[place.clone()].try_into().expect("a pointer")), place)
+        };
+        let tables = Vec::from_iter(kernel.tables.iter().map(table));
         // The kernel runs on the host, so every word that is a device address becomes the real one.
         let mut held = Vec::new();
         for word in packed.as_chunks_mut::<8>().0 {
@@ -247,6 +252,13 @@ impl Driver {
         let (vendor, warp_size) = (self.vendor, self.vendor.warp_size(device));
         queue.run(move || {
             let _held = held;
+            // So does every address in a table of pointers, which earlier work may only now have written.
+            let mut real_tables = Vec::new();
+            for (address, place) in tables {
+                let real = vendor.driver().state().memory.real_pointers(address, device);
+                packed[place].copy_from_slice(&real.as_ptr().expose_provenance().to_ne_bytes());
+                real_tables.push(real);
+            }
             // SAFETY: the caller vouches for the kernel, and the memory that it names is held.
             let done = unsafe { grid::run(&kernel, shape, warp_size, &packed) }?;
             let work = &mut super::lock(&vendor.driver().control).work;

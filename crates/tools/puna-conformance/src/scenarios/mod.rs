@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod allocators;
+mod batches;
 mod copies;
 mod devices;
 mod events;

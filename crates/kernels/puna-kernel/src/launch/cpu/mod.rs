@@ -6,6 +6,7 @@
 mod cache;
 pub(super) mod form;
 pub(crate) mod levels;
+mod members;
 pub(crate) mod piece;
 mod shares;
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
@@ -23,6 +24,7 @@ use puna_core::{Queue, Result};
 
 use super::Kernel;
 use super::program::{Program, Ready};
+use crate::bind::batches::InPlace;
 use crate::lang::item::Work;
 use crate::lang::print::Printer;
 use crate::param::Parameter;
@@ -65,14 +67,16 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     ///
     /// # Safety
     ///
-    /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings`. No extent is zero.
+    /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings` and `batches`.
+    /// No extent is zero.
     #[track_caller]
     #[inline]
-    pub unsafe fn launch(
+    pub(crate) unsafe fn launch(
         job: impl Borrow<Self> + Send + 'static,
         queue: &Queue,
         bindings: &[Binding<'_>],
         range: [usize; D],
+        batches: Box<[InPlace]>,
     ) -> Result<()> {
         let Program { kernel, summary, .. } = job.borrow().ready.program;
         let items = job.borrow().extents.iter().product::<usize>().max(kernel.frame_items());
@@ -83,8 +87,9 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
             let job: &Self = job.borrow();
             let units = job.units().iter().product();
             // SAFETY: core runs this while the launch holds its memory, and the shares are disjoint.
-            let share =
-                |units: Range<usize>, is_alone: bool| unsafe { job.run_share(units, is_alone) };
+            let share = |units: Range<usize>, is_alone: bool| unsafe {
+                job.run_share(&batches, units, is_alone)
+            };
             let shares = Shares {
                 program: job.ready.program,
                 stack_need: job.stack_need(),
@@ -120,9 +125,15 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     ///
     /// # Safety
     ///
-    /// The launch is running, and nothing else runs these units, or any at all if `is_alone`.
+    /// The launch is running, the batches are its own, and nothing else runs these units, or any at all if
+    /// `is_alone`.
     #[inline(never)] // Its stack frame must not be taken before the stack has been chosen.
-    unsafe fn run_share(&self, units: Range<usize>, is_alone: bool) -> u32 {
+    unsafe fn run_share(
+        &self,
+        batches: &[InPlace],
+        mut units: Range<usize>,
+        is_alone: bool,
+    ) -> u32 {
         let program = self.ready.program;
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
         let run_piece = piece::best::<K, D>(program);
@@ -131,25 +142,33 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         } else {
             None
         };
-        let mut run = |piece: Piece<D>, staged: Option<&LentOutputs>| {
-            // SAFETY: the piece lies in this share, and `staged` stands in for its one row of each `Out`.
-            failed_check = failed_check.max(unsafe { run_piece(self, &mut state, &piece, staged) });
-        };
-        let visit = &mut |piece: Piece<D>| match &mut staging {
-            None => run(piece, None),
-            Some(staging) => piece.for_each_row(&self.extents, |row| {
-                let mut run = |skipped: usize, length: usize, staged: &LentOutputs| {
-                    let mut start = row;
-                    start[D - 1] += skipped;
-                    run(Piece { start, length, rows: 1 }, Some(staged));
-                };
-                // SAFETY: each output has that many elements from its start, which are this share's to write.
-                unsafe { staging.run(&self.outputs(&row), piece.length, &mut run) }
-            }),
-        };
-        match const { <K::Work as Work<D>>::FRAME } {
-            Some(size) => walk::frames(units, &self.units(), size, &self.extents, visit),
-            None => walk::items(units, &self.extents, program.summary.prefers_tiles, visit),
+        let mut moved = None;
+        while !units.is_empty() {
+            let (job, own) = match batches {
+                [] => (self, std::mem::take(&mut units)),
+                _ => self.at_next_member(&mut moved, batches, &mut units),
+            };
+            let mut run = |piece: Piece<D>, staged: Option<&LentOutputs>| {
+                // SAFETY: the piece lies in this share, and `staged` stands in for its one row of each `Out`.
+                failed_check =
+                    failed_check.max(unsafe { run_piece(job, &mut state, &piece, staged) });
+            };
+            let visit = &mut |piece: Piece<D>| match &mut staging {
+                None => run(piece, None),
+                Some(staging) => piece.for_each_row(&self.extents, |row| {
+                    let mut run = |skipped: usize, length: usize, staged: &LentOutputs| {
+                        let mut start = row;
+                        start[D - 1] += skipped;
+                        run(Piece { start, length, rows: 1 }, Some(staged));
+                    };
+                    // SAFETY: each output has that many elements from its start, which are this share's to write.
+                    unsafe { staging.run(&job.outputs(&row), piece.length, &mut run) }
+                }),
+            };
+            match const { <K::Work as Work<D>>::FRAME } {
+                Some(size) => walk::frames(own, &self.units(), size, &self.extents, visit),
+                None => walk::items(own, &self.extents, program.summary.prefers_tiles, visit),
+            }
         }
         // SAFETY: the launch is running, and the state is its own.
         unsafe { K::Parameters::finish(&self.raw, &mut state) };

@@ -4,6 +4,7 @@
 mod after_failure;
 mod arguments;
 mod atomics;
+mod batches;
 mod culprits;
 mod driver_totals;
 mod edges;
