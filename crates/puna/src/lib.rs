@@ -29,6 +29,7 @@
 //! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either, a [`Batch`] of views |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[func]`](macro@func), [`Item`], [`Frame`] |
 //! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Bins`], [`Atomic`], [`Append`] |
+//! | give each item or frame a line or a range of its own | [`Part`], [`Segments`] |
 //! | call methods of numbers and globals in it | [`language`] |
 //! | launch it | [`QueueKernelExt::launch`], [`Argument`] |
 //! | reduce, scan or compact | [`algorithms`] |
@@ -96,6 +97,9 @@ pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]
 pub use puna_kernel::__kernel;
 pub use puna_kernel::{
+    Along, Frames, Part, PartIn, RangeItem, Segments, SharedAtomic, SharedSlice, Warps,
+};
+pub use puna_kernel::{
     Append, Argument, Arguments, Atomic, AtomicCell, AtomicNumber, Bins, Border, Call,
     DeviceKernelExt, Element, Float, Frame, Frame1, Frame2, Frame3, FrameOut, In, Integer, Item,
     Kernel, LaunchRange, Max, Min, Number, Out, PerItem, PerItem1, PerItem2, PerItem3,
@@ -129,6 +133,7 @@ pub mod opencl {
 /// What most programs use: `use puna::prelude::*;`.
 pub mod prelude {
     pub use crate::algorithms::QueueAlgorithmsExt;
+    pub use crate::{Along, Frames, Part, PartIn, Segments};
     pub use crate::{
         Append, Atomic, Bins, Border, Float, Frame1, Frame2, Frame3, FrameOut, In, Integer, Item,
         Max, Min, Number, Out, Sum, Table, Window, abort,

@@ -22,6 +22,7 @@ mod function;
 mod queue;
 mod reduce;
 mod scan;
+mod segments;
 
 pub use function::{Maximum, Minimum, Operator, Plus, Times, Transform};
 pub use queue::QueueAlgorithmsExt;

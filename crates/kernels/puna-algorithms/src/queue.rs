@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use puna_core::{Error, ErrorKind, Queue, Result, View, ViewMut};
-use puna_kernel::{Element, Float, Number, QueueKernelExt};
+use puna_kernel::{Element, Float, Number, QueueKernelExt, Segments};
 
 use crate::function::Identity;
-use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan};
+use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan, segments};
 
 /// Parallel algorithms on a [`Queue`].
 ///
@@ -105,6 +105,28 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         let (input, out) = (input.into(), out.into());
         require_length("the output of a scan", out.len(), input.len())?;
         scan::exclusive(self.queue(), input, out, initial, operator)
+    }
+
+    /// Segments of these `lengths`, one after another from zero, for views of at least `capacity` elements.
+    ///
+    /// If the lengths add up to more than that, or to `u32::MAX` or more, the queue fails with `KernelAborted`, and
+    /// no kernel writes through the segments.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let cells = queue.scan_segments(&queue.upload(&[2, 0, 3])?, 8)?;
+    /// assert_eq!(queue.download(cells.offsets())?, [0, 2, 2, 5]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn scan_segments<'i>(
+        &self,
+        lengths: impl Into<View<'i, u32>>,
+        capacity: usize,
+    ) -> Result<Segments> {
+        segments::from_lengths(self.queue(), lengths.into(), capacity)
     }
 
     /// Copies the elements that `keep` accepts to the start of `out`, in order, and sets the one element of

@@ -28,6 +28,22 @@ pub mod window {
     pub const MARGINS: usize = 1;
 }
 
+/// Where a part's settings lie.
+pub mod part {
+    /// 1 if its second view holds offsets, which then cut up the extent that follows.
+    pub const HAS_SEGMENTS: usize = 0;
+    /// The first of its extents. Its strides follow, and then its step along each axis of the launch.
+    pub const EXTENTS: usize = 1;
+}
+
+/// Where the settings of a shared slice lie.
+pub mod shared_slice {
+    pub const LENGTH: usize = 0;
+    /// The bytes before it, in the shared memory that the launch adds.
+    pub const OFFSET: usize = 1;
+    pub const SETTINGS: usize = 2;
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
     /// The parameters of the C function, in order.
@@ -113,7 +129,7 @@ pub struct StreamLayout {
 struct PortNeeds {
     /// Its own view: how that is shared, and whether it has extents of its own.
     view: Option<(Sharing, bool)>,
-    /// A second view, of one `u32`.
+    /// A second view, of `u32`: a length, or offsets.
     counter: bool,
     settings: usize,
     /// A value of the element's type.
@@ -121,7 +137,7 @@ struct PortNeeds {
 }
 
 impl PortNeeds {
-    fn of(&Port { kind, rank, .. }: &Port) -> Self {
+    fn of(&Port { kind, rank, .. }: &Port, kernel: &Kernel) -> Self {
         let nothing = Self { view: None, counter: false, settings: 0, value: false };
         let view = |sharing, has_extents| Self { view: Some((sharing, has_extents)), ..nothing };
         match kind {
@@ -137,6 +153,16 @@ impl PortNeeds {
             PortKind::Reduction(_) => view(Sharing::Contended, false),
             PortKind::Bins | PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
             PortKind::Append => Self { counter: true, ..view(Sharing::Exclusive, true) },
+            PortKind::Part { is_writable } => {
+                let sharing = match (is_writable, &kernel.frame) {
+                    (false, _) => Sharing::ReadOnly,
+                    (true, None) => Sharing::Exclusive,
+                    (true, Some(_)) => Sharing::Contended,
+                };
+                let settings = part::EXTENTS + 2 * rank + kernel.rank;
+                Self { counter: rank == 1 && kernel.rank == 1, settings, ..view(sharing, false) }
+            }
+            PortKind::Shared => Self { settings: shared_slice::SETTINGS, ..nothing },
         }
     }
 }
@@ -174,7 +200,8 @@ impl Layout {
             };
 
         for (id, port) in kernel.ports.entries() {
-            let (takes, name, mut views) = (PortNeeds::of(port), id.to_string(), Vec::new());
+            let (takes, name, mut views) =
+                (PortNeeds::of(port, kernel), id.to_string(), Vec::new());
             if let Some((sharing, has_extents)) = takes.view {
                 views.push(view(
                     &mut layout,

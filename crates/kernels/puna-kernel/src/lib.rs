@@ -46,22 +46,28 @@ mod value;
 pub mod __kernel;
 
 pub use lang::atomic::{AtomicCell, AtomicNumber};
+pub use lang::elements::SharedAtomic;
 pub use lang::float::Float;
 pub use lang::frame::{Frame, Frame1, Frame2, Frame3};
 pub use lang::integer::Integer;
 pub use lang::item::Item;
 pub use lang::number::Number;
 pub use lang::print::PrintCapture;
+pub use lang::range::RangeItem;
 pub use lang::storage::{
     PerItem, PerItem1, PerItem2, PerItem3, Shared, Shared1, Shared2, Shared3, SharedArray,
 };
-pub use launch::{Call, DeviceKernelExt, Kernel, LaunchRange, QueueKernelExt};
+pub use lang::warp::Warps;
+pub use launch::{Call, DeviceKernelExt, Frames, Kernel, LaunchRange, QueueKernelExt};
 pub use param::Argument;
 pub use param::append::Append;
 pub use param::atomic::Atomic;
 pub use param::bins::Bins;
 pub use param::own::{FrameOut, In, Out};
+pub use param::part::{Along, Part, PartIn};
 pub use param::reduce::{Max, Min, Sum};
+pub use param::segments::Segments;
+pub use param::shared_slice::SharedSlice;
 pub use param::table::{Scatter, Table, Tile};
 pub use param::window::{Border, Window};
 pub use puna_macros::{Arguments, Element, Value, func, kernel};

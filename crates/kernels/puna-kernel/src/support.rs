@@ -54,6 +54,7 @@ pub mod methods {
         HoldsNoIntegers as _, Ungrouped as _,
     };
     pub use crate::lang::integer::Integer as _;
+    pub use crate::lang::loan::{LendData as _, LendParameter as _};
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};

@@ -17,6 +17,7 @@ pages! {
     globals = "docs/globals.md",
     glossary = "docs/glossary.md",
     guarantees = "docs/guarantees.md",
+    irregular = "docs/irregular.md",
     kernels = "docs/kernels.md",
     maths = "docs/maths.md",
     memory = "docs/memory.md",

@@ -79,6 +79,7 @@ impl Summary {
         });
         let has_port = |test: fn(PortKind) -> bool| kernel.ports.iter().any(|port| test(port.kind));
         let has_windows = has_port(|kind| matches!(kind, PortKind::Window { .. }));
+        let has_parts = has_port(|kind| matches!(kind, PortKind::Part { .. }));
         Self {
             overwritten: overwritten.collect(),
             keeps_to_member: super::members::keeps_to_member(kernel),
@@ -90,6 +91,7 @@ impl Summary {
                 ),
             // The CPU's unchecked reads of a window must not rest on what the twin says of them.
             uses_coordinates: has_windows
+                || has_parts
                 || any(&kernel.body, &|statement| {
                     matches!(statement, Statement::Define(_, Computation::Coordinate(..)))
                 }),
@@ -117,7 +119,9 @@ impl Summary {
                     )
                 )
             }),
-            is_guarded: any(&kernel.body, &is_hazard),
+            // Parts would overlap if their offsets came from a scan that failed.
+            is_guarded: any(&kernel.body, &is_hazard)
+                || has_port(|kind| kind == PortKind::Part { is_writable: true }),
             float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
             depth: depth(&kernel.body),
         }
@@ -216,6 +220,7 @@ impl Outputs {
             | Statement::Accumulate { .. }
             | Statement::Bin { .. }
             | Statement::Scan(_)
+            | Statement::Exchange(_)
             | Statement::For(_)
             | Statement::Barrier
             | Statement::Fence

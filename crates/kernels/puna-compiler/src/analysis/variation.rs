@@ -112,6 +112,7 @@ impl<'k> Variations<'k> {
                 | Statement::Accumulate { .. }
                 | Statement::Bin { .. }
                 | Statement::Phase(..)
+                | Statement::Exchange(_)
                 | Statement::Item(_)
                 | Statement::Barrier
                 | Statement::Fence
@@ -186,7 +187,13 @@ impl<'k> Variations<'k> {
             | Computation::Neighbour { .. }
             | Computation::Position(GridQuery::Thread, _)
             | Computation::ShuffleUp(..)
+            | Computation::Shuffle(..)
             | Computation::LoadPack(_) => Varying,
+            Computation::Extent { port, .. }
+                if !is_frame && matches!(self.kernel.ports[*port].kind, PortKind::Part { .. }) =>
+            {
+                Varying
+            }
             Computation::Vote(_) => Uniform,
             Computation::Zero
             | Computation::Binary(..)

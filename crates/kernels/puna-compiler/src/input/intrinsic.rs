@@ -50,4 +50,15 @@ pub enum Intrinsic {
     Scan,
     ExclusiveScan,
     StoreForFrame,
+    /// The number of elements of a part or of shared storage.
+    Volume,
+    ForRange,
+    ReduceRange,
+    ScanElements,
+    /// Another view of the receiver, which only the types tell apart.
+    Receiver,
+    /// Each with the width of its warps.
+    WarpReduce(usize),
+    WarpScan(usize),
+    WarpShuffle(usize),
 }

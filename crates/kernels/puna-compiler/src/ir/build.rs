@@ -92,7 +92,7 @@ impl Builder<'_> {
 
     /// A new array in shared memory.
     pub fn shared(&self, element: impl Into<Type>, length: usize) -> StorageId {
-        let storage = Storage { element: element.into(), extents: vec![length], is_shared: true };
+        let storage = Storage::shared(element.into(), vec![length]);
         self.kernel.borrow_mut().storage.push(storage)
     }
 

@@ -37,6 +37,7 @@ pub enum Statement {
     },
     Phase(Participants, Code),
     Scan(Box<Scan>),
+    Exchange(Exchange),
     /// All that one item does in an item kernel or a phase. Passes may make several versions of it.
     Item(Code),
 
@@ -83,11 +84,23 @@ pub enum Participants {
 pub struct Scan {
     pub storage: StorageId,
     pub kind: ScanKind,
+    /// How many slots take part, from the first. Without it, those of the live items do.
+    pub length: Option<Operand>,
     /// `operator` reads these two and leaves its answer in `combined`.
     pub operands: [Variable; 2],
     pub operator: Code,
     pub combined: Operand,
     pub total: Variable,
+}
+
+/// Each slot of a frame, live or not, fetches the per-item value of another in its *warp*: its run of `width` slots.
+#[derive(Clone, Copy, Debug)]
+pub struct Exchange {
+    pub values: StorageId,
+    pub fetched: StorageId,
+    /// For each slot, the `u32` position in its warp of a slot that exists.
+    pub sources: StorageId,
+    pub width: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -160,6 +173,8 @@ pub enum Computation {
     Number(NumberId),
     /// The value that the thread so many lanes below has, if there is one. The whole warp takes part.
     ShuffleUp(Operand, Operand),
+    /// The value that the thread in this lane has. The whole warp takes part.
+    Shuffle(Operand, Operand),
     /// Reads an array in one access, from an address that is a multiple of its size.
     LoadPack(Pointer),
 }

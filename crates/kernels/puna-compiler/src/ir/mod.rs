@@ -77,6 +77,12 @@ pub enum PortKind {
     Append,
     Scatter,
     FrameOut,
+    /// A piece of a view for each item or frame. The port's rank and extents are the piece's.
+    Part {
+        is_writable: bool,
+    },
+    /// An array in shared memory, whose length the launch gives.
+    Shared,
 }
 
 impl Port {
@@ -124,9 +130,23 @@ pub struct Storage {
     pub extents: Vec<usize>,
     /// If not, each item reaches its own slot only.
     pub is_shared: bool,
+    /// The port that gives its length and its place, in which case its `extents` count for nothing.
+    pub sized_by: Option<PortId>,
 }
 
 impl Storage {
+    pub fn per_item(element: Type, extents: Vec<usize>) -> Self {
+        Self { element, extents, is_shared: false, sized_by: None }
+    }
+
+    pub fn shared(element: Type, extents: Vec<usize>) -> Self {
+        Self { element, extents, is_shared: true, sized_by: None }
+    }
+
+    pub fn sized_by(port: PortId, element: Type) -> Self {
+        Self { element, extents: vec![0], is_shared: true, sized_by: Some(port) }
+    }
+
     pub fn slots(&self) -> usize {
         self.extents.iter().product()
     }
@@ -148,12 +168,23 @@ impl Kernel {
         self.frame.iter().flatten().product()
     }
 
-    /// The shared memory that a block takes, wherever the driver puts padding.
+    /// Whether `root` lies in memory that the kernel can change, and that all the items of a frame reach.
+    pub fn is_common(&self, root: &Root) -> bool {
+        let is_common =
+            |kind| matches!(kind, PortKind::Part { is_writable: true } | PortKind::Shared);
+        match root {
+            Root::Element(port, ..) => self.frame.is_some() && is_common(self.ports[*port].kind),
+            other => matches!(other, Root::Shared(..)),
+        }
+    }
+
+    /// The shared memory that a block takes before its launch adds any, wherever the driver puts padding.
     pub fn shared_bytes(&self) -> usize {
         let bytes = |storage: &Storage| {
             storage.element.size().max(1).saturating_mul(storage.slots().max(1)).next_multiple_of(8)
         };
-        self.storage.iter().filter(|storage| storage.is_shared).map(bytes).sum()
+        let is_fixed = |storage: &&Storage| storage.is_shared && storage.sized_by.is_none();
+        self.storage.iter().filter(is_fixed).map(bytes).sum()
     }
 
     pub fn type_of(&self, operand: Operand) -> Type {

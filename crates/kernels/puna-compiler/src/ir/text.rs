@@ -131,7 +131,11 @@ impl Kernel {
                 };
                 let operands = list(scan.operands.map(|operand| self.name_of(operand)));
                 let (total, combined) = (self.name_of(scan.total), text(&scan.combined));
-                format!("{total} = {kind} {} by ({operands}) -> {combined}", scan.storage)
+                let slots = scan.length.map_or(String::new(), |end| format!("[..{}]", text(&end)));
+                format!("{total} = {kind} {}{slots} by ({operands}) -> {combined}", scan.storage)
+            }
+            Statement::Exchange(super::Exchange { values, fetched, sources, width }) => {
+                format!("{fetched} = exchange {values} from {sources} within {width}")
             }
             Statement::Item(_) => "item".to_owned(),
             Statement::For(counted) => {
@@ -185,6 +189,7 @@ impl Kernel {
             Computation::Position(position, axis) => format!("{} {axis}", word(position)),
             Computation::Number(number) => format!("number {}", number.0),
             Computation::ShuffleUp(value, distance) => of("shuffle_up", &[*value, *distance]),
+            Computation::Shuffle(value, lane) => of("shuffle", &[*value, *lane]),
             Computation::LoadPack(pointer) => format!("load_pack {}", self.pointer_text(pointer)),
         }
     }

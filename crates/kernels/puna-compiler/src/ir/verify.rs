@@ -193,6 +193,12 @@ impl Verifier<'_> {
                     self.is(value, &entry(&kernel.storage, scan.storage)?.element)
                 })
             }
+            Statement::Exchange(exchange) => {
+                let element = |id| entry(&kernel.storage, id).map(|storage| &storage.element);
+                self.only_in_frame(scope)?;
+                same(element(exchange.sources)?, &Scalar::U32.into())?;
+                same(element(exchange.values)?, element(exchange.fetched)?)
+            }
             Statement::For(counted) => {
                 self.only_for_threads()?;
                 let ty = entry(&kernel.variables, counted.counter)?;
@@ -285,7 +291,7 @@ impl Verifier<'_> {
             Computation::Number(number) => {
                 self.only_for_threads().and(entry(&self.layout.numbers, *number).map(drop))
             }
-            Computation::ShuffleUp(value, distance) => self
+            Computation::ShuffleUp(value, distance) | Computation::Shuffle(value, distance) => self
                 .only_for_threads()
                 .and(self.is(*value, ty))
                 .and(self.is(*distance, &Scalar::U32.into())),
@@ -301,7 +307,12 @@ impl Verifier<'_> {
             require(storage.is_shared == is_shared, "the storage is of another kind")
                 .map(|()| &storage.element)
         };
-        let is_output = |port| !matches!(kernel.ports[port].kind, PortKind::In | PortKind::Table);
+        let is_output = |port| {
+            !matches!(
+                kernel.ports[port].kind,
+                PortKind::In | PortKind::Table | PortKind::Part { is_writable: false }
+            )
+        };
         let (mut ty, is_writable) = match &place.root {
             Root::Variable(variable) => (entry(&kernel.variables, *variable)?, true),
             Root::Constant(constant) => (&entry(&kernel.constants, *constant)?.0, false),

@@ -36,6 +36,7 @@ macro_rules! visitors {
                     | Self::Bin { .. }
                     | Self::Barrier
                     | Self::Fence
+                    | Self::Exchange(_)
                     | Self::Member(..) | Self::StorePack(..) => [None, None],
                 };
                 nested.into_iter().flatten()
@@ -56,6 +57,7 @@ macro_rules! visitors {
                     | Self::Bin { .. }
                     | Self::Phase(..)
                     | Self::Scan(_)
+                    | Self::Exchange(_)
                     | Self::Item(_)
                     | Self::For(_)
                     | Self::Barrier
@@ -87,6 +89,7 @@ macro_rules! visitors {
                             ScanKind::Exclusive(first) => first.$variables(visit),
                             ScanKind::TotalOnly | ScanKind::Inclusive => {}
                         }
+                        scan.length.$iter().for_each(|length| length.$variables(visit));
                         scan.operands.$iter().for_each(|operand| visit(operand, Mention::Write));
                         scan.combined.$variables(visit);
                         visit(&$($mut)? scan.total, Mention::Write);
@@ -107,6 +110,7 @@ macro_rules! visitors {
                     | Self::Exit(_)
                     | Self::Abandon
                     | Self::Phase(..)
+                    | Self::Exchange(_)
                     | Self::Item(_)
                     | Self::Barrier
                     | Self::Fence => {}
@@ -136,6 +140,7 @@ macro_rules! visitors {
                     | Self::Position(..)
                     | Self::Number(_)
                     | Self::ShuffleUp(..)
+                    | Self::Shuffle(..)
                     | Self::LoadPack(_) => None,
                 }
             }
@@ -151,6 +156,7 @@ macro_rules! visitors {
                     | Self::Vote(value) => value.$variables(visit),
                     Self::Binary(_, left, right)
                     | Self::Compare(_, left, right)
+                    | Self::Shuffle(left, right)
                     | Self::ShuffleUp(left, right) => {
                         left.$variables(visit);
                         right.$variables(visit);
@@ -247,6 +253,7 @@ impl Statement {
             | Self::Abandon
             | Self::Accumulate { .. }
             | Self::Bin { .. }
+            | Self::Exchange(_)
             | Self::Item(_)
             | Self::Barrier
             | Self::Fence
@@ -260,7 +267,7 @@ impl Computation {
     /// Whether it does more than give a value, so that it must stay even if that is unused.
     pub fn has_effects(&self) -> bool {
         match self {
-            Self::Atomic(..) | Self::Vote(_) | Self::ShuffleUp(..) => true,
+            Self::Atomic(..) | Self::Vote(_) | Self::ShuffleUp(..) | Self::Shuffle(..) => true,
             Self::Copy(_)
             | Self::Zero
             | Self::Load(_)

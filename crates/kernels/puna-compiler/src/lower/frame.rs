@@ -1,5 +1,6 @@
 //! Items, frames, their storage and their phases.
 
+use super::access::{CommonElement, common_element, race};
 use super::value::Val;
 use super::{Flow, Location, Lowering};
 use crate::input::Intrinsic;
@@ -9,41 +10,56 @@ use crate::ir::{
 };
 use crate::messages::check_number;
 
-/// What the phase that is being lowered has touched. The types rule out a race already, and a device
-/// relies on this second look.
+/// The phase that is being lowered.
 #[derive(Default)]
 pub(super) struct Phase {
     /// Variables before this one belong to the whole frame.
     first_variable: Variable,
-    /// The operands that are known to name the item's own slot.
-    own_slots: Vec<Operand>,
-    written: Vec<StorageId>,
-    read_widely: Vec<StorageId>,
+    /// The elements that were named by the item itself.
+    own: Vec<CommonElement>,
+    /// In a phase over a range, the item's position in that.
+    position: Option<Operand>,
 }
 
 impl Lowering {
-    pub(super) fn note_read(&mut self, root: &Root) {
-        if let (Root::Shared(storage, slot), Some(phase)) = (root, &mut self.phase)
-            && !phase.own_slots.contains(slot)
-        {
-            phase.read_widely.push(*storage);
+    pub(super) fn note_own(&mut self, root: &Root) {
+        if let Some(phase) = &mut self.phase {
+            phase.own.extend(common_element(&self.kernel, root));
         }
     }
 
     pub(super) fn note_write(&mut self, root: &Root) -> Flow<()> {
-        match (root, &mut self.phase) {
-            (Root::Shared(storage, _), Some(phase)) => phase.written.push(*storage),
-            (Root::Variable(variable), Some(phase)) if *variable < phase.first_variable => {
-                return self.refuse(
-                    "a phase writes a variable of its frame; use `frame.per_item` or a `Sum`",
-                );
-            }
-            _ => {}
+        match (root, &self.phase) {
+            (Root::Variable(variable), Some(phase)) if *variable < phase.first_variable => self
+                .refuse("a phase writes a variable of its frame; use `frame.per_item` or a `Sum`"),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
-    fn in_phase<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<(Code, Option<T>)> {
+    pub(super) fn enter_position(&mut self, position: Operand) {
+        self.phase.iter_mut().for_each(|phase| phase.position = Some(position));
+    }
+
+    fn range_position(&self) -> Option<Operand> {
+        self.phase.as_ref()?.position
+    }
+
+    /// The item of a range has no place in the launch, and so no axes.
+    pub(super) fn item_rank(&self) -> usize {
+        if self.range_position().is_some() { 0 } else { self.kernel.rank }
+    }
+
+    /// The item's number in its frame, or in the range of its phase.
+    pub(super) fn own_number(&mut self) -> Operand {
+        self.range_position().unwrap_or_else(|| self.compute(Scalar::USIZE, Computation::Slot))
+    }
+
+    /// `is_alone` says that one item runs it.
+    fn in_phase<T>(
+        &mut self,
+        is_alone: bool,
+        body: impl FnOnce(&mut Self) -> Flow<T>,
+    ) -> Flow<(Code, Option<T>)> {
         if self.phase.is_some() {
             return self.refuse("a phase, or a write of all slots, is inside another phase");
         }
@@ -52,11 +68,11 @@ impl Lowering {
             ..Phase::default()
         });
         let built = self.nested(body)?;
-        let Phase { written, read_widely, .. } = self.phase.take().unwrap_or_default();
-        if written.iter().any(|storage| read_widely.contains(storage)) {
-            return self.refuse("a phase writes shared storage and reads other items' slots of it");
+        let Phase { own, .. } = self.phase.take().unwrap_or_default();
+        match race(&self.kernel, &built.0, &own) {
+            Some(reason) if !is_alone => self.refuse(&reason),
+            _ => Ok(built),
         }
-        Ok(built)
     }
 
     pub(super) fn phase(
@@ -64,25 +80,39 @@ impl Lowering {
         participants: Participants,
         body: impl FnOnce(&mut Self) -> Flow<()>,
     ) -> Flow<Val> {
-        let (block, _) = self.in_phase(body)?;
+        let (block, _) = self.in_phase(participants == Participants::First, body)?;
         self.emit(Statement::Phase(participants, block));
         Ok(Val::UNIT)
     }
 
     fn own_slot(&mut self, storage: StorageId) -> Place {
-        let root = if self.kernel.storage[storage].is_shared {
-            let slot = self.compute(Scalar::USIZE, Computation::Slot);
-            self.phase.iter_mut().for_each(|phase| phase.own_slots.push(slot));
-            Root::Shared(storage, slot)
-        } else {
-            Root::PerItem(storage)
+        let root = match self.kernel.storage[storage].is_shared {
+            true => Root::Shared(storage, self.own_number()),
+            false => Root::PerItem(storage),
         };
+        self.note_own(&root);
         Place { root, path: Vec::new(), ty: self.kernel.storage[storage].element.clone() }
+    }
+
+    pub(super) fn get_own(&mut self, storage: StorageId) -> Operand {
+        let place = self.own_slot(storage);
+        self.compute(place.ty.clone(), Computation::Load(place))
+    }
+
+    pub(super) fn set_own(&mut self, storage: StorageId, value: Operand) -> Flow<()> {
+        let place = self.own_slot(storage);
+        self.store(Val::Place(place), value)
     }
 
     pub(super) fn slot_of(&mut self, storage: StorageId, index: Val, at: Location) -> Flow<Place> {
         if matches!(index, Val::Item) {
-            return Ok(self.own_slot(storage));
+            let (place, slots) = (self.own_slot(storage), self.kernel.storage[storage].slots());
+            if let Root::Shared(_, slot) = place.root
+                && (self.item_rank() == 0 || slots < self.kernel.frame_items())
+            {
+                self.check_bounds(slot, Operand::index(slots), at);
+            }
+            return Ok(place);
         }
         let mut slot = None;
         for (coordinate, extent) in
@@ -109,9 +139,28 @@ impl Lowering {
         let initial = self.compute(element.clone(), initial);
         let extents = length
             .map_or_else(|| self.kernel.frame.clone().unwrap_or_default(), |length| vec![length]);
-        let storage = self.kernel.storage.push(Storage { element, extents, is_shared });
+        let kind = if is_shared { Storage::shared } else { Storage::per_item };
+        let storage = self.kernel.storage.push(kind(element, extents));
         self.set_slots(storage, |_| Ok(initial))?;
         Ok(storage)
+    }
+
+    /// Zeroed per-item storage of each type, which the next operation may take for itself.
+    pub(super) fn scratch<const N: usize>(&mut self, types: [Type; N]) -> Flow<[StorageId; N]> {
+        let mut taken = Vec::new();
+        for ty in types {
+            let storage = &mut self.kernel.storage;
+            let suits = |id: &StorageId| storage[*id].element == ty && !taken.contains(id);
+            let id = self.scratch.iter().copied().find(suits).unwrap_or_else(|| {
+                let extents = self.kernel.frame.clone().unwrap_or_default();
+                let id = storage.push(Storage::per_item(ty.clone(), extents));
+                self.scratch.push(id);
+                id
+            });
+            self.set_slots(id, |lowering| Ok(lowering.compute(ty, Computation::Zero)))?;
+            taken.push(id);
+        }
+        Ok(std::array::from_fn(|position| taken[position]))
     }
 
     fn set_slots(
@@ -120,42 +169,46 @@ impl Lowering {
         value: impl FnOnce(&mut Self) -> Flow<Operand>,
     ) -> Flow<Val> {
         self.phase(Participants::Slots(self.kernel.storage[storage].slots()), |lowering| {
-            let (value, slot) = (value(lowering)?, lowering.own_slot(storage));
-            lowering.store(Val::Place(slot), value)
+            value(lowering).and_then(|value| lowering.set_own(storage, value))
         })
     }
 
     /// The position in `storage` of the slot that is being filled.
     fn slot_position(&mut self, storage: StorageId) -> Val {
-        let (mut rest, mut coordinates) =
-            (self.compute(Scalar::USIZE, Computation::Slot), Vec::new());
-        for extent in self.kernel.storage[storage].extents.clone().into_iter().skip(1).rev() {
-            coordinates.insert(0, self.binary(BinaryOp::Rem, rest, Operand::index(extent)));
-            rest = self.binary(BinaryOp::Div, rest, Operand::index(extent));
-        }
-        if coordinates.is_empty() {
-            Val::Data(rest)
-        } else {
-            self.position([vec![rest], coordinates].concat())
+        let (slot, extents) = (self.own_number(), self.extents_of(storage));
+        match self.unravel(slot, &extents)[..] {
+            [only] => Val::Data(only),
+            ref coordinates => self.position(coordinates.to_vec()),
         }
     }
 
-    fn invoke_for_data(&mut self, closure: &Val, arguments: Vec<Val>) -> Flow<Operand> {
+    fn extents_of(&self, storage: StorageId) -> Vec<Operand> {
+        self.kernel.storage[storage].extents.iter().copied().map(Operand::index).collect()
+    }
+
+    pub(super) fn invoke_for_data(&mut self, closure: &Val, arguments: Vec<Val>) -> Flow<Operand> {
         let result = self.invoke(closure.clone(), arguments)?;
         self.operand(result)
     }
 
-    fn scan(&mut self, storage: StorageId, kind: ScanKind, closure: &Val) -> Flow<Val> {
+    pub(super) fn scan(
+        &mut self,
+        storage: StorageId,
+        kind: ScanKind,
+        length: Option<Operand>,
+        closure: &Val,
+    ) -> Flow<Val> {
         let ty = self.kernel.storage[storage].element.clone();
         let (operands, total) =
             ([self.variable(ty.clone()), self.variable(ty.clone())], self.variable(ty));
         let arguments = operands.map(|operand| Val::Data(Operand::Variable(operand))).into();
         let (operator, combined) =
-            self.in_phase(|lowering| lowering.invoke_for_data(closure, arguments))?;
+            self.in_phase(false, |lowering| lowering.invoke_for_data(closure, arguments))?;
         let combined = combined.unwrap_or(Operand::Variable(operands[0]));
         self.emit(Statement::Scan(Box::new(Scan {
             storage,
             kind,
+            length,
             operands,
             operator,
             combined,
@@ -166,16 +219,15 @@ impl Lowering {
 
     pub(super) fn frame_intrinsic(&mut self, intrinsic: Intrinsic, arguments: &[Val]) -> Flow<Val> {
         match (intrinsic, arguments) {
-            (Intrinsic::Coordinates(kind), [_]) => {
-                let axes = 0..self.kernel.rank;
+            (Intrinsic::Coordinates(kind), [asker]) => {
+                let axes =
+                    0..if matches!(asker, Val::Item) { self.item_rank() } else { self.kernel.rank };
                 let coordinates = axes
                     .map(|axis| self.compute(Scalar::USIZE, Computation::Coordinate(kind, axis)))
                     .collect();
                 Ok(self.position(coordinates))
             }
-            (Intrinsic::LocalSlot, [_]) => {
-                Ok(Val::Data(self.compute(Scalar::USIZE, Computation::Slot)))
-            }
+            (Intrinsic::LocalSlot, [_]) => Ok(Val::Data(self.own_number())),
             (Intrinsic::Check, [_, condition, Val::Message(text, at)]) => {
                 let condition = self.operand(condition.clone())?;
                 let (report, site) = self.report(&[text], Vec::new(), *at);
@@ -226,14 +278,14 @@ impl Lowering {
                 })
             }
             (Intrinsic::Reduce, [_, Val::Storage(storage), closure]) => {
-                self.scan(*storage, ScanKind::TotalOnly, closure)
+                self.scan(*storage, ScanKind::TotalOnly, None, closure)
             }
             (Intrinsic::Scan, [_, Val::Storage(storage), closure]) => {
-                self.scan(*storage, ScanKind::Inclusive, closure)
+                self.scan(*storage, ScanKind::Inclusive, None, closure)
             }
             (Intrinsic::ExclusiveScan, [_, Val::Storage(storage), first, closure]) => {
                 let first = self.operand(first.clone())?;
-                self.scan(*storage, ScanKind::Exclusive(first), closure)
+                self.scan(*storage, ScanKind::Exclusive(first), None, closure)
             }
             (Intrinsic::StoreForFrame, &[_, Val::Port(port), ref value]) => {
                 let (value, element) =
@@ -241,6 +293,47 @@ impl Lowering {
                 self.phase(Participants::First, |lowering| {
                     lowering.store(Val::Place(element), value)
                 })
+            }
+            (Intrinsic::Receiver, [receiver]) => Ok(receiver.clone()),
+            (Intrinsic::Extents, &[Val::Storage(storage)]) => {
+                Ok(self.position(self.extents_of(storage)))
+            }
+            (Intrinsic::Volume, &[Val::Storage(storage)]) => {
+                Ok(Val::Data(Operand::index(self.kernel.storage[storage].slots())))
+            }
+            (Intrinsic::Cell, &[Val::Storage(storage), Val::Item, ref position]) => {
+                self.slot_of(storage, position.clone(), self.location).map(Val::Cell)
+            }
+            (Intrinsic::ForRange, [_, length, closure]) => {
+                let length = self.operand(length.clone())?;
+                self.range_phase(length, |lowering| {
+                    lowering.invoke(closure.clone(), vec![Val::Item]).map(drop)
+                })
+            }
+            (Intrinsic::ReduceRange, [_, length, first, value, operator]) => {
+                let operands = [self.operand(length.clone())?, self.operand(first.clone())?];
+                self.reduce_range(operands, value, operator)
+            }
+            (Intrinsic::ScanElements, [_, memory, first, operator]) => {
+                let first = self.operand(first.clone())?;
+                self.scan_elements(memory, first, operator)
+            }
+            (Intrinsic::WarpScan(width), &[_, Val::Storage(values), ref operator]) => {
+                self.combine_in_warps([values; 2], width, true, operator)
+            }
+            (
+                intrinsic @ (Intrinsic::WarpReduce(width) | Intrinsic::WarpShuffle(width)),
+                &[_, Val::Storage(values), ref closure],
+            ) => {
+                let ty = self.kernel.storage[values].element.clone();
+                let results = self.allocate(ty, None, false, Computation::Zero)?;
+                match intrinsic {
+                    Intrinsic::WarpShuffle(_) => {
+                        self.shuffle_in_warps([values, results], width, closure)
+                    }
+                    _ => self.combine_in_warps([values, results], width, false, closure),
+                }?;
+                Ok(Val::Storage(results))
             }
             _ => self.misapplied(),
         }

@@ -20,6 +20,14 @@ impl Lowering {
             (Val::Port(port), index) if self.kernel.ports[port].kind == PortKind::Table => {
                 self.element_of(port, index, Some(at)).map(Val::Place)
             }
+            (Val::Port(port), index)
+                if matches!(
+                    self.kernel.ports[port].kind,
+                    PortKind::Part { .. } | PortKind::Shared
+                ) =>
+            {
+                self.part_element(port, index, at).map(Val::Place)
+            }
             (Val::Tile { port, origin, extents }, index) => {
                 let mut position = self.coordinates(index)?;
                 for (axis, coordinate) in position.iter_mut().enumerate() {
@@ -67,12 +75,12 @@ impl Lowering {
         Place { root, path: Vec::new(), ty: self.kernel.ports[port].element.clone() }
     }
 
-    fn extent(&mut self, port: PortId, axis: usize) -> Operand {
+    pub(super) fn extent(&mut self, port: PortId, axis: usize) -> Operand {
         self.compute(Scalar::USIZE, Computation::Extent { port, axis })
     }
 
     /// With `checked_at`, a position out of bounds fails there.
-    fn element_of(
+    pub(super) fn element_of(
         &mut self,
         port: PortId,
         position: Val,
@@ -154,6 +162,12 @@ impl Lowering {
                     (0..self.kernel.ports[port].rank).map(|axis| self.extent(port, axis)).collect();
                 return Ok(self.position(extents));
             }
+            (Intrinsic::Volume, []) => {
+                let axes = 0..self.kernel.ports[port].rank;
+                let extents = Vec::from_iter(axes.map(|axis| self.extent(port, axis)));
+                return Ok(Val::Data(self.volume(&extents)));
+            }
+            (Intrinsic::Receiver, []) => return Ok(Val::Port(port)),
             (Intrinsic::Read { checked }, [.., position]) => {
                 let element = self.element_of(port, position.clone(), checked.then_some(at))?;
                 return Ok(self.read(Val::Place(element)));

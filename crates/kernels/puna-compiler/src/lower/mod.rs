@@ -4,6 +4,7 @@
 //! closures and parameters such as `In` exist only here, as `Val`s. rustc has checked the program
 //! already; the few things that it accepts and a device cannot run are refused, with their place.
 
+mod access;
 mod call;
 mod control;
 mod expr;
@@ -11,17 +12,21 @@ mod frame;
 mod fuse;
 mod memory;
 mod pattern;
+mod range;
 mod report;
 mod resolve;
 mod sequence;
 mod value;
+mod warp;
 
 use std::collections::HashMap;
 
 use puna_syntax::{Function, Id, LineId};
 
 use crate::input::{Callee, Definition, Fact, Shape, Source};
-use crate::ir::{Code, Kernel, Label, Operand, PortKind, Root, Statement, Type, Variable};
+use crate::ir::{
+    Code, Kernel, Label, Operand, PortKind, Root, Statement, StorageId, Type, Variable,
+};
 
 use control::Join;
 pub use expr::MOST_DEPTH;
@@ -69,6 +74,8 @@ struct Lowering {
     /// The products that wait to be fused, with their factors.
     products: Vec<(Operand, [Operand; 2])>,
     phase: Option<Phase>,
+    /// The per-item storage in which scans and warps work.
+    scratch: Vec<StorageId>,
     /// The latest line seen, for refusals.
     location: Location,
 }
@@ -102,6 +109,7 @@ pub fn lower(
         known_parts: HashMap::new(),
         products: Vec::new(),
         phase: None,
+        scratch: Vec::new(),
         location,
     };
     let Val::Group(parameters) = lowering.open("", shape) else {
@@ -109,8 +117,12 @@ pub fn lower(
     };
     let arguments =
         std::iter::once(work).chain(parameters.into_iter().map(|(_, parameter)| parameter));
-    match lowering.apply(callee, arguments.collect(), location) {
-        Ok(_) | Err(Stop::Diverged) => Ok(Kernel { body: lowering.block, ..lowering.kernel }),
+    let started = lowering.zero_shared_slices();
+    match started.and_then(|()| lowering.apply(callee, arguments.collect(), location)) {
+        Ok(_) | Err(Stop::Diverged) => {
+            access::delegate_writes(&lowering.kernel, &mut lowering.block);
+            Ok(Kernel { body: lowering.block, ..lowering.kernel })
+        }
         Err(Stop::Refused(reason)) => {
             Err(format!("kernel `{}` cannot run: {reason}", function.name))
         }

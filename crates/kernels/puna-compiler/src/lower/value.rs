@@ -102,7 +102,6 @@ impl Lowering {
     pub(super) fn read(&mut self, val: Val) -> Val {
         match val {
             Val::Place(place) => {
-                self.note_read(&place.root);
                 Val::Data(self.compute(place.ty.clone(), Computation::Load(place)))
             }
             Val::Group(members) => Val::Group(

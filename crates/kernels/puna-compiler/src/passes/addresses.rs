@@ -123,11 +123,7 @@ mod tests {
         let mut kernel = frame_kernel(1024, |b| {
             phase(b, || _ = (b.store(place(), word(1)), b.store(own(OUT), b.load(place()))))
         });
-        kernel.storage.push(Storage {
-            element: Scalar::U32.into(),
-            extents: vec![1024],
-            is_shared: false,
-        });
+        kernel.storage.push(Storage::per_item(Scalar::U32.into(), vec![1024]));
         let kernel = after("addresses", &kernel, WARPS);
         assert!(kernel.variables.contains(&array(4)));
         assert_eq!(count(&kernel, "[turn_"), 2);

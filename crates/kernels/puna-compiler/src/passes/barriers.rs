@@ -2,22 +2,23 @@
 //!
 //! | A barrier comes | So that |
 //! |---|---|
-//! | after a phase that writes shared storage, or meets other items in an `Atomic` or a `Scatter` | later phases see what it wrote |
-//! | before a phase that writes shared storage, if others' slots may have been read since the last barrier | nobody is still reading the old values |
+//! | after a phase that writes shared storage or a part, or meets other items in an `Atomic` or a `Scatter` | later phases see what it wrote |
+//! | before a phase that writes shared storage or a part, if another thread may have read those elements since the last barrier | nobody is still reading the old values |
 //!
 //! Votes and scans get their own in `collectives`.
 
 use super::ThreadPlan;
 use crate::Variant;
 use crate::analysis::{Variation, Variations};
-use crate::ir::visit::any;
+use crate::ir::visit::{any, each};
 use crate::ir::{Code, Computation, Kernel, Place, PortKind, Root, Statement};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if kernel.frame.is_some() {
         let mut body = kernel.body.clone();
         // A block that strides may come from the last reads of another frame.
-        let has_read = plan.variant != Variant::Direct;
+        let has_read =
+            if plan.variant == Variant::Direct { Reach::Nothing } else { Reach::Anywhere };
         Barriers { kernel, variations: Variations::new(kernel) }.code(&mut body, has_read);
         kernel.body = body;
     }
@@ -52,34 +53,56 @@ struct Barriers<'k> {
     variations: Variations<'k>,
 }
 
+/// Which elements of the frame's common memory a thread reads, or writes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Nothing,
+    /// A slot belongs to the same thread in every phase.
+    OwnSlots,
+    Anywhere,
+}
+
 impl Barriers<'_> {
-    /// `has_read` says that a thread may have read another's slot since the last barrier.
-    fn code(&self, code: &mut Code, mut has_read: bool) {
+    /// `has_read` is what a thread may have read since the last barrier.
+    fn code(&self, code: &mut Code, mut has_read: Reach) {
         for mut statement in std::mem::take(code) {
-            let reads = statement.any(&|inner| self.reads_others(inner));
+            let (reads, writes) = self.reach(&statement);
             let mut needs_barrier_after = false;
             if let Statement::Phase(_, body) = &statement {
-                let writes = any(body, &|inner| {
-                    matches!(inner, Statement::Store(Place { root: Root::Shared(..), .. }, _))
-                });
-                code.extend((writes && has_read).then_some(Statement::Barrier));
-                needs_barrier_after = writes || any(body, &|inner| self.meets_others(inner));
+                let may_meet = has_read.min(writes) > Reach::Nothing
+                    && has_read.max(writes) == Reach::Anywhere;
+                code.extend(may_meet.then_some(Statement::Barrier));
+                needs_barrier_after =
+                    writes > Reach::Nothing || any(body, &|inner| self.meets_others(inner));
             } else if !matches!(statement, Statement::Scan(_)) {
                 // A loop's pass follows the reads of the one before.
-                let on_entry = has_read || statement.repeats() && reads;
+                let on_entry = if statement.repeats() { has_read.max(reads) } else { has_read };
                 statement.nested_mut().for_each(|inner| self.code(inner, on_entry));
             }
             let is_vote = matches!(statement, Statement::Define(_, Computation::Vote(_)));
-            has_read = (has_read || reads) && !needs_barrier_after && !is_vote;
+            has_read =
+                if needs_barrier_after || is_vote { Reach::Nothing } else { has_read.max(reads) };
             code.push(statement);
             code.extend(needs_barrier_after.then_some(Statement::Barrier));
         }
     }
 
-    /// A slot belongs to the same thread in every phase, so a read of one's own races with nothing.
-    fn reads_others(&self, statement: &Statement) -> bool {
-        matches!(statement, Statement::Define(_, Computation::Load(Place { root: Root::Shared(_, slot), .. }))
-            if self.variations.of(*slot) != Variation::OWN_SLOT)
+    /// What it reads, and what it writes or updates.
+    fn reach(&self, statement: &Statement) -> (Reach, Reach) {
+        let (mut reads, mut writes) = (Reach::Nothing, Reach::Nothing);
+        each(std::slice::from_ref(statement), &mut |inner| {
+            let reach = match inner.place().map(|place| &place.root) {
+                Some(Root::Shared(_, slot)) if self.variations.of(*slot) == Variation::OWN_SLOT => {
+                    Reach::OwnSlots
+                }
+                Some(root) if self.kernel.is_common(root) => Reach::Anywhere,
+                _ => return,
+            };
+            let is_read = matches!(inner, Statement::Define(_, Computation::Load(_)));
+            let widest = if is_read { &mut reads } else { &mut writes };
+            *widest = reach.max(*widest);
+        });
+        (reads, writes)
     }
 
     fn meets_others(&self, statement: &Statement) -> bool {
@@ -93,11 +116,14 @@ impl Barriers<'_> {
 mod tests {
     use crate::testing::*;
 
-    /// Each letter is a phase: `w` writes its own slot, `r` reads another's, and `o` reads its own.
+    /// Each letter is a phase: `w` writes its own slot, `W` another's, `a` updates another's atomically, `r` reads
+    /// another's, and `o` reads its own.
     fn phases(b: &Builder<'_>, tile: StorageId, letters: &str) {
         for letter in letters.chars() {
             phase(b, || match letter {
                 'w' => b.store(b.slot(tile, slot(b)), word(1)),
+                'W' => b.store(b.slot(tile, word(0)), word(1)),
+                'a' => _ = b.atomic(AtomicOp::Add, b.slot(tile, word(0)), word(1)),
                 'r' => b.store(own(OUT), b.load(b.slot(tile, word(0)))),
                 _ => b.store(own(OUT), b.load(b.slot(tile, slot(b)))),
             });
@@ -116,6 +142,13 @@ mod tests {
         let of = |letters| placed(Variant::Direct, |b, tile| phases(b, tile, letters));
         assert_eq!(of("wrrw"), "_ | _ _ | _ |");
         assert_eq!(of("wow"), "_ | _ _ |");
+    }
+
+    #[test]
+    fn a_write_anywhere_waits_even_for_reads_of_own_slots() {
+        let of = |letters| placed(Variant::Direct, |b, tile| phases(b, tile, letters));
+        assert_eq!(of("WoWr"), "_ | _ | _ | _");
+        assert_eq!(of("oaa").replace("phase(atomic)", "_"), "_ | _ | _ |");
     }
 
     #[test]

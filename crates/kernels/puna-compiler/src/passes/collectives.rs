@@ -116,8 +116,11 @@ impl Scanning<'_, '_> {
     fn turn(&self) {
         let Self { b, plan, scan, space: &Space { total, prefix, own, before, other, ref ty, .. } } =
             *self;
-        let (item, is_live) =
-            (Place::whole(Root::PerItem(scan.storage), ty.clone()), find_item(b, plan));
+        let item = Place::whole(Root::PerItem(scan.storage), ty.clone());
+        let is_live = match scan.length {
+            Some(length) => b.less(plan.at.slot, b.convert(length, Scalar::U32)),
+            None => find_item(b, plan),
+        };
         [prefix, own, before].into_iter().for_each(|maybe| self.clear(maybe));
         b.set(own.is_present, is_live);
         b.when(is_live, || b.define(own.value, Computation::Load(item.clone())));
@@ -270,6 +273,7 @@ mod tests {
                 let scan = Scan {
                     storage: StorageId(0),
                     kind,
+                    length: None,
                     operands: [left, right],
                     operator,
                     combined,
@@ -281,11 +285,7 @@ mod tests {
                 b.push(Statement::Scan(Box::new(scan)));
             }
         });
-        kernel.storage.push(Storage {
-            element: Scalar::U32.into(),
-            extents: vec![128],
-            is_shared: false,
-        });
+        kernel.storage.push(Storage::per_item(Scalar::U32.into(), vec![128]));
         kernel
     }
 

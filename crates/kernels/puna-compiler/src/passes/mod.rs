@@ -7,12 +7,14 @@ mod checks;
 mod collectives;
 mod copies;
 mod culprits;
+mod exchanges;
 mod grid;
 mod guard;
 mod hoisting;
 mod items;
 mod nesting;
 mod packs;
+mod parts;
 mod phases;
 mod plan;
 mod reductions;
@@ -34,15 +36,18 @@ const PASSES: &[(&str, Pass, Stage)] = &[
     ("hoisting", hoisting::run, Stage::Items),
     ("unused", unused::run, Stage::Items),
     ("copies", copies::run, Stage::Items),
+    ("exchanges", exchanges::through_memory, Stage::Items),
     ("stops", stops::run, Stage::Items),
     ("barriers", barriers::run, Stage::Mixed),
     ("culprits", culprits::run, Stage::Mixed),
+    ("parts", parts::run, Stage::Mixed),
     ("items", items::run, Stage::Mixed),
     ("packs", packs::run, Stage::Mixed),
     ("rim", rim::run, Stage::Mixed),
     ("phases", phases::run, Stage::Mixed),
     ("grid", grid::run, Stage::Mixed),
     ("collectives", collectives::run, Stage::Mixed),
+    ("shuffles", exchanges::by_shuffles, Stage::Mixed),
     ("reductions", reductions::run, Stage::Mixed),
     // Bins take the shared memory that the others leave.
     ("bins", bins::run, Stage::Mixed),

@@ -22,6 +22,8 @@ pub(super) const SPELLING: Spelling = Spelling {
     fence: "__threadfence();",
     position,
     shuffle_up: Some("__shfl_up_sync(0xffffffffu, "),
+    shuffle: Some("__shfl_sync(0xffffffffu, "),
+    sized_memory: ("extern __shared__ u64 sized[]", false),
     math: |name, ty, arguments| {
         format!("{name}{}({})", if ty == Scalar::F32 { "f" } else { "" }, arguments.join(", "))
     },

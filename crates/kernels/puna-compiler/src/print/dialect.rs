@@ -30,6 +30,10 @@ pub struct Spelling {
     pub(super) position: fn(GridQuery, usize) -> String,
     /// The start of a call that takes a `u32` and a distance, if there are shuffles.
     pub(super) shuffle_up: Option<&'static str>,
+    /// The same for a call that takes a lane.
+    pub(super) shuffle: Option<&'static str>,
+    /// The declaration of `sized`, the shared memory that a launch adds, and whether that is a parameter.
+    pub(super) sized_memory: (&'static str, bool),
 
     /// A call of the maths library's function of this name, for a float type.
     pub(super) math: fn(&str, Scalar, &[String]) -> String,

@@ -46,16 +46,16 @@ impl Printer<'_> {
     }
 
     /// Shuffles a value of any type, a word at a time.
-    pub(super) fn shuffle_up(&self, ty: &Type) -> String {
-        let shuffle = self.dialect.shuffle_up.expect("only a profile with shuffles leads to one");
+    pub(super) fn shuffle(&self, name: &str, call: Option<&str>, ty: &Type) -> String {
+        let shuffle = call.expect("only a profile with shuffles leads to one");
         let (words, ty) = (ty.size().div_ceil(4), self.type_name(ty));
-        self.helper(&ty, format!("shuffle_up_{ty}"), || {
+        self.helper(&ty, format!("{name}_{ty}"), || {
             format!(
-                "({ty} value, u32 distance) {{
+                "({ty} value, u32 lanes) {{
     union {{ u32 words[{words}]; {ty} whole; }} parts = {{}};
     parts.whole = value;
     #pragma unroll
-    for (u32 word = 0; word < {words}; word++) parts.words[word] = {shuffle}parts.words[word], distance);
+    for (u32 word = 0; word < {words}; word++) parts.words[word] = {shuffle}parts.words[word], lanes);
     return parts.whole;
 }}"
             )

@@ -30,7 +30,7 @@ pub use opencl::OPENCL;
 
 use crate::ir::visit::each;
 use crate::ir::{Kernel, Type};
-use crate::layout::{ArgumentKind, Sharing};
+use crate::layout::{ArgumentKind, Sharing, shared_slice};
 use crate::passes::ThreadPlan;
 
 struct Printer<'a> {
@@ -110,16 +110,40 @@ impl Printer<'_> {
                 format!("{qualifiers}u8* {restrict}{name}_whole")
             }
         };
-        (layout.arguments.entries().map(declare).collect(), pointers)
+        let mut parameters = Vec::from_iter(layout.arguments.entries().map(declare));
+        if let Some((declaration, true)) = self.sized_memory() {
+            // It follows all that the binder sets.
+            parameters.insert(
+                layout.stream.map_or(parameters.len(), |stream| stream.record.0),
+                declaration.to_owned(),
+            );
+        }
+        (parameters, pointers)
+    }
+
+    fn sized_memory(&self) -> Option<(&'static str, bool)> {
+        let is_needed = self.kernel.storage.iter().any(|storage| storage.sized_by.is_some());
+        is_needed.then_some(self.dialect.sized_memory)
     }
 
     fn shared_arrays(&self) -> String {
         let shared = self.kernel.storage.entries().filter(|(_, storage)| storage.is_shared);
         let lines = shared.map(|(name, storage)| {
             let (ty, length) = (self.type_name(&storage.element), storage.slots().max(1));
-            format!("    {} {ty} {name}[{length}];\n", self.dialect.shared)
+            let Some(port) = storage.sized_by else {
+                return format!("    {} {ty} {name}[{length}];\n", self.dialect.shared);
+            };
+            let (layout, space) = (self.plan.layout, self.dialect.to_shared);
+            let offset = layout.ports[port].settings[shared_slice::OFFSET].0;
+            let start = format!("({space}u8*)sized + {}.e[{offset}]", layout.numbers_argument);
+            format!("    {space}{ty}* const {name} = ({space}{ty}*)({start});\n")
         });
-        lines.collect()
+        let sized = self.sized_memory().filter(|(_, is_parameter)| !is_parameter);
+        sized
+            .map(|(declaration, _)| format!("    {declaration};\n"))
+            .into_iter()
+            .chain(lines)
+            .collect()
     }
 
     /// All at the top, where no jump passes them.

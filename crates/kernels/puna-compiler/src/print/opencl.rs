@@ -20,6 +20,8 @@ pub static OPENCL: Spelling = Spelling {
     fence: "mem_fence(CLK_GLOBAL_MEM_FENCE);",
     position,
     shuffle_up: None,
+    shuffle: None,
+    sized_memory: ("__local u64* sized", true),
     math,
     float_from_bits: ["as_float", "as_double"],
     float_to_bits: ["as_uint", "as_long"],

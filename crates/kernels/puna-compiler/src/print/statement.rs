@@ -93,6 +93,7 @@ impl Printer<'_> {
             | Statement::Bin { .. }
             | Statement::Phase(..)
             | Statement::Scan(_)
+            | Statement::Exchange(_)
             | Statement::Item(_) => {
                 unreachable!("the passes replace `{}`", self.kernel.head(statement))
             }

@@ -72,7 +72,12 @@ impl Printer<'_> {
                 number.0
             ),
             Computation::ShuffleUp(value, distance) => {
-                format!("{}({}, {})", self.shuffle_up(ty), text(value), text(distance))
+                let shuffle = self.shuffle("shuffle_up", self.dialect.shuffle_up, ty);
+                format!("{shuffle}({}, {})", text(value), text(distance))
+            }
+            Computation::Shuffle(value, lane) => {
+                let shuffle = self.shuffle("shuffle", self.dialect.shuffle, ty);
+                format!("{shuffle}({}, {})", text(value), text(lane))
             }
             Computation::LoadPack(pointer) => {
                 format!("{}(&{})", self.load_pack(ty), self.pointee(pointer))

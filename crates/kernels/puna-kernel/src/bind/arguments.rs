@@ -19,6 +19,8 @@ pub(crate) struct NativeArguments {
     pub starts_are_aligned: bool,
     /// Whether their rows do too.
     pub rows_are_aligned: bool,
+    /// What the launch adds to each block's shared memory.
+    pub shared_bytes: usize,
 }
 
 impl NativeArguments {
@@ -32,6 +34,7 @@ impl NativeArguments {
             longest_span: 0,
             starts_are_aligned: true,
             rows_are_aligned: true,
+            shared_bytes: 0,
         });
         arguments.args.push_nulls(layout.numbers_argument.0 + 1);
         arguments.numbers.extend(std::iter::repeat_n(0, layout.numbers.len()));

@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod batches;
+pub(crate) mod part;
 
 use std::fmt;
 
@@ -44,6 +45,10 @@ pub struct Binder<'a, 'p> {
     has_outer_gaps: bool,
     has_inner_gaps: bool,
     private_elements: usize,
+    /// Whether the parts of neighbouring items are anything but one element apart.
+    pub(crate) has_scattered_parts: bool,
+    /// What the launch adds to each frame's shared memory.
+    pub(crate) shared_bytes: usize,
 }
 
 /// The argument of an `Atomic`, which may come from either kind of borrow.
@@ -110,6 +115,8 @@ impl<'a, 'p> Binder<'a, 'p> {
             has_outer_gaps: false,
             has_inner_gaps: false,
             private_elements: 0,
+            has_scattered_parts: false,
+            shared_bytes: 0,
         }
     }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use bytemuck::cast;
+use bytemuck::{bytes_of, cast};
 
 use super::integer::Integer;
 use super::item::Item;
@@ -24,10 +24,13 @@ macro_rules! atomic_numbers {
 }
 atomic_numbers!(i32 u32 f32 i64 u64 f64 isize usize);
 
-/// One element of an [`Atomic`](crate::Atomic) or of an atomic global. Each update returns the value that it found.
+/// One element of an [`Atomic`](crate::Atomic), of an atomic global, or of a frame's shared storage or part. Each
+/// update returns the value that it found.
 #[derive(Clone, Copy, Debug)]
 pub struct AtomicCell<'a, T> {
     element: *mut T,
+    /// Whether no other thread reaches the element, so that plain accesses do.
+    is_private: bool,
     borrow: PhantomData<&'a T>,
 }
 
@@ -70,13 +73,25 @@ impl<T> AtomicCell<'_, T> {
     /// For the cell's lifetime the element is valid, and is reached by atomic operations only.
     #[inline(always)]
     pub(crate) unsafe fn new(element: *mut T) -> Self {
-        Self { element, borrow: PhantomData }
+        Self { element, is_private: false, borrow: PhantomData }
+    }
+
+    /// # Safety
+    ///
+    /// For the cell's lifetime the element is valid, and is reached by this thread's cells only.
+    #[inline(always)]
+    pub(crate) unsafe fn private(element: *mut T) -> Self {
+        Self { element, is_private: true, borrow: PhantomData }
     }
 }
 
 impl<T: AtomicNumber> AtomicCell<'_, T> {
     #[inline(always)]
     pub(crate) fn update(self, change: impl Fn(T) -> T) -> T {
+        if self.is_private {
+            // SAFETY: the promise of `private`.
+            return unsafe { self.element.replace(change(self.element.read())) };
+        }
         as_bits!(self, |atomic| atomic.update(Relaxed, Relaxed, |bits| cast(change(cast(bits)))))
     }
 }
@@ -115,12 +130,20 @@ impl<T: Number> AtomicCell<'_, T> {
     /// The value. This costs about as much as a plain read.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Load))]
     pub fn load(self) -> T {
+        if self.is_private {
+            // SAFETY: the promise of `private`.
+            return unsafe { self.element.read() };
+        }
         as_any_bits!(self, |atomic| atomic.load(Relaxed))
     }
 
     /// Replaces the value. This costs about as much as a plain write.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Store))]
     pub fn store(self, value: T) {
+        if self.is_private {
+            // SAFETY: the promise of `private`.
+            return unsafe { self.element.write(value) };
+        }
         as_any_bits!(self, |atomic| {
             let bits = cast(value);
             atomic.store(bits, Relaxed);
@@ -134,12 +157,19 @@ impl<T: AtomicNumber> AtomicCell<'_, T> {
     /// Replaces the value, and returns the old one.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Swap))]
     pub fn swap(self, value: T) -> T {
+        if self.is_private {
+            return self.update(|_| value);
+        }
         as_bits!(self, |atomic| atomic.swap(cast(value), Relaxed))
     }
 
     /// Stores `new` if the element has the bits of `expected`.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::CompareExchange))]
     pub fn compare_exchange(self, expected: T, new: T) -> T {
+        if self.is_private {
+            return self
+                .update(|found| if bytes_of(&found) == bytes_of(&expected) { new } else { found });
+        }
         as_bits!(self, |atomic| {
             let (Ok(found) | Err(found)) =
                 atomic.compare_exchange(cast(expected), cast(new), Relaxed, Relaxed);
@@ -150,7 +180,7 @@ impl<T: AtomicNumber> AtomicCell<'_, T> {
     /// Adds. Integers wrap.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Add))]
     pub fn fetch_add(self, value: T) -> T {
-        if T::SCALAR.is_float() {
+        if T::SCALAR.is_float() || self.is_private {
             return self.update(|found| found.kernel_add(value));
         }
         as_bits!(self, |atomic| atomic.fetch_add(cast(value), Relaxed))
@@ -179,18 +209,27 @@ impl<T: AtomicNumber + Integer> AtomicCell<'_, T> {
     /// Bitwise and.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::And))]
     pub fn fetch_and(self, value: T) -> T {
+        if self.is_private {
+            return self.update(|found| found & value);
+        }
         as_bits!(self, |atomic| atomic.fetch_and(cast(value), Relaxed))
     }
 
     /// Bitwise or.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Or))]
     pub fn fetch_or(self, value: T) -> T {
+        if self.is_private {
+            return self.update(|found| found | value);
+        }
         as_bits!(self, |atomic| atomic.fetch_or(cast(value), Relaxed))
     }
 
     /// Bitwise exclusive or.
     #[intrinsic(Intrinsic::Atomic(AtomicOp::Xor))]
     pub fn fetch_xor(self, value: T) -> T {
+        if self.is_private {
+            return self.update(|found| found ^ value);
+        }
         as_bits!(self, |atomic| atomic.fetch_xor(cast(value), Relaxed))
     }
 }

@@ -135,7 +135,7 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
     }
 
     #[inline(always)]
-    fn visit(&self, mut visitor: impl FnMut(Item<'a, D>)) {
+    pub(crate) fn visit(&self, mut visitor: impl FnMut(Item<'a, D>)) {
         let width = if self.context.has_lanes { LANES } else { X };
         self.visit_rows(
             #[inline(always)]
@@ -203,6 +203,22 @@ impl<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'
         );
     }
 
+    /// What the macros make of a `map` that writes.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn map_lending<L, T: Value>(
+        &mut self,
+        mut lent: L,
+        value: impl Fn(Item<'_, D>, &mut L) -> T + Sync,
+    ) -> PerItem<T, D, Z, Y, X> {
+        let mut values = PerItem::new(zeroed());
+        self.visit(
+            #[inline(always)]
+            |item| *values.slot(item.local) = value(item, &mut lent),
+        );
+        values
+    }
+
     /// What the macros make of a `once` that writes.
     #[doc(hidden)]
     #[inline(always)]
@@ -245,14 +261,15 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
 
     /// A phase in which every live item runs `phase`.
     ///
-    /// It can write the item's own element of an `Out` and its own slot of storage. `return` ends the
-    /// item's share of the phase.
+    /// It can write the item's own element of an `Out`, of storage or of a `Part`, or update the last two anywhere
+    /// through `at`. `return` ends the item's share of the phase.
     #[intrinsic(Intrinsic::ForEach)]
     pub fn for_each(&mut self, phase: impl Fn(Item<'_, D>) + Sync) {
         self.visit(phase);
     }
 
-    /// A phase in which only the frame's first item runs `phase`.
+    /// A phase in which only the frame's first item runs `phase`. It can read and write shared storage and parts
+    /// anywhere.
     #[intrinsic(Intrinsic::Once)]
     pub fn once(&mut self, phase: impl Fn(Item<'_, D>) + Sync) {
         as_item::<D, _>(

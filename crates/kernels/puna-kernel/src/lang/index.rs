@@ -102,8 +102,8 @@ impl<N: Copy, const D: usize> Position<N, D> for [N; D] {
 /// The index of memory that only its own item may touch.
 #[diagnostic::on_unimplemented(
     message = "this is indexed by its own `Item<{D}>` only, not by `{Self}`",
-    note = "to read other elements use a `Table` or a `Window`, and to write them an `Atomic` or an `Append`",
-    note = "a phase that writes shared storage reaches only its own slot: read the others in the next phase"
+    note = "to read other elements use a `Table` or a `Window`, and to write them a `Part`, an `Atomic` or an `Append`",
+    note = "a phase that writes shared storage reaches only its own slot: update the others through `at(i, position)`, or read them in the next phase"
 )]
 pub trait OwnIndex<const D: usize>: Copy {
     fn local(self) -> [usize; D];

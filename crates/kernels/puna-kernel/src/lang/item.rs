@@ -96,8 +96,12 @@ impl<const D: usize> Item<'_, D> {
         self.extents
     }
 
-    /// The item's number when the whole launch is counted in row-major order.
+    /// The item's number when the whole launch is counted in row-major order. In a phase over a range, its
+    /// position in that.
     pub fn linear(self) -> usize {
+        if const { D == 0 } {
+            return self.local_linear();
+        }
         let (index, extents, mut linear) = (self.coordinates(), self.extents(), 0);
         for axis in 0..D {
             linear = linear * extents[axis] + index[axis];

@@ -2,9 +2,11 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::elements::{ElementIndex, Elements, Spread, common_memory, measures};
 use super::frame::{last, padded};
-use super::index::{ArrayIndex, At, Caller, OwnIndex, checked};
+use super::index::{At, Caller, OwnIndex, checked};
 use super::item::Item;
+use super::loan::{Loan, OwnElement};
 use super::span::{Span, Stepping};
 use crate::func;
 use crate::sealed::Sealed;
@@ -39,15 +41,30 @@ pub struct PerItem<T, const D: usize, const Z: usize, const Y: usize, const X: u
 /// A slot for each item of a frame, from [`Frame::shared`](crate::Frame::shared).
 ///
 /// An item writes its own slot, as `tile[i]`. A phase that writes none of it, and the code between
-/// phases, can read any slot, as `tile[k]` or `tile[[row, column]]`.
+/// phases, can read any slot, as `tile[k]` or `tile[[row, column]]`. A phase can instead update any slot through
+/// [`at`](Self::at), and `once` can do anything.
 #[derive(Debug)]
 pub struct Shared<T, const D: usize, const Z: usize, const Y: usize, const X: usize>(
     PerItem<T, D, Z, Y, X>,
 );
 
 /// Storage of any length that a frame's items read as `array[k]`, from
-/// [`Frame::shared_array`](crate::Frame::shared_array). [`Frame::fill_with`](crate::Frame::fill_with)
-/// writes it.
+/// [`Frame::shared_array`](crate::Frame::shared_array).
+///
+/// A phase can instead write its item's own element, as `array[i]`, or update any through [`at`](Self::at). `once` can
+/// do anything.
+///
+/// ```
+/// use puna::prelude::*;
+///
+/// #[puna::kernel]
+/// fn commonest(mut frame: Frame1<64>, digits: In<u32>, mut out: FrameOut<u32>) {
+///     let mut counts = frame.shared_array::<u32, 10>();
+///     frame.for_each(|i| _ = counts.at(i, digits[i] as usize).fetch_add(1));
+///     let most = frame.reduce_range(10, 0, |p| counts[p], |a, b| a.max(b));
+///     frame.store(&mut out, most);
+/// }
+/// ```
 #[derive(Debug)]
 #[repr(align(64))]
 pub struct SharedArray<T, const N: usize>([T; N]);
@@ -111,6 +128,18 @@ impl<T: Value, const D: usize, const Z: usize, const Y: usize, const X: usize>
         // SAFETY: `OwnSlot` is a transparent wrapper of this type.
         unsafe { &mut *std::ptr::from_mut(self).cast() }
     }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_lend_own(&mut self) -> &mut OwnSlot<T, D, Z, Y, X> {
+        self.__puna_lend()
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_lend_whole(&mut self) -> &mut Self {
+        self
+    }
 }
 
 impl<T: Value, const D: usize, const Z: usize, const Y: usize, const X: usize>
@@ -137,7 +166,37 @@ impl<T: Value, const D: usize, const Z: usize, const Y: usize, const X: usize>
     pub fn __puna_lend(&mut self) -> &mut OwnSlot<T, D, Z, Y, X> {
         self.0.__puna_lend()
     }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_lend_own(&mut self) -> &mut OwnSlot<T, D, Z, Y, X> {
+        self.0.__puna_lend()
+    }
 }
+
+impl<T, const D: usize, const Z: usize, const Y: usize, const X: usize> Elements<D>
+    for Shared<T, D, Z, Y, X>
+{
+    type Element = T;
+
+    #[inline(always)]
+    fn spread(&mut self) -> Spread<T, D> {
+        Spread::dense(self.0.0.as_mut_ptr().cast(), last([Z, Y, X]))
+    }
+}
+
+impl<T, const N: usize> Elements<1> for SharedArray<T, N> {
+    type Element = T;
+
+    #[inline(always)]
+    fn spread(&mut self) -> Spread<T, 1> {
+        Spread::dense(self.0.as_mut_ptr(), [N])
+    }
+}
+
+common_memory!([const D: usize, const Z: usize, const Y: usize, const X: usize] Shared<T, D, Z, Y, X>, D, Value);
+common_memory!([const N: usize] SharedArray<T, N>, 1, Value);
+measures!([T: Value, const N: usize] SharedArray<T, N>, 1, |_this| [N]);
 
 impl<T: Value, const N: usize> SharedArray<T, N> {
     #[inline(always)]
@@ -149,6 +208,12 @@ impl<T: Value, const N: usize> SharedArray<T, N> {
     #[inline(always)]
     pub fn __puna_span(&self, first: usize, second: usize, width: usize) -> Span<usize> {
         Span::new(first, second, width, [N])
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __puna_lend_own(&mut self) -> Loan<OwnElement<'_, T, 1>> {
+        OwnElement::of(self)
     }
 }
 
@@ -267,27 +332,28 @@ impl<T: Value, I: SlotIndex<D>, const D: usize, const Z: usize, const Y: usize, 
     }
 }
 
-impl<
-    T: Value,
-    I: SlotIndex<D> + OwnIndex<D>,
-    const D: usize,
-    const Z: usize,
-    const Y: usize,
-    const X: usize,
-> IndexMut<At<I>> for Shared<T, D, Z, Y, X>
+impl<T: Value, I: SlotIndex<D>, const D: usize, const Z: usize, const Y: usize, const X: usize>
+    IndexMut<At<I>> for Shared<T, D, Z, Y, X>
 {
     #[inline(always)]
     fn index_mut(&mut self, at: At<I>) -> &mut T {
-        self.0.slot(at.index.local())
+        self.0.slot(at.index.slot(last([Z, Y, X]), at.caller))
     }
 }
 
-impl<T, I: ArrayIndex, const N: usize> Index<At<I>> for SharedArray<T, N> {
+impl<T, I: ElementIndex<1>, const N: usize> Index<At<I>> for SharedArray<T, N> {
     type Output = T;
 
     #[inline(always)]
     fn index(&self, at: At<I>) -> &T {
-        &self.0[at]
+        &self.0[at.in_line(N)]
+    }
+}
+
+impl<T, I: ElementIndex<1>, const N: usize> IndexMut<At<I>> for SharedArray<T, N> {
+    #[inline(always)]
+    fn index_mut(&mut self, at: At<I>) -> &mut T {
+        &mut self.0[at.in_line(N)]
     }
 }
 

@@ -26,6 +26,7 @@ use crate::bind::batches::InPlace;
 use crate::bind::{Binder, Bound};
 use crate::lang::item::Work;
 use crate::param::Parameter;
+use crate::param::segments::Segments;
 use crate::sealed::Sealed;
 use crate::twin::Callee;
 
@@ -167,7 +168,7 @@ impl<K: Kernel<D>, const D: usize> fmt::Debug for Call<'_, K, D> {
     }
 }
 
-/// What a launch runs over: a length, an array of lengths, or a [`FrameSpec`].
+/// What a launch runs over: a length, an array of lengths, a [`FrameSpec`], [`Frames`] or `&`[`Segments`].
 ///
 /// A frame kernel has a frame of its own, and takes only the extents and the executor from a spec.
 #[diagnostic::on_unimplemented(
@@ -183,6 +184,45 @@ pub trait LaunchRange<const D: usize>: Sealed {
 pub struct Range<const D: usize> {
     extents: [usize; D],
     spec: Option<FrameSpec<D>>,
+    /// Whether `extents` are numbers of whole frames.
+    counts_frames: bool,
+}
+
+/// A range of so many whole frames along each axis, such as one for each [`Part`](crate::Part). In an item kernel they
+/// are items.
+///
+/// ```
+/// use puna::prelude::*;
+///
+/// #[puna::kernel]
+/// fn number(mut frame: Frame1<64>, mut patch: Part<u32, 2>) {
+///     frame.for_range(patch.len(), |p| patch[p] = p.index() as u32);
+/// }
+///
+/// let queue = puna::default_device()?.queue()?;
+/// let mut patches = queue.alloc([2, 1, 3])?;
+/// queue.launch(Frames([2]), number((&mut patches, Along([1, 2]))))?;
+/// assert_eq!(queue.download(&patches)?, [0, 1, 2, 0, 1, 2]);
+/// # puna::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frames<const D: usize>(pub [usize; D]);
+
+impl<const D: usize> Sealed for Frames<D> {}
+impl Sealed for &Segments {}
+
+impl<const D: usize> LaunchRange<D> for Frames<D> {
+    #[inline]
+    fn into_range(self) -> Range<D> {
+        Range { counts_frames: true, ..self.0.into_range() }
+    }
+}
+
+impl LaunchRange<1> for &Segments {
+    #[inline]
+    fn into_range(self) -> Range<1> {
+        Frames([self.len()]).into_range()
+    }
 }
 
 impl LaunchRange<1> for usize {
@@ -195,18 +235,29 @@ impl LaunchRange<1> for usize {
 impl<const D: usize> LaunchRange<D> for [usize; D] {
     #[inline]
     fn into_range(self) -> Range<D> {
-        Range { extents: self, spec: None }
+        Range { extents: self, spec: None, counts_frames: false }
     }
 }
 
 impl<const D: usize> LaunchRange<D> for FrameSpec<D> {
     #[inline]
     fn into_range(self) -> Range<D> {
-        Range { extents: self.extents(), spec: Some(self) }
+        Range { extents: self.extents(), spec: Some(self), counts_frames: false }
     }
 }
 
 impl<const D: usize> Range<D> {
+    /// `range`, counted in the items of `K`.
+    #[inline]
+    fn of<K: Kernel<D>>(range: impl LaunchRange<D>) -> Self {
+        let mut range = range.into_range();
+        if let (true, Some(frame)) = (range.counts_frames, <K::Work as Work<D>>::FRAME) {
+            range.extents =
+                std::array::from_fn(|axis| range.extents[axis].saturating_mul(frame[axis]));
+        }
+        range
+    }
+
     #[inline]
     fn executor(&self) -> Executor {
         self.spec.map_or(Executor::Any, |spec| spec.executor())
@@ -256,7 +307,7 @@ impl QueueKernelExt for Queue {
         range: impl LaunchRange<D>,
         call: Call<'_, K, D>,
     ) -> Result<()> {
-        submit(self.device(), Some(self), &range.into_range(), call)
+        submit(self.device(), Some(self), &Range::of::<K>(range), call)
     }
 }
 
@@ -284,7 +335,7 @@ impl DeviceKernelExt for Device {
         range: impl LaunchRange<D>,
         call: Call<'_, K, D>,
     ) -> Result<()> {
-        submit(self, None, &range.into_range(), call)
+        submit(self, None, &Range::of::<K>(range), call)
     }
 }
 
@@ -322,7 +373,13 @@ fn submit<K: Kernel<D>, const D: usize>(
     let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
     if const { size_of::<<K::Parameters as Parameter>::Bound<'_>>() <= MOST_UNBOXED_BYTES } {
         let raw = K::Parameters::bind(call.arguments, &mut binder);
-        let job = cpu::CpuLaunch::<K, D> { raw, extents, ready, least_share };
+        let job = cpu::CpuLaunch::<K, D> {
+            raw,
+            extents,
+            ready,
+            least_share,
+            has_scattered_parts: binder.has_scattered_parts,
+        };
         // SAFETY: the binder has just bound the job's parameters, for this range.
         unsafe { dispatch(device, queue, range, &mut binder, job) }
     } else {
@@ -330,7 +387,13 @@ fn submit<K: Kernel<D>, const D: usize>(
         let need = cpu::stack::need_of_parameters(ready.program.kernel.ports.len(), bytes);
         let job = cpu::stack::with_room(need, || {
             let raw = K::Parameters::bind(unbound.take().expect("this runs once"), &mut binder);
-            Box::new(cpu::CpuLaunch::<K, D> { raw, extents, ready, least_share })
+            Box::new(cpu::CpuLaunch::<K, D> {
+                raw,
+                extents,
+                ready,
+                least_share,
+                has_scattered_parts: binder.has_scattered_parts,
+            })
         });
         let site = std::panic::Location::caller();
         // SAFETY: as above.
@@ -361,6 +424,10 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
     job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
 ) -> Result<()> {
     let bound = binder.finish(&job.borrow().ready.globals)?;
+    if binder.shared_bytes > 0 {
+        let program = job.borrow().ready.program;
+        program.check_shared_bytes(device, program.kernel.shared_bytes(), binder.shared_bytes)?;
+    }
     let mut batches = binder.take_batches();
     // Staging a batch for a launch of no items could copy back what nothing has written.
     let staging_queue = queue.filter(|_| bound.items > 0);

@@ -53,6 +53,7 @@ struct Compiled {
     most_threads: usize,
     preferred_threads: usize,
     most_blocks: usize,
+    shared_bytes: usize,
 }
 
 impl std::fmt::Debug for Compiled {
@@ -240,12 +241,16 @@ impl Native {
             }
             variant = Variant::Striding;
         };
+        let dynamic_shared_bytes = arguments.shared_bytes;
+        if dynamic_shared_bytes > 0 {
+            self.program.check_shared_bytes(device, compiled.shared_bytes, dynamic_shared_bytes)?;
+        }
         Ok(NativeLaunch {
             name: kernel.name,
             function: compiled.function.clone(),
             grid,
             block,
-            dynamic_shared_bytes: 0,
+            dynamic_shared_bytes,
             args: arguments.finish(extents, pack.is_some()),
             abort_sites: &self.program.sites,
             range: RangeExtents::from_slice(if kernel.sites.is_empty() { &[] } else { range }),
@@ -279,7 +284,7 @@ impl Native {
             tracing::info_span!(target: "puna::kernel", "compile", kernel = kernel.name, %device)
                 .entered();
         let mut profile = self.profile;
-        let (function, threads) = loop {
+        let (function, threads, shared_bytes) = loop {
             let compile =
                 || puna_compiler::compile(kernel, summary, &self.layout, profile, variant);
             let output = stack::once_with_room(summary.depth * STACK_PER_LEVEL, compile)?;
@@ -305,7 +310,7 @@ impl Native {
             let allowed = function.max_threads_per_block().max(1);
             // A frame's code is written for one size of block.
             if kernel.frame.is_none() || allowed >= output.threads {
-                break (function, output.threads.min(allowed));
+                break (function, output.threads.min(allowed), output.shared_bytes);
             }
             if allowed >= profile.most_threads {
                 program.check_limit(device, "threads in a block", output.threads, allowed)?;
@@ -324,7 +329,13 @@ impl Native {
             (false, _) if variant == Variant::Direct => MOST_GRID_THREADS / threads,
             (false, _) => MOST_STRIDING_BLOCKS,
         };
-        Ok(Compiled { function, most_threads: threads, preferred_threads, most_blocks })
+        Ok(Compiled {
+            function,
+            most_threads: threads,
+            preferred_threads,
+            most_blocks,
+            shared_bytes,
+        })
     }
 }
 

@@ -244,6 +244,13 @@ impl Program {
         )
     }
 
+    /// Refuses a frame's own shared memory together with what its launch adds, if that is too much.
+    #[track_caller]
+    pub fn check_shared_bytes(&self, device: &Device, own: usize, added: usize) -> Result<()> {
+        let most = device.properties().shared_bytes_per_block;
+        self.check_limit(device, "bytes of shared memory", own.saturating_add(added), most)
+    }
+
     #[track_caller]
     pub fn check_limit(
         &self,

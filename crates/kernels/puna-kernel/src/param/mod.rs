@@ -8,7 +8,10 @@ pub(crate) mod append;
 pub(crate) mod atomic;
 pub(crate) mod bins;
 pub(crate) mod own;
+pub(crate) mod part;
 pub(crate) mod reduce;
+pub(crate) mod segments;
+pub(crate) mod shared_slice;
 pub(crate) mod table;
 pub(crate) mod window;
 
@@ -29,6 +32,8 @@ use crate::value::Value;
 /// | [`Out`](crate::Out), [`Sum`](crate::Sum), [`Bins`](crate::Bins) and other outputs | `&mut buffer` or a mutable view |
 /// | [`Window`](crate::Window) | `(&buffer, border)` or `(&buffer, border, halo)` |
 /// | [`Append`](crate::Append) | `(&mut elements, &mut length)` |
+/// | [`Part`](crate::Part), [`PartIn`](crate::PartIn) | `(buffer, Along(axes))` or `(buffer, &segments)` |
+/// | [`SharedSlice`](crate::SharedSlice) | its length |
 /// | a [`Value`] | itself |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct |
 ///
@@ -36,7 +41,8 @@ use crate::value::Value;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument for a kernel parameter of type `{P}`",
     note = "inputs take `&buffer` and outputs `&mut buffer`, with the parameter's element type and rank",
-    note = "a `Window` takes `(&buffer, border)`, and an `Append` takes `(&mut elements, &mut length)`"
+    note = "a `Window` takes `(&buffer, border)`, and an `Append` takes `(&mut elements, &mut length)`",
+    note = "a `Part` takes `(&mut buffer, Along([axis]))` or `(&mut buffer, &segments)`"
 )]
 pub trait Argument<'a, P: Parameter> {
     #[doc(hidden)]
@@ -126,10 +132,20 @@ pub struct Needs {
     pub(crate) radius: usize,
     /// Whether one is passed by value, so that a change to it is lost when it is opened again.
     has_values: bool,
+    /// Whether one gives each item elements of its own without being shown the item, and whether it is just that.
+    pub(crate) has_parts: bool,
+    is_part: bool,
 }
 
 impl Needs {
-    const NOTHING: Self = Self { lanes: false, own_lanes: false, radius: 0, has_values: false };
+    const NOTHING: Self = Self {
+        lanes: false,
+        own_lanes: false,
+        radius: 0,
+        has_values: false,
+        has_parts: false,
+        is_part: false,
+    };
 
     const fn and(self, other: Self) -> Self {
         let radius = if self.radius > other.radius { self.radius } else { other.radius };
@@ -138,12 +154,26 @@ impl Needs {
             own_lanes: self.own_lanes || other.own_lanes,
             radius,
             has_values: self.has_values || other.has_values,
+            has_parts: self.has_parts || other.has_parts,
+            is_part: false,
         }
     }
 
     #[inline(always)]
     pub const fn __puna_has_values(self) -> bool {
         self.has_values
+    }
+
+    /// Whether code that does not name the item gets the same from it in every item.
+    #[inline(always)]
+    pub const fn __puna_is_uniform(self) -> bool {
+        !self.has_parts
+    }
+
+    /// Whether its extents are the same throughout a group.
+    #[inline(always)]
+    pub const fn __puna_has_uniform_extents(self) -> bool {
+        self.is_part || !self.has_parts
     }
 }
 
@@ -164,6 +194,8 @@ pub struct Cursor<'a> {
     pub(crate) own_lane: Option<usize>,
     /// The hands that such an item has for its next few lists.
     pub(crate) hands: &'a [*mut Hand],
+    /// Whether the item is one of a group, which it is only if no part of the launch is scattered.
+    pub(crate) is_in_group: bool,
 }
 
 /// The shape of a parameter that is one port.

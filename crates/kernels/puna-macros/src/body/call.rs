@@ -15,8 +15,18 @@ use super::{Code, Form, Walker, name, unsupported};
 use crate::names;
 
 /// The methods whose last argument is a closure, so that a path there names a function.
-const TAKE_FUNCTIONS: [&str; 7] =
-    ["exclusive_scan", "fill_with", "for_each", "map", "once", "reduce", "scan"];
+const TAKE_FUNCTIONS: [&str; 10] = [
+    "exclusive_scan",
+    "exclusive_scan_all",
+    "fill_with",
+    "for_each",
+    "for_range",
+    "map",
+    "once",
+    "reduce",
+    "reduce_range",
+    "scan",
+];
 
 /// The function that a path leads kernel code to.
 pub struct Callee {

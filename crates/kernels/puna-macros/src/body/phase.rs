@@ -1,7 +1,8 @@
 //! Lends a phase the variables that it writes.
 //!
 //! A phase is an `Fn` closure, so it cannot write what it captures. The CPU form passes the written variables as
-//! arguments instead, in a form that reaches only the item's own slot. A write that is missed here fails to compile.
+//! arguments instead, in a form that cannot race: the item's own element, atomics, or in `once` the whole.
+//! A write that is missed here fails to compile.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -48,23 +49,36 @@ impl Walker {
         frame: &TokenStream,
         call: &ExprMethodCall,
     ) -> syn::Result<Option<TokenStream>> {
-        let (true, 1, Some(Expr::Closure(closure))) = (
-            call.method == "for_each" || call.method == "once",
-            call.args.len(),
-            call.args.first(),
-        ) else {
-            return Ok(None);
+        let is_on_frame = self
+            .named_variable(&call.receiver)
+            .is_some_and(|found| self.scopes.bindings[found].is_frame);
+        let arguments = Vec::from_iter(&call.args);
+        let (length, closure) = match (&*call.method.to_string(), &arguments[..]) {
+            ("for_each" | "once", [Expr::Closure(closure)]) => (None, closure),
+            ("map", [Expr::Closure(closure)]) if is_on_frame => (None, closure),
+            ("for_range", [length, Expr::Closure(closure)]) if is_on_frame => {
+                (Some(length), closure)
+            }
+            _ => return Ok(None),
         };
-        let mut lent: Vec<(usize, &Ident)> = Vec::new();
-        for name in
-            written_names(closure).into_iter().filter(|&name| Some(name) != root(&call.receiver))
-        {
+        let (mut lent, mut loans) = (Vec::<(usize, &Ident)>::new(), Vec::new());
+        for (name, form) in written_names(closure) {
+            // The turbofish of a `map` has no place for the loans.
+            let only_reads =
+                call.method == "map" && (form != Form::Atomic || call.turbofish.is_some());
+            if only_reads || Some(name) == root(&call.receiver) {
+                continue;
+            }
             let Some(found) = self.scopes.variable(name) else { continue };
             let variable = &self.scopes.bindings[found];
             if (variable.is_mutable || variable.is_exclusive_reference)
                 && lent.iter().all(|(seen, _)| *seen != found)
             {
                 lent.push((found, name));
+                let method =
+                    if call.method == "once" { "__puna_lend_whole" } else { form.method() };
+                let method = Ident::new(method, name.span());
+                loans.push(quote_spanned!(name.span()=> #name.#method()));
             }
         }
         let grouped = self.grouped_phase(call, closure, &lent);
@@ -72,7 +86,8 @@ impl Walker {
             return Ok(None);
         }
 
-        let loans = lent.iter().map(|(_, name)| quote_spanned!(name.span()=> #name.__puna_lend()));
+        let length =
+            length.map(|length| self.expr(length)).transpose()?.map(|code| code.rust).into_iter();
         let aliases = Vec::from_iter(lent.iter().map(|(_, name)| loan(name)));
         lent.iter().for_each(|&(found, _)| self.scopes.bindings[found].is_lent = true);
         let mut closures = Vec::new();
@@ -91,7 +106,7 @@ impl Walker {
             if grouped.is_some() { "in_groups" } else { "lending" }
         );
         Ok(Some(
-            quote_spanned!(call.paren_token.span.join()=> #frame.#method((#(#loans,)*), #(#closures),*)),
+            quote_spanned!(call.paren_token.span.join()=> #frame.#method(#(#length,)* (#(#loans,)*), #(#closures),*)),
         ))
     }
 
@@ -114,30 +129,57 @@ impl Walker {
     }
 }
 
-/// The names that the closure assigns to or borrows exclusively, and those on which it calls a method unless it
-/// also reads other items' slots through them.
-fn written_names(closure: &ExprClosure) -> Vec<&Ident> {
+/// How a variable is lent. `puna-kernel`'s `lang/loan.rs` says what each type becomes.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Atomic,
+    Own,
+    /// For a variable that a call may or may not change.
+    Passed,
+}
+
+impl Form {
+    fn method(self) -> &'static str {
+        match self {
+            Self::Atomic => "__puna_lend_atomically",
+            Self::Own => "__puna_lend_own",
+            Self::Passed => "__puna_lend",
+        }
+    }
+}
+
+/// The names that the closure updates atomically, assigns to or borrows exclusively, and those on which it calls a
+/// method unless it also reads other items' slots through them. The first mention of a name gives its form.
+fn written_names(closure: &ExprClosure) -> Vec<(&Ident, Form)> {
     let item = closure.inputs.first().and_then(|pattern| match pattern {
         Pat::Ident(binding) => Some(&binding.ident),
         Pat::Type(typed) if let Pat::Ident(binding) = &*typed.pat => Some(&binding.ident),
         _ => None,
     });
-    let mut uses =
-        Uses { item, written: Vec::new(), maybe_written: Vec::new(), read_widely: Vec::new() };
+    let mut uses = Uses { item, ..Uses::default() };
     uses.visit_expr(&closure.body);
-    let Uses { mut written, maybe_written, read_widely, .. } = uses;
-    written.extend(maybe_written.into_iter().filter(|name| !read_widely.contains(name)));
-    written
+    let Uses { atomic, written, mut maybe_written, read_widely, .. } = uses;
+    maybe_written.retain(|(name, _)| !read_widely.contains(name));
+    maybe_written.sort_by_key(|&(_, form)| form == Form::Passed);
+    let atomic = atomic.into_iter().map(|name| (name, Form::Atomic));
+    atomic.chain(written.into_iter().map(|name| (name, Form::Own))).chain(maybe_written).collect()
 }
 
+#[derive(Default)]
 struct Uses<'e> {
     item: Option<&'e Ident>,
+    atomic: Vec<&'e Ident>,
     written: Vec<&'e Ident>,
-    maybe_written: Vec<&'e Ident>,
+    maybe_written: Vec<(&'e Ident, Form)>,
     read_widely: Vec<&'e Ident>,
 }
 
 impl<'e> Uses<'e> {
+    fn pass(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) {
+        self.maybe_written
+            .extend(arguments.into_iter().filter_map(name).map(|name| (name, Form::Passed)));
+    }
+
     fn write(&mut self, target: &'e Expr) {
         match target {
             Expr::Tuple(syn::ExprTuple { elems, .. })
@@ -162,10 +204,18 @@ impl<'e> Visit<'e> for Uses<'e> {
                 self.read_widely.extend(name(&index.expr));
             }
             Expr::MethodCall(call) => {
-                self.maybe_written.extend(root(&call.receiver));
-                self.maybe_written.extend(call.args.iter().filter_map(name));
+                let is_atomic = match call.args.len() {
+                    0 => call.method == "atomic",
+                    2 => call.method == "at",
+                    _ => false,
+                };
+                self.atomic.extend(name(&call.receiver).filter(|_| is_atomic));
+                let form =
+                    if operands(&call.receiver).1.is_empty() { Form::Passed } else { Form::Own };
+                self.maybe_written.extend(root(&call.receiver).map(|name| (name, form)));
+                self.pass(&call.args);
             }
-            Expr::Call(call) => self.maybe_written.extend(call.args.iter().filter_map(name)),
+            Expr::Call(call) => self.pass(&call.args),
             // The arguments of `assert!` are opaque here, and only read.
             _ => {}
         }

@@ -16,6 +16,8 @@ pub enum Class {
     Linear,
     /// The kernel's own item.
     Item,
+    /// A parameter that is named as a part. Its elements differ between lanes, and its extents do not.
+    Part,
     Varying,
 }
 
@@ -158,6 +160,10 @@ impl Classifier<'_> {
         bare(expr).is_some() && self.of_path(expr) == Class::Item
     }
 
+    pub fn is_part(&self, expr: &Expr) -> bool {
+        bare(expr).is_some() && self.of_path(expr) == Class::Part
+    }
+
     /// Whether `expr` gives every lane the same value. Without the item, kernel code can have no effect outside its
     /// variables, so even a call does.
     pub fn is_uniform(&self, expr: &Expr) -> bool {
@@ -186,6 +192,10 @@ impl Classifier<'_> {
             | Expr::Tuple(syn::ExprTuple { elems, .. }) => all(&mut elems.iter()),
             Expr::Call(call) => self.is_uniform(&call.func) && all(&mut call.args.iter()),
             Expr::MethodCall(call) if self.is_item(&call.receiver) => call.method == "extents",
+            Expr::MethodCall(call) if self.is_part(&call.receiver) => {
+                call.args.is_empty()
+                    && ["extents", "is_empty", "len"].iter().any(|name| call.method == name)
+            }
             Expr::MethodCall(call) => self.is_uniform(&call.receiver) && all(&mut call.args.iter()),
             _ => false,
         }

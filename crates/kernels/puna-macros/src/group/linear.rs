@@ -68,7 +68,7 @@ impl Classifier<'_> {
                     }
                     Some(true)
                 }
-                Class::Item | Class::Varying => None,
+                Class::Item | Class::Part | Class::Varying => None,
             },
             Expr::Paren(syn::ExprParen { expr, .. })
             | Expr::Group(syn::ExprGroup { expr, .. })

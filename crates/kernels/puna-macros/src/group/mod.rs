@@ -156,20 +156,25 @@ fn kernel_form(
     };
     for (number, PatType { pat, ty, .. }) in inputs.into_iter().enumerate() {
         let is_plain = is_plain_value(ty, &signature.generics);
-        let class = match (class::has_mutable_binding(pat), number) {
+        let (erased, is_part) = (crate::kernel::erased(support, ty), is_named_as_part(ty));
+        let needs = quote!(<#erased as __puna::Parameter>::NEEDS);
+        let mut class = match (class::has_mutable_binding(pat), number) {
             (true, _) if is_plain || number == 0 => {
                 return Err("it changes a parameter that it takes by value");
             }
             (true, _) => {
-                let ty = crate::kernel::erased(support, ty);
-                grouper
-                    .conditions
-                    .push(quote!(!<#ty as __puna::Parameter>::NEEDS.__puna_has_values()));
+                grouper.conditions.push(quote!(!#needs.__puna_has_values()));
                 Class::Varying
             }
             (false, 0) => Class::Item,
             (false, _) => Class::Uniform,
         };
+        if is_part && matches!(**pat, Pat::Ident(_)) {
+            grouper.conditions.push(quote!(#needs.__puna_has_uniform_extents()));
+            class = Class::Part;
+        } else if class == Class::Uniform && !is_plain {
+            grouper.conditions.push(quote!(#needs.__puna_is_uniform()));
+        }
         grouper.declarations.push(Declaration::of_parameter(pat, class, !is_plain));
     }
     grouper.translate(&block.stmts, &quote!(__puna::Pauses::<__WIDTH>::__puna_new()))
@@ -241,4 +246,11 @@ fn typed_inputs(signature: &Signature) -> Result<Vec<&PatType>, Reason> {
         _ => Err("a parameter has an attribute"),
     });
     typed.collect()
+}
+
+fn is_named_as_part(ty: &syn::Type) -> bool {
+    let syn::Type::Path(path) = crate::method::ungrouped(ty) else { return false };
+    path.path.segments.last().is_some_and(|last| {
+        (last.ident == "Part" || last.ident == "PartIn") && !last.arguments.is_empty()
+    })
 }

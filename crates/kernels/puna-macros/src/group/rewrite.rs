@@ -246,7 +246,10 @@ impl VisitMut for TrustReads<'_> {
         if let Expr::Index(read) = expr {
             let mut assumed = Assumed::default();
             match self.classifier.linearity(&read.index, &mut assumed) {
-                Some(varies) if self.classifier.is_fixed_place(&read.expr) => {
+                Some(varies)
+                    if self.classifier.is_fixed_place(&read.expr)
+                        || self.classifier.is_part(&read.expr) =>
+                {
                     self.next_id += 1;
                     let (span, lane) = (names::hidden("span", self.next_id), local("lane"));
                     // SAFETY: the span was made by this base, for this group.

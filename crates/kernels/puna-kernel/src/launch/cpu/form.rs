@@ -43,7 +43,7 @@ pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(
     } else {
         // SAFETY: the group has no lanes, and needs none.
         let is_suited = unsafe { K::run_group::<0>(&mut NoItems) };
-        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value, or takes the sine of something other than a float")
+        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value, or takes the sine of something other than a float, or has a part inside another parameter")
     }
 }
 
@@ -58,6 +58,7 @@ pub(in crate::launch) fn why_not_grouped(
         Some("its items can affect each other, through atomics or a `Scatter`")
     } else if !has_port(kernel, PortKind::Table)
         && !summary.has_angles
+        && !kernel.ports.iter().any(|port| matches!(port.kind, PortKind::Part { .. }))
         && summary.cost.is_some_and(|cost| cost <= MOST_UNROLLED_COST)
     {
         Some("its loops are short enough to vectorise without groups")
@@ -71,6 +72,12 @@ pub(in crate::launch) fn can_items_meet(kernel: &ir::Kernel) -> bool {
     has_port(kernel, PortKind::Atomic)
         || has_port(kernel, PortKind::Scatter)
         || kernel.globals.iter().any(|global| global.is_atomic)
+        || ir::visit::any(&kernel.body, &|statement| {
+            let ir::Statement::Define(_, ir::Computation::Atomic(_, place, _)) = statement else {
+                return false;
+            };
+            kernel.is_common(&place.root)
+        })
 }
 
 fn has_port(kernel: &ir::Kernel, kind: PortKind) -> bool {

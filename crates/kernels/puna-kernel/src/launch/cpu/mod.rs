@@ -56,6 +56,8 @@ pub struct CpuLaunch<K: Kernel<D>, const D: usize> {
     pub(super) ready: &'static Ready,
     /// The fewest items that a thread should take.
     pub least_share: usize,
+    /// Whether its arguments rule out groups.
+    pub has_scattered_parts: bool,
 }
 
 impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {

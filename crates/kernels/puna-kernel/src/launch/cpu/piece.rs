@@ -166,6 +166,7 @@ impl<K: Kernel<D>, const D: usize> Group<K, D> for Neighbours<'_, '_, K, D> {
             is_interior: true,
             own_lane: None,
             hands: &[],
+            is_in_group: true,
         };
         // SAFETY: the lane's step lies within the piece, and the borrow of `self` keeps one item open at a time.
         unsafe {
@@ -197,6 +198,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
             is_interior,
             own_lane,
             hands,
+            is_in_group: false,
         };
         // SAFETY: the placement and the cursor name the same place, within the piece.
         unsafe {
@@ -273,7 +275,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
         let mut singles = 1;
         loop {
             let mut stop = end;
-            if const { IS_GROUPED } {
+            if const { IS_GROUPED } && !(Self::NEEDS.has_parts && self.job.has_scattered_parts) {
                 // SAFETY: the steps from `first` to `end` are away from every edge.
                 let rest = unsafe { self.groups_of_each_width(first, end) };
                 if const { K::MAY_DECLINE } && end - rest > LEAST_GROUP {
