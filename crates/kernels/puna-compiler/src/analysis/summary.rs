@@ -223,6 +223,7 @@ impl Outputs {
             | Statement::Exchange(_)
             | Statement::For(_)
             | Statement::Barrier
+            | Statement::Divider
             | Statement::Fence
             | Statement::Member(..)
             | Statement::StorePack(..) => {}

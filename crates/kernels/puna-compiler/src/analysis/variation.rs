@@ -115,6 +115,7 @@ impl<'k> Variations<'k> {
                 | Statement::Exchange(_)
                 | Statement::Item(_)
                 | Statement::Barrier
+                | Statement::Divider
                 | Statement::Fence
                 | Statement::Member(..)
                 | Statement::StorePack(..) => {}

@@ -44,6 +44,8 @@ pub enum Statement {
     For(Box<CountedLoop>),
     /// All threads of the block wait here, and then see each other's writes.
     Barrier,
+    /// Does nothing, but a compiler cannot merge the code before it with the like end of another path.
+    Divider,
     /// Writes an array in one access, to an address that is a multiple of its size.
     StorePack(Pointer, Operand),
     /// Points an argument that is a batch at its member of this number.

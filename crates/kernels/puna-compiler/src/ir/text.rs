@@ -150,6 +150,7 @@ impl Kernel {
             }
             Statement::Barrier => "barrier".to_owned(),
             Statement::Member(argument, member) => format!("member {argument}, {}", text(member)),
+            Statement::Divider => "divider".to_owned(),
             Statement::Fence => "fence".to_owned(),
             Statement::StorePack(pointer, value) => {
                 format!("store_pack {}, {}", self.pointer_text(pointer), text(value))

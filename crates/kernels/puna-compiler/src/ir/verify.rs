@@ -213,6 +213,7 @@ impl Verifier<'_> {
                     "a barrier is inside a phase",
                 )
             }
+            Statement::Divider => self.only_for_threads(),
             Statement::Fence => Ok(()),
             Statement::Member(argument, member) => {
                 self.only_for_threads().and(self.indices(&[*member]))?;

@@ -35,6 +35,7 @@ macro_rules! visitors {
                     | Self::Accumulate { .. }
                     | Self::Bin { .. }
                     | Self::Barrier
+                    | Self::Divider
                     | Self::Fence
                     | Self::Exchange(_)
                     | Self::Member(..) | Self::StorePack(..) => [None, None],
@@ -61,6 +62,7 @@ macro_rules! visitors {
                     | Self::Item(_)
                     | Self::For(_)
                     | Self::Barrier
+                    | Self::Divider
                     | Self::Fence
                     | Self::Member(..) | Self::StorePack(..) => None,
                 }
@@ -113,6 +115,7 @@ macro_rules! visitors {
                     | Self::Exchange(_)
                     | Self::Item(_)
                     | Self::Barrier
+                    | Self::Divider
                     | Self::Fence => {}
                 }
             }
@@ -256,6 +259,7 @@ impl Statement {
             | Self::Exchange(_)
             | Self::Item(_)
             | Self::Barrier
+            | Self::Divider
             | Self::Fence
             | Self::Member(..)
             | Self::StorePack(..) => false,

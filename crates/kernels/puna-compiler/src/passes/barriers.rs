@@ -10,7 +10,7 @@
 use super::ThreadPlan;
 use crate::Variant;
 use crate::analysis::{Variation, Variations};
-use crate::ir::visit::{any, each};
+use crate::ir::visit::{any, each, rewrite};
 use crate::ir::{Code, Computation, Kernel, Place, PortKind, Root, Statement};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
@@ -20,7 +20,26 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
         let has_read =
             if plan.variant == Variant::Direct { Reach::Nothing } else { Reach::Anywhere };
         Barriers { kernel, variations: Variations::new(kernel) }.code(&mut body, has_read);
+        if plan.profile.may_loop_over_threads {
+            divide(&mut body, false);
+        }
         kernel.body = body;
+    }
+}
+
+/// Keeps apart the phases of paths that join later. LLVM would give two that end in like stores one block for both, and
+/// PoCL 3.1 then runs that block in every thread, even in those past the edge of the launch.
+fn divide(code: &mut Code, is_branch: bool) {
+    let is_branch =
+        is_branch || matches!(code.last(), Some(Statement::Exit(_) | Statement::Abandon));
+    for mut statement in std::mem::take(code) {
+        let is_phase = matches!(statement, Statement::Phase(..) | Statement::Scan(_));
+        if !is_phase {
+            let is_branch = is_branch || matches!(statement, Statement::If(..));
+            statement.nested_mut().for_each(|inner| divide(inner, is_branch));
+        }
+        code.push(statement);
+        code.extend((is_phase && is_branch).then_some(Statement::Divider));
     }
 }
 
@@ -28,8 +47,11 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
 /// barriers with one more, and the kernel too. Otherwise PoCL 3.1 sends all threads the way of the first
 /// at a branch that lies between a barrier and a point which the block can also reach without it.
 pub(super) fn close(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
-    if plan.profile.may_loop_over_threads {
-        close_code(&mut kernel.body, true);
+    if plan.profile.may_loop_over_threads && !close_code(&mut kernel.body, true) {
+        // With no barriers the block is one loop, which dividers would only keep from vectorising.
+        rewrite(&mut kernel.body, &mut |statement, code| {
+            code.extend((!matches!(statement, Statement::Divider)).then_some(statement));
+        });
     }
 }
 
@@ -159,6 +181,20 @@ mod tests {
     }
 
     #[test]
+    fn dividers_are_only_for_the_branches_of_a_kernel_with_barriers() {
+        let dividers = |before: &str, profile| {
+            let kernel = frame_kernel(8, |b| {
+                let tile = b.shared(Scalar::U32, 8);
+                phases(b, tile, before);
+                let is_first = b.less(argument(b), word(1));
+                b.branch(is_first, || phases(b, tile, "r"), || phases(b, tile, "o"));
+            });
+            count(&after("closing", &kernel, profile), "divider")
+        };
+        assert_eq!([dividers("w", LOOPS), dividers("o", LOOPS), dividers("w", WARPS)], [2, 0, 0]);
+    }
+
+    #[test]
     fn a_block_that_may_run_as_loops_ends_its_branches_with_barriers() {
         let kernel = frame_kernel(8, |b| phases(b, b.shared(Scalar::U32, 8), "wr"));
         let skippable = frame_kernel(8, |b| {
@@ -166,7 +202,7 @@ mod tests {
         });
         assert_eq!(
             outline(&after("closing", &skippable, LOOPS)),
-            "if(if() barrier if() barrier) barrier"
+            "if(if() divider barrier if() divider barrier) barrier"
         );
         let ends_with_barrier =
             |profile| outline(&after("closing", &kernel, profile)).ends_with("barrier");

@@ -78,6 +78,7 @@ impl Printer<'_> {
                 )
             }
             Statement::Barrier => self.dialect.barrier.to_owned(),
+            Statement::Divider => "{ volatile u8 divider = 0; }".to_owned(),
             Statement::Fence => self.dialect.fence.to_owned(),
             Statement::Member(argument, member) => self.member(*argument, &text(member)),
             Statement::StorePack(pointer, value) => {

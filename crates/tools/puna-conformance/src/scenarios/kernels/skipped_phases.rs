@@ -2,9 +2,9 @@
 
 use puna::prelude::*;
 
-use crate::kit::{Outcome, Subject, enrol};
+use crate::kit::{Outcome, Subject, assert_same, enrol};
 
-enrol![partial_frames_stay_partial_after_a_branch];
+enrol![partial_frames_stay_partial_after_a_branch, a_scan_writes_nothing_past_its_view];
 
 /// Each of the ways ends in a phase that only the live items may run.
 #[puna::kernel]
@@ -37,5 +37,18 @@ fn partial_frames_stay_partial_after_a_branch(subject: &Subject) -> Outcome {
             "way {way}"
         );
     }
+    Ok(())
+}
+
+/// The two branches of the scan's kernel end in like stores, and one of them can skip the last barrier.
+fn a_scan_writes_nothing_past_its_view(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let mut out = queue.upload(&[0u32; 2048])?;
+    queue.inclusive_scan(
+        &queue.upload(&[1; 1977])?,
+        out.slice_mut(..1977)?,
+        puna::algorithms::Plus,
+    )?;
+    assert_same(&queue.download(&out)?, &Vec::from_iter((1..=1977).chain([0; 71])));
     Ok(())
 }
