@@ -23,6 +23,7 @@ pub use crate::lang::operator::functions::*;
 pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op, ordered};
 pub use crate::lang::order::order;
 pub use crate::lang::print::print;
+pub use crate::lang::sizes::Asked;
 pub use crate::lang::span::trusted;
 pub use crate::lang::stage::Stage;
 pub use crate::lang::standard;
@@ -58,6 +59,7 @@ pub mod methods {
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};
+    pub use crate::lang::sizes::{AskOther as _, AskValue as _};
     pub use crate::lang::span::{ArraySpan as _, Unstaged as _};
     pub use crate::lang::storage::{Lend as _, LendValue as _};
     pub use crate::twin::name::{ProbeConstant as _, ProbeUnusable as _};

@@ -13,7 +13,7 @@ const RISKS: usize = 4;
 /// Frames whose rows are whole groups, and whole groups with a tail.
 const FRAMES: [&[&[usize]]; 2] = [&[&[32], &[41], &[100]], &[&[2, 16], &[3, 35]]];
 /// Statements in a kernel and in a helper. Much longer code would not be grouped.
-const LENGTHS: [usize; 2] = [20, 7];
+const LENGTHS: [usize; 2] = [18, 7];
 
 fn traced(value: &str, ty: TypeName) -> String {
     format!("trace = trace.rotate_left(9) * 5 + {};\n", digest(value, ty))
@@ -26,7 +26,7 @@ struct GroupWriter<'a> {
     parameters: Option<&'a ParameterList>,
     rank: usize,
     is_phase: bool,
-    /// Each takes a trace, a `u8` that must be odd, and a risk.
+    /// Each takes a trace, a `u8` that must be odd, a risk, and the length of some of its loops.
     helpers: &'a [String],
     /// Variables of type `usize`: those that all items share, which are below 8, and those that step from item to item,
     /// which are at most `last`.
@@ -72,9 +72,9 @@ impl Generator {
         let body = GroupWriter::new(self, None, 0, helpers).body();
         // The last assertion fails for an item that was not called, whose arguments are zeros.
         format!(
-            "#[puna::func{}]\nfn {name}(mut trace: u64, odd: u8, risk: usize) -> u64 {{\n\
+            "#[puna::func{}]\nfn {name}(mut trace: u64, odd: u8, risk: usize, size: usize) -> u64 {{\n\
              let (whole, real) = ([trace, trace >> 7, odd as u64], [trace as i16 as f64 / 7.0, odd as f64 / 3.0, 0.1]);\n\
-             let size = 3usize;\n{variables}{body}assert!(odd % 2 == 1, \"this item was not called\");\ntrace\n}}\n",
+             {variables}{body}assert!(odd % 2 == 1, \"this item was not called\");\ntrace\n}}\n",
             if fuses { "(fuse)" } else { "" },
         )
     }
@@ -147,6 +147,14 @@ impl<'a> GroupWriter<'a> {
 
     fn body(mut self) -> String {
         let mut text = String::new();
+        if self.parameters.is_some() {
+            // Until an item has had an effect, a group that meets an edge gives up.
+            let (read, edge) = (self.read(), self.edge());
+            let (then, otherwise) = (self.read(), self.read());
+            text += &format!(
+                "{read}if x < size {{\nout[i] += trace;\nreturn;\n}}\nif {edge} {{\n{then}}} else {{\n{otherwise}}}\n"
+            );
+        }
         if self.rank == 2 {
             // It reads across the rows, so the CPU walks the launch in tiles.
             text += "trace += field[[x, y]] as u64;\n";
@@ -216,6 +224,7 @@ impl<'a> GroupWriter<'a> {
         match self.generator.below(5) {
             0 => format!("{} % 2 == 0", self.uniform()),
             1 => self.generator.expression("bool", 1),
+            2 if !self.positions.is_empty() => self.edge(),
             _ => format!("(trace >> {}) % 3 == 0", self.generator.below(9)),
         }
     }
@@ -290,12 +299,39 @@ impl<'a> GroupWriter<'a> {
     /// A position that is at most `last`.
     fn position(&mut self) -> String {
         let earlier = self.generator.pick(&self.positions);
-        match self.generator.below(5) {
-            0 => format!("(last - {earlier})"),
-            1 => format!("(2 * x + {})", self.uniform()),
-            2 => "((-(x as isize) * -2) as usize)".to_owned(),
-            _ => earlier,
-        }
+        // Most of these change their step in some group.
+        let forms = [
+            "P",
+            "P",
+            "(last - P)",
+            "(2 * x + U)",
+            "((-(x as isize) * -2) as usize)",
+            "(P + U).min(last - 70 % last)",
+            "P.saturating_sub(U * 9)",
+            "((P as isize - 5).clamp(0, U as isize * 20).min(last as isize) as usize)",
+            "((P + U) % (U * 9 + 23) % (last + 1))",
+            "((P + U) % (last - U))",
+            "(P / (U * 9 + 23))",
+            "((x as u32 + 3) as usize)",
+            "((P as i32 - 21).max(0) as usize)",
+            "(if E { P } else { last - P })",
+        ];
+        let (form, uniform) = (self.generator.pick(&forms), self.uniform());
+        form.replace('P', &earlier).replace('U', &uniform).replace('E', &self.edge())
+    }
+
+    /// A condition on which most groups agree.
+    fn edge(&mut self) -> String {
+        let forms = [
+            "P < U * 7",
+            "P + U >= last / 2",
+            "(P as i32 - 19) * 3 > U as i32",
+            "(x - 20 < U * 9 || P == 70)",
+            "!(x > U && P != 33)",
+            "(x as u32 + (u32::MAX - 40)) > 99",
+        ];
+        let (form, position) = (self.generator.pick(&forms), self.generator.pick(&self.positions));
+        form.replace('P', &position).replace('U', &self.uniform())
     }
 
     fn element(&mut self, position: &str) -> String {
@@ -342,7 +378,9 @@ impl<'a> GroupWriter<'a> {
     fn call(&mut self) -> String {
         let mut call = |argument: Option<String>| {
             let argument = argument.unwrap_or_else(|| format!("trace + {}", self.value("u64")));
-            format!("{}({argument}, trace as u8 | 1, risk)", self.generator.pick(self.helpers))
+            let (helper, size) = (self.generator.pick(self.helpers), self.uniform());
+            let size = if self.generator.one_in(3) { "trace as usize % 3" } else { &size };
+            format!("{helper}({argument}, trace as u8 | 1, risk, {size})")
         };
         let (first, second) = (call(None), call(Some("trace >> 3".to_owned())));
         let nested = call(Some(first.clone()));

@@ -59,7 +59,9 @@ impl<T, const N: usize> Kept<T, N> {
 }
 
 /// An integer, or an array of them.
-pub trait Integers {}
+pub trait Integers {
+    const HOLDS: bool = true;
+}
 
 impl<T: Integer> Integers for T {}
 impl<T: Integer, const N: usize> Integers for [T; N] {}
@@ -94,7 +96,7 @@ question!(
     HoldsNoData
 );
 question!(__puna_holds_floats, HoldsFloats<T: Float> = true, HoldsNoFloats);
-question!(__puna_holds_integers, HoldsIntegers<T: Integers> = true, HoldsNoIntegers);
+question!(__puna_holds_integers, HoldsIntegers<T: Integers> = T::HOLDS, HoldsNoIntegers);
 
 /// For each lane, zero if it runs, and otherwise the number of the place where it will go on.
 #[derive(Clone, Copy, Debug)]

@@ -24,6 +24,7 @@ pub(crate) mod operator;
 pub(crate) mod order;
 pub(crate) mod print;
 pub(crate) mod range;
+pub(crate) mod sizes;
 pub(crate) mod span;
 pub(crate) mod stage;
 pub mod standard;

@@ -214,8 +214,6 @@ impl Grouper {
     /// Returns the call's result.
     fn hoist(&mut self, call: &ExprCall, code: &mut TokenStream) -> Result<Expr, Reason> {
         let (path, mut arguments, mut storage) = (&call.func, Vec::new(), Vec::new());
-        let is_shared = call.args.iter().map(|argument| self.classifier(&[]).is_uniform(argument));
-        let shared = super::helper::shared_bits(!self.is_masked, is_shared);
         for argument in &call.args {
             let (name, mut argument) = (names::hidden("passed", self.fresh_id()), argument.clone());
             self.hoist_from(&mut argument, Prefix::Nothing, code)?;
@@ -225,6 +223,9 @@ impl Grouper {
             arguments.push(name);
         }
         code.extend(self.end_segment());
+        // Only now is it known whether a lane may have jumped out of an argument.
+        let is_shared = call.args.iter().map(|argument| self.classifier(&[]).is_uniform(argument));
+        let shared = super::helper::shared_bits(!self.is_masked, is_shared);
         let result = names::hidden("returned", self.fresh_id());
         // Its parentheses give the line for a helper with `#[track_caller]`.
         let call = ExprCall { args: parse_quote!(#(#arguments),*), ..call.clone() };

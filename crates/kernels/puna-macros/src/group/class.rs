@@ -36,6 +36,8 @@ pub struct Variable {
     /// For a linear one, what [`Assumed`](super::linear::Assumed) says of it. Its bends are variables too.
     pub bends: Vec<Ident>,
     pub is_narrow: bool,
+    /// Whether it is linear and may be only literals, whose type each repetition would infer by itself.
+    pub needs_tie: bool,
 }
 
 /// A `let` or a parameter.
@@ -69,6 +71,7 @@ impl Variable {
             is_counter: false,
             bends,
             is_narrow: false,
+            needs_tie: false,
         }
     }
 }

@@ -105,10 +105,12 @@ impl Grouper {
                 .iter()
                 .filter(|variable| writes_back && variable.is_mutable)
                 .map(|variable| variable.keep());
+            let tied = variables.iter().filter(|each| each.needs_tie && !repeated.is_empty());
+            let ties = TokenStream::from_iter(tied.map(Variable::tie));
             block = if writes_back {
-                quote!(let (#(#patterns,)*) = (#(#values,)*); { #block } #(#stores)*)
+                quote!(let (#(#patterns,)*) = (#(#values,)*); #ties { #block } #(#stores)*)
             } else {
-                quote!(let (#(#patterns,)*) = (#(#values,)*); #block)
+                quote!(let (#(#patterns,)*) = (#(#values,)*); #ties #block)
             };
             needed.extend(repeated.iter().flat_map(|(_, value)| mentions(value.to_token_stream())));
         }
@@ -143,7 +145,11 @@ impl Grouper {
         let segment = std::mem::take(&mut self.segment);
         let Some((depth, is_masked)) = segment.start else { return TokenStream::new() };
         let checked = self.lane_loop(&segment, segment.reads.is_empty(), |step| &step.checked);
-        if segment.reads.is_empty() {
+        if segment.reads.is_empty() && !segment.integers.is_empty() {
+            // Its conditions are left as they are, but their slots still need types.
+            let integers = self.in_one_lane(depth, 0, segment.integers);
+            return quote!(if false { #integers; } #checked);
+        } else if segment.reads.is_empty() {
             return checked;
         }
         let trusting = self.lane_loop(&segment, true, |step| &step.trusting);

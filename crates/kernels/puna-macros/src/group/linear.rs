@@ -95,6 +95,7 @@ impl Classifier<'_> {
             }
             _ if self.is_size(expr) => {
                 assumed.integers.push(expr.to_token_stream());
+                assumed.integers.extend(proof_of_size(expr));
                 Some(false)
             }
             Expr::Binary(binary) => self.of_operation(binary, assumed),
@@ -116,7 +117,7 @@ impl Classifier<'_> {
         }
     }
 
-    /// Whether it is something like `grid.width` or `table.len()`, which all lanes share and which cannot fail.
+    /// Whether it is something like `grid.width` or `table.len()`, which all lanes share.
     fn is_size(&self, expr: &Expr) -> bool {
         let is_asked = |expr: &Expr, method: &str| {
             matches!(expr, Expr::MethodCall(call) if call.method == method && call.args.is_empty()
@@ -164,10 +165,12 @@ impl Classifier<'_> {
         if self.is_item(receiver) {
             return is_one_of(&["index", "coordinates", "linear", "local"]).then_some(true);
         }
-        let mut varies = self.linearity(receiver, assumed)?;
+        let (receiver_varies, mut has_varying_argument) =
+            (self.linearity(receiver, assumed)?, false);
         for argument in &call.args {
-            varies |= self.linearity(argument, assumed)?;
+            has_varying_argument |= self.linearity(argument, assumed)?;
         }
+        let varies = receiver_varies || has_varying_argument;
         match Vec::from_iter(&call.args)[..] {
             _ if !varies => return None,
             [_] if is_one_of(&["wrapping_add", "wrapping_sub", "wrapping_add_signed"]) => {}
@@ -180,7 +183,8 @@ impl Classifier<'_> {
                 let is_valid = quote!(unsafe { __puna::are_natural(&#one, &#other) });
                 assumed.bend(receiver, step, &quote!(#one.#method(#other)), &is_valid);
             }
-            [low, high] if method == "clamp" => {
+            // Only one lane looks at the order of the limits.
+            [low, high] if method == "clamp" && !has_varying_argument => {
                 let operation = quote!(#one.#method(#other, #other));
                 assumed.bend(receiver, low, &operation, &quote!(true));
                 let is_ordered = quote!({ let #one = #low; #one <= #other });
@@ -249,6 +253,20 @@ pub fn unfailing(expr: &Expr) -> Expr {
     let mut expr = expr.clone();
     Unfailing.visit_expr_mut(&mut expr);
     expr
+}
+
+/// Expressions that count as integers only if asking for `size` cannot fail, as a user's `len` or a missing axis could.
+fn proof_of_size(size: &Expr) -> Vec<TokenStream> {
+    match size {
+        Expr::Index(syn::ExprIndex { expr: whole, index, .. }) => {
+            let has_part = quote!((&__puna::Asked(&#whole)).__puna_part::<#index>());
+            [proof_of_size(whole), vec![has_part]].concat()
+        }
+        Expr::MethodCall(ExprMethodCall { receiver, .. }) => {
+            vec![quote!((&__puna::Asked(&#receiver)).__puna_size())]
+        }
+        _ => Vec::new(),
+    }
 }
 
 /// The expression that is all of a block.

@@ -76,12 +76,19 @@ impl Variable {
         if self.class == Class::Uniform { quote!(0) } else { local("lane").into_token_stream() }
     }
 
-    /// Copies the variable into its storage. The type is tied to the storage in dead code, where nothing is
-    /// borrowed, so this compiles even for a variable that the group is going to be declined for.
+    /// Ties its type to the storage in dead code, where nothing is borrowed, so this compiles even for a variable
+    /// that the group is going to be declined for.
+    pub fn tie(&self) -> TokenStream {
+        let (storage, name) = (self.storage(), &self.name);
+        quote!(if false { __puna::diverge(); #storage.__puna_tie(&#name); };)
+    }
+
+    /// Copies the variable into its storage.
     pub fn keep(&self) -> TokenStream {
-        let (storage, element, name) = (self.storage(), self.element(), &self.name);
+        let (storage, element, name, tie) =
+            (self.storage(), self.element(), &self.name, self.tie());
         quote! {
-            if false { __puna::diverge(); #storage.__puna_tie(&#name); }
+            #tie
             // SAFETY: the types are tied, and no group runs unless they are plain data.
             unsafe { #storage.__puna_set(#element, &#name) };
         }
@@ -200,11 +207,17 @@ impl Grouper {
             for binding in bindings(pattern) {
                 let variable = Variable::new(binding, self.fresh_id(), class, may_be_port);
                 let (bends, is_narrow) = (bends.clone(), assumed.is_narrow);
-                declaration.variables.push(Variable { bends, is_narrow, ..variable });
+                let needs_tie =
+                    class == Class::Linear && mentions(value.to_token_stream()).contains("if");
+                declaration.variables.push(Variable { bends, is_narrow, needs_tie, ..variable });
             }
         }
         let kept = Vec::from_iter(
-            declaration.variables.iter().filter(|each| self.kept.contains(&each.id)).cloned(),
+            declaration
+                .variables
+                .iter()
+                .filter(|each| each.needs_tie || self.kept.contains(&each.id))
+                .cloned(),
         );
         // It could not be written back once it has been moved.
         if (declaration.variables.iter())

@@ -31,10 +31,11 @@ macro_rules! cases {
                 let inputs = Vec::from_iter((0..ITEMS).map(|at| at % 7));
                 let (input, mut out) = (queue.upload(&inputs)?, queue.upload(&[0; ITEMS as usize])?);
                 let call = $name(&input, &mut out);
-                assert_eq!(call.why_ungrouped()?.is_none(), $is_grouped);
+                let reason = call.why_ungrouped()?;
                 queue.launch(in_one_share(queue)?, call)?;
                 let expected = Vec::from_iter(inputs.into_iter().zip(0..ITEMS).map($expected));
                 assert_eq!(queue.download(&out)?, expected);
+                assert_eq!(reason.is_none(), $is_grouped, "{reason:?}");
                 Ok(())
             })),*];
             trials.push(trial("phases read through a reference", phases_read_through_a_reference));
@@ -96,6 +97,45 @@ cases! { |i, input, out|
         }
     } => |(n, _)| n;
 
+    an_argument_leaves_before_the_call: true {
+        out[i] = shares(if input[i] > 0 { input[i] } else { return }, i.extents()[0] as u32 - ITEMS + 2);
+    } => |(n, _)| 60u32.checked_div(n).map_or(0, |share| 2 * share);
+
+    a_position_keeps_the_type_of_its_literals: true {
+        let weight = if i.index() > 3 { 200 } else { 1 };
+        out[i] = u8::count_ones(weight);
+        for _ in 0..input[i] {
+            out[i] = (weight + weight) as u32;
+        }
+    } => |(n, at)| [[1, 3], [2, 144]][usize::from(n > 0)][usize::from(at > 3)];
+
+    an_edge_is_tested_without_a_read: true {
+        for _ in 0..input[i] {
+            out[i] += if i.index() > STEP { 1 } else { 2 };
+        }
+    } => |(n, at)| if at > 1 { n } else { 2 * n };
+
+    a_method_has_the_name_of_one_of_integers: true {
+        let (x, state) = (i.index(), counter(2));
+        let sum = state.clamp(x, x + 1);
+        for _ in 0..input[i] {
+            out[i] = sum as u32;
+        }
+    } => |(n, at)| if n > 0 { 2 * at + 3 } else { 0 };
+
+    a_size_that_fails_is_not_asked_for: false {
+        let empty = counter(0);
+        for _ in 0..input[i] {
+            out[i] += if empty.0 > 0 { ZEROS[i.index() + empty.len()] } else { 1 };
+        }
+    } => |(n, _)| n;
+
+    a_missing_axis_is_not_asked_for: false {
+        for _ in 0..input[i] {
+            out[i] += if i.extents().len() > 1 { ZEROS[i.index() + i.extents()[1]] } else { 1 };
+        }
+    } => |(n, _)| n;
+
     an_inner_constant_hides_an_outer: false {
         let position = i.index() + STEP;
         for _ in 0..input[i] {
@@ -106,6 +146,16 @@ cases! { |i, input, out|
 }
 
 const STEP: usize = 1;
+static ZEROS: [u32; 128] = [0; 128];
+
+#[puna::func]
+fn shares(divisor: u32, passes: u32) -> u32 {
+    let mut total = 0;
+    for _ in 0..passes {
+        total += 60 / divisor;
+    }
+    total
+}
 
 /// Its loops give it many places at which a lane can go on, so that one has the number of a place in its caller.
 #[puna::func]
@@ -138,6 +188,14 @@ impl Counter {
     fn next(&mut self) -> u32 {
         self.0 += 1;
         self.0
+    }
+
+    fn len(self) -> usize {
+        60 / self.0 as usize
+    }
+
+    fn clamp(self, first: usize, second: usize) -> usize {
+        self.0 as usize + first + second
     }
 
     fn count(&mut self) -> &mut u32 {
@@ -250,25 +308,24 @@ fn blames_its_caller_in_a_loop(number: u32) -> u32 {
 }
 
 fn failures_keep_their_lines(queue: &Queue) -> TestResult {
-    const FIRST_LINE: u32 = line!() + 4;
+    const FIRST_LINE: u32 = line!() + 5;
     #[puna::kernel]
     fn fail(i: Item, case: u32, mut out: Out<u32>) {
         let (at, step) = (i.index() as u32, (case != 2) as usize);
+        let (first, last) = (STEP - 1, 127 - 100 * (case == 3) as usize);
         out[i] = blames_its_caller(at * (case == 0) as u32);
         out[i] = blames_its_caller_in_a_loop(at * (case == 1) as u32);
         for _ in (0..2).step_by(step) {
-            out[i] += 1;
+            out[i] += ZEROS[first.clamp(i.index(), last)];
         }
     }
-    for case in 0..3 {
+    for (case, item) in (0..).zip([5, 6, 0, 28]) {
         let queue = queue.device().queue()?;
         let mut out = queue.alloc(ITEMS as usize)?;
         queue.launch(in_one_share(&queue)?, fail(case, &mut out))?;
         let error = queue.download(&out).expect_err("an item fails");
-        assert!(
-            error.message().contains(&format!("grouping.rs:{}:", FIRST_LINE + case)),
-            "{error}"
-        );
+        let words = [format!("grouping.rs:{}:", FIRST_LINE + case), format!("in item {item}")];
+        assert!(words.iter().all(|words| error.to_string().contains(words)), "{error}");
     }
     Ok(())
 }
