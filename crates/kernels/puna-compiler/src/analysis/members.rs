@@ -6,15 +6,21 @@ use std::collections::HashMap;
 
 use crate::ir::visit::{Mention, each};
 use crate::ir::{
-    Computation, Coordinate, IdList, Kernel, Operand, Place, PortId, PortKind, Root, Statement,
-    Step, Variable,
+    Computation, Coordinate, IdList, Kernel, Operand, Place, Port, PortId, PortKind, Root,
+    Statement, Step, Variable,
 };
 
 /// How many copies of copies are followed. It also ends a search among variables that assign each other.
 const MOST_COPIES: usize = 12;
 
-/// The answer for each port.
+/// The answer for each port. That for a part holds if its piece does not span the view's first axis.
 pub(super) fn keeps_to_member(kernel: &Kernel) -> IdList<PortId, bool> {
+    let is_part = |port: &Port| matches!(port.kind, PortKind::Part { .. });
+    let by_index = indexes_own_member(kernel);
+    kernel.ports.entries().map(|(id, port)| by_index[id] || is_part(port)).collect()
+}
+
+fn indexes_own_member(kernel: &Kernel) -> IdList<PortId, bool> {
     let is_unit_thin = kernel.frame.as_ref().is_none_or(|frame| frame[0] == 1);
     let mut keeps: IdList<PortId, bool> = (kernel.ports.iter())
         .map(|port| port.rank > 1 && (is_unit_thin || !port.kind.is_per_item()))

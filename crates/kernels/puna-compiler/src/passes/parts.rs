@@ -60,6 +60,7 @@ fn find_part(b: &Builder<'_>, plan: &ThreadPlan<'_>, port: PortId) -> Piece {
     let (mut extents, rest) = (settings[part::EXTENTS..][..rank].to_vec(), part::EXTENTS + rank);
     let (strides, steps) = settings[rest..].split_at(rank);
     let owner = if plan.source.frame.is_some() { &plan.at.frame } else { &plan.at.item };
+    plan.choose_member(b, port, owner[0].into());
     let terms = owner.iter().zip(steps);
     let start = terms.fold(plan.size(0), |sum, (&index, &step)| b.add(sum, b.mul(index, step)));
     let start = b.named("start", start);

@@ -128,6 +128,15 @@ impl<'a> ThreadPlan<'a> {
         &self.layout.ports[port].views[0]
     }
 
+    /// If `port` is a batch, points it at this member for the accesses that follow.
+    pub(super) fn choose_member(&self, b: &Builder<'_>, port: PortId, member: Operand) {
+        let pointer = self.view(port).pointer;
+        // Where members are arguments, `grid` has chosen already.
+        if self.layout.batch(pointer).is_some() && self.layout.part.is_none() {
+            b.push(Statement::Member(pointer, member));
+        }
+    }
+
     pub(super) fn pointer(
         &self,
         b: &Builder<'_>,
@@ -135,9 +144,8 @@ impl<'a> ThreadPlan<'a> {
         coordinates: &[Operand],
     ) -> Pointer {
         let view = self.view(port);
-        // Where a launch comes in parts, `grid` has chosen the member already.
-        if self.layout.batch(view.pointer).is_some() && self.layout.part.is_none() {
-            b.push(Statement::Member(view.pointer, coordinates[0]));
+        if let Some(&first) = coordinates.first() {
+            self.choose_member(b, port, first);
         }
         let strides = view.strides.iter().map(|&stride| self.number(stride)).chain([self.size(1)]);
         let terms = coordinates.iter().zip(strides);

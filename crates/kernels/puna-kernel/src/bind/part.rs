@@ -1,7 +1,8 @@
 //! Cuts a view into a piece for each item or frame, and finds room for shared slices.
 //!
 //! Pieces along axes are disjoint because a view's positions are, and each axis is either the launch's or the
-//! piece's. Pieces at offsets are disjoint because the offsets do not decrease.
+//! piece's. A batch that is used in place has a step of zero along the first, and another start for each index there.
+//! Pieces at offsets are disjoint because the offsets do not decrease.
 
 use std::fmt;
 
@@ -99,6 +100,8 @@ impl<'a, T: Element> AnyView<'a, T> {
 impl<'a> Binder<'a, '_> {
     pub(crate) fn pieces<T, const D: usize>(&mut self, cut: CutView<'a, T, D>) -> Pieces<T, D> {
         let CutView { view, axes, offsets } = cut;
+        // A piece that spans the first axis would span the members of a batch.
+        self.start = self.start.filter(|_| !axes.contains(&0));
         let AnyRegion { start, extents, strides } = view.0(self);
         let others = || (0..extents.len()).filter(|axis| !axes.contains(axis));
         let owners: Sizes = match offsets {

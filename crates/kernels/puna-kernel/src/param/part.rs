@@ -133,11 +133,16 @@ macro_rules! parts {
 
             #[inline(always)]
             fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
-                binder.next_port().pieces(view)
+                binder.next_movable_port().pieces(view)
             }
 
             #[inline(always)]
             fn start(_: &Self::Raw, _: bool) {}
+
+            #[inline(always)]
+            fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
+                raw.first.start.visit(visit);
+            }
 
             #[inline(always)]
             unsafe fn open<'k>(raw: &'k Self::Raw, (): &mut (), cursor: &mut Cursor<'_>) -> Self::Open<'k> {

@@ -12,6 +12,7 @@ enrol![
     windows_stay_within_members,
     kernels_reach_other_members,
     frames_lie_in_one_member_or_several,
+    parts_lie_in_members_or_span_them,
     members_are_tracked_one_by_one,
     lines_and_failures_come_from_any_member,
     unsuitable_batches_are_refused,
@@ -184,6 +185,44 @@ fn frames_lie_in_one_member_or_several(subject: &Subject) -> Outcome {
     let queue = subject.queue()?;
     check::<1>(&queue, MANY)?;
     check::<2>(&queue, 5)
+}
+
+#[puna::kernel]
+fn sums_along(_: Item<2>, mut line: Part<u32>) {
+    for k in 1..line.len() {
+        line[k] += line[k - 1];
+    }
+}
+
+#[puna::kernel]
+fn add_corner(mut frame: Frame1<4>, old: PartIn<u32, 2>, mut new: Part<u32, 2>) {
+    frame.for_range(new.len(), |p| new[p] += old[[2, 0]]);
+}
+
+fn parts_lie_in_members_or_span_them(subject: &Subject) -> Outcome {
+    // The rows are long enough for the CPU's groups.
+    let extents @ [count, rows, columns] = [subject.at_most(MANY * 100) / 100, 3, 19];
+    let (queue, size) = (subject.queue()?, rows * columns);
+    let first = pattern(count * size, 1);
+    let (mut patches, mut expected) = (apart(&queue, &first, [rows, columns])?, first.clone());
+    let mut batch = BatchMut::new([rows, columns], &mut patches)?;
+    for (axis, range, stride) in
+        [(0, [rows, columns], size), (1, [count, columns], columns), (2, [count, rows], 1)]
+    {
+        queue.launch(range, sums_along((&mut batch, Along([axis]))))?;
+        for at in (0..expected.len()).filter(|at| at / stride % extents[axis] > 0) {
+            expected[at] = expected[at].wrapping_add(expected[at - stride]);
+        }
+    }
+    let olds = apart(&queue, &first, [rows, columns])?;
+    let old = Batch::new([rows, columns], &olds)?;
+    queue
+        .launch(Frames([count]), add_corner((&old, Along([2, 1])), (&mut batch, Along([1, 2]))))?;
+    for (at, number) in expected.iter_mut().enumerate() {
+        *number = number.wrapping_add(first[at / size * size + 2]);
+    }
+    assert_same(&joined(&queue, &patches)?, &expected);
+    Ok(())
 }
 
 fn members_are_tracked_one_by_one(subject: &Subject) -> Outcome {
