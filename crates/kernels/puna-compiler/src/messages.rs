@@ -4,6 +4,8 @@
 pub type Pieces = &'static [&'static str];
 
 pub const OUT_OF_BOUNDS: Pieces = &["index ", " is out of bounds for length ", ""];
+pub const SLICE_PAST_END: Pieces = &["a slice that ends at ", " reaches past length ", ""];
+pub const SLICE_BACKWARDS: Pieces = &["a slice starts at ", " but ends at ", ""];
 pub const TILE_OUT_OF_BOUNDS: Pieces = &["a tile at ", " reaches past length ", ""];
 pub const BEYOND_RADIUS: Pieces = &["offset ", " is beyond the window's radius of ", ""];
 pub const APPEND_OVERFLOW: Pieces = &["appended more than the ", " elements that fit"];

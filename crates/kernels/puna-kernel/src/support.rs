@@ -6,10 +6,11 @@ pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 pub use crate::__puna_levels as levels;
 pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Output, Type, Words};
-pub use crate::lang::array::elements;
+pub use crate::lang::array::within;
 pub use crate::lang::bends::{are_natural, divisor, is_steady, sides};
 pub use crate::lang::culprit::Offset;
-pub use crate::lang::failure::{abort, abort_with, message, step};
+pub use crate::lang::equality::compared;
+pub use crate::lang::failure::{abort, abort_with, message};
 pub use crate::lang::format::{format, formatted, shown};
 pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
@@ -17,11 +18,15 @@ pub use crate::lang::group::{
     Kept, Pauses, Shared, VECTOR_LANES, duplicate, ends, has_failed, in_vectors, keep_apart,
     vector_lanes,
 };
-pub use crate::lang::index::{at, reach};
+pub use crate::lang::index::{At, at, reach};
+pub use crate::lang::integer::Integer;
 pub use crate::lang::item::Work;
+pub use crate::lang::operand::Operand;
 pub use crate::lang::operator::functions::*;
 pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op, ordered};
+pub use crate::lang::option::{Tried, option, tied};
 pub use crate::lang::order::order;
+pub use crate::lang::own_index::{Indexing, IndexingMut, OwnIndexing, at_twin};
 pub use crate::lang::print::print;
 pub use crate::lang::sizes::Asked;
 pub use crate::lang::span::trusted;
@@ -36,7 +41,8 @@ pub use crate::launch::{Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
-    Hidden, Marked, Probe, constant, function, identify, identify_passed, marked, probe, unmarked,
+    HasMethod, Hidden, Marked, Probe, Same, constant, function, identify, identify_passed, lent,
+    marked, probe, unmarked,
 };
 pub use crate::twin::slot::{Describe, Slot, Vacant, Witness, conjure, split};
 pub use crate::twin::{
@@ -47,7 +53,8 @@ pub use crate::value::{Value, largest};
 /// The traits whose methods kernel code has without importing anything.
 pub mod methods {
     pub use crate::lang::angles::{Angles as _, NoAngles as _};
-    pub use crate::lang::array::{Array as _, Elements as _, Map as _};
+    pub use crate::lang::array::{Array as _, Map as _};
+    pub use crate::lang::equality::{EqualParts as _, EqualReferents as _};
     pub use crate::lang::float::Float as _;
     pub use crate::lang::global::{ReadGlobal as _, UpdateGlobal as _};
     pub use crate::lang::group::{
@@ -55,12 +62,19 @@ pub mod methods {
         HoldsNoIntegers as _, Ungrouped as _,
     };
     pub use crate::lang::integer::Integer as _;
+    pub use crate::lang::iterator::{Interval as _, IntoIterate as _, Iterate as _};
     pub use crate::lang::loan::{LendData as _, LendParameter as _};
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
+    pub use crate::lang::operand::{OtherOperand as _, RefersToNumber as _};
+    pub use crate::lang::option::{
+        Fallible as _, NoData as _, Optional as _, OptionalOption as _, OptionalReference as _,
+        Truth as _,
+    };
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};
     pub use crate::lang::sizes::{AskOther as _, AskValue as _};
+    pub use crate::lang::own_index::{NotWritten as _, OwnSpan as _};
     pub use crate::lang::span::{ArraySpan as _, Unstaged as _};
     pub use crate::lang::storage::{Lend as _, LendValue as _};
-    pub use crate::twin::name::{ProbeConstant as _, ProbeUnusable as _};
+    pub use crate::twin::name::NoConstant as _;
 }

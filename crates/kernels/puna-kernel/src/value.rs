@@ -9,8 +9,8 @@ use crate::ir::{Bytes, Scalar, Type, Words};
 
 /// A type that a kernel can keep in a variable, name as a constant or take by value.
 ///
-/// These are the numbers of up to 64 bits, `bool`, and arrays, tuples and
-/// [derived](macro@crate::Value) structs of them.
+/// These are the numbers of up to 64 bits, `bool`, and arrays, tuples, `Option`s, `Result`s and
+/// [derived](macro@crate::Value) structs and enums of them.
 ///
 /// ```
 /// #[derive(Clone, Copy, puna::Value)]
@@ -19,15 +19,24 @@ use crate::ir::{Bytes, Scalar, Type, Words};
 ///
 /// # Safety
 ///
-/// Derive it. The hidden items describe the type to a device, and all zeros must be a valid value.
+/// Derive it. The hidden items describe the type to a device. Unless they are derived, all zeros must be a valid value.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot hold `{Self}` as a value",
-    note = "it can hold numbers of up to 64 bits, `bool`, arrays, tuples and structs with `#[derive(puna::Value)]`"
+    note = "it can hold numbers of up to 64 bits, `bool`, arrays, tuples, `Option`, and structs and enums with `#[derive(puna::Value)]`"
 )]
 pub unsafe trait Value: Copy + Send + Sync + 'static {
     /// The alignment of the encoded form.
     #[doc(hidden)]
     const ALIGN: usize;
+
+    /// The value that a device holds as all zeros. Of an enum, that is the first variant.
+    #[doc(hidden)]
+    // SAFETY: a type for which zeros are not valid replaces this.
+    const BLANK: Self = unsafe { std::mem::zeroed() };
+
+    /// Whether Rust holds it as all zeros too.
+    #[doc(hidden)]
+    const IS_BLANK_ZEROS: bool = true;
 
     #[doc(hidden)]
     fn describe() -> Type;
@@ -50,15 +59,15 @@ pub unsafe trait Value: Copy + Send + Sync + 'static {
 /// ```
 #[diagnostic::on_unimplemented(
     message = "kernels cannot reach memory that holds `{Self}`",
-    note = "elements are numbers, arrays, and `#[repr(C)]` structs with `#[derive(puna::Element)]`"
+    note = "elements are numbers, arrays, and `#[repr(C)]` structs with `#[derive(puna::Element)]`",
+    note = "keep a `bool`, an enum or an `Option` as a number; `from_discriminant` makes an enum of it again"
 )]
 pub trait Element: Value + Pod {}
 
 impl<T: Value + Pod> Element for T {}
 
 pub(crate) const fn zeroed<T: Value>() -> T {
-    // SAFETY: `Value` promises that all zeros are valid.
-    unsafe { std::mem::zeroed() }
+    T::BLANK
 }
 
 /// A value as a device's compiler lays it out.
@@ -124,6 +133,8 @@ scalars!(u8: U8, u16: U16, u32: U32, u64: U64, usize: USIZE);
 // SAFETY: an array is its elements, one after another.
 unsafe impl<T: Value, const N: usize> Value for [T; N] {
     const ALIGN: usize = if N == 0 { 1 } else { T::ALIGN };
+    const BLANK: Self = [T::BLANK; N];
+    const IS_BLANK_ZEROS: bool = T::IS_BLANK_ZEROS;
 
     fn describe() -> Type {
         Type::Array(Arc::new(T::describe()), N)
@@ -154,11 +165,56 @@ unsafe impl<T: ?Sized + Send + Sync + 'static> Value for PhantomData<T> {
     }
 }
 
+// SAFETY: it is laid out as the tuple of a tag and the value inside, which is blank in a `None`.
+unsafe impl<T: Value> Value for Option<T> {
+    const ALIGN: usize = <(u32, T)>::ALIGN;
+    const BLANK: Self = None;
+    const IS_BLANK_ZEROS: bool = false;
+
+    fn describe() -> Type {
+        Type::option(T::describe())
+    }
+
+    #[inline]
+    fn encode(&self, bytes: &mut Bytes) {
+        (u32::from(self.is_some()), self.unwrap_or(T::BLANK)).encode(bytes);
+    }
+
+    fn decode(words: &mut Words<'_>) -> Self {
+        let (tag, inside) = <(u32, T)>::decode(words);
+        (tag % 2 == 1).then_some(inside)
+    }
+}
+
+// SAFETY: as for `Option`.
+unsafe impl<T: Value, E: Value> Value for Result<T, E> {
+    const ALIGN: usize = <(u32, T, E)>::ALIGN;
+    const BLANK: Self = Ok(T::BLANK);
+    const IS_BLANK_ZEROS: bool = false;
+
+    fn describe() -> Type {
+        Type::enumeration([("Ok".into(), <(T,)>::describe()), ("Err".into(), <(E,)>::describe())])
+    }
+
+    #[inline]
+    fn encode(&self, bytes: &mut Bytes) {
+        (u32::from(self.is_err()), self.unwrap_or(T::BLANK), self.err().unwrap_or(E::BLANK))
+            .encode(bytes);
+    }
+
+    fn decode(words: &mut Words<'_>) -> Self {
+        let (tag, success, failure) = <(u32, T, E)>::decode(words);
+        if tag % 2 == 0 { Ok(success) } else { Err(failure) }
+    }
+}
+
 macro_rules! tuples {
     ($(($($part:ident $position:tt)*))*) => {$(
         // SAFETY: the description and the encoding list the same parts.
         unsafe impl<$($part: Value),*> Value for ($($part,)*) {
             const ALIGN: usize = largest(&[$($part::ALIGN),*]);
+            const BLANK: Self = ($($part::BLANK,)*);
+            const IS_BLANK_ZEROS: bool = true $(&& $part::IS_BLANK_ZEROS)*;
 
             fn describe() -> Type {
                 Type::tuple([$($part::describe()),*])

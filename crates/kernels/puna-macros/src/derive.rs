@@ -17,7 +17,7 @@ fn fields(item: &DeriveInput) -> syn::Result<&Fields> {
         Data::Struct(data) => Ok(&data.fields),
         _ => Err(syn::Error::new_spanned(
             &item.ident,
-            "kernels take structs, but no enums or unions",
+            "this derive takes a struct; an enum takes `Value`, and a buffer holds its number: convert with `as` and `from_discriminant`",
         )),
     }
 }
@@ -59,7 +59,7 @@ fn erased(ty: &Type) -> Type {
     ty
 }
 
-fn bounded(generics: &Generics, bound: &TokenStream) -> Generics {
+pub fn bounded(generics: &Generics, bound: &TokenStream) -> Generics {
     let mut generics = generics.clone();
     for parameter in generics.type_params_mut() {
         parameter.bounds.push(parse_quote!(#bound));
@@ -71,6 +71,9 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
     if has_repr(item, "packed") {
         return Err(syn::Error::new_spanned(&item.ident, "devices cannot read a packed struct"));
     }
+    if let Data::Enum(data) = &item.data {
+        return crate::variants::value(options, item, data);
+    }
     let (support, fields, name) = (options.support(), fields(item)?, &item.ident);
     let generics = bounded(&item.generics, &quote!(#support::Value));
     let (generics, arguments, bounds) = generics.split_for_impl();
@@ -80,6 +83,8 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
         // SAFETY: the description and the encoding list the same fields, each of which is a `Value`.
         unsafe impl #generics #support::Value for #name #arguments #bounds {
             const ALIGN: usize = #support::largest(&[#(<#types as #support::Value>::ALIGN),*]);
+            const BLANK: Self = Self { #(#members: #support::Value::BLANK),* };
+            const IS_BLANK_ZEROS: bool = true #(&& <#types as #support::Value>::IS_BLANK_ZEROS)*;
 
             fn describe() -> #support::Type {
                 #support::Type::record([#((#labels, <#types as #support::Value>::describe())),*])
@@ -102,6 +107,7 @@ pub fn value(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> 
 
 pub fn element(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> {
     let (support, name) = (options.support(), &item.ident);
+    fields(item)?;
     if !has_repr(item, "C") && !has_repr(item, "transparent") {
         return Err(syn::Error::new_spanned(name, "an element needs `#[repr(C)]`"));
     }

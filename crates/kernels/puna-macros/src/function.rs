@@ -4,10 +4,11 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{
     Block, Generics, Ident, ParenthesizedGenericArguments, PathArguments, ReturnType, Signature,
-    Type, TypeParamBound,
+    Type, TypeParamBound, WherePredicate,
 };
 
 use crate::body;
+use crate::method::ungrouped;
 use crate::options::Options;
 
 pub fn cpu_body(
@@ -16,21 +17,46 @@ pub fn cpu_body(
     block: &Block,
 ) -> syn::Result<TokenStream> {
     let (support, body) = (options.support(), body::cpu_form(options, signature, block)?);
+    let fallbacks = crate::fallback::in_body(options, block);
     Ok(quote!({
         #[allow(unused_imports)]
         use #support::{self as __puna, methods::*};
+        #fallbacks
         #body
     }))
 }
 
-/// The `(A, B) -> R` of a parameter whose type is `impl Fn(A, B) -> R`.
-pub fn closure_signature(ty: &Type) -> Option<&ParenthesizedGenericArguments> {
-    let Type::ImplTrait(bounds) = ty else { return None };
-    bounds.bounds.iter().find_map(|bound| {
+/// The `(A, B) -> R` of a type that is bounded by `Fn(A, B) -> R` or its kin: an `impl`, a `dyn`, or one of `generics`.
+pub fn closure_signature<'a>(
+    ty: &'a Type,
+    generics: &'a Generics,
+) -> Option<&'a ParenthesizedGenericArguments> {
+    let bounds: Vec<_> = match ungrouped(ty) {
+        Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+        | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => bounds.iter().collect(),
+        Type::Path(path) => {
+            let name = path.path.get_ident()?;
+            let own =
+                generics.type_params().filter(|own| own.ident == *name).map(|own| &own.bounds);
+            let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+            let later = clauses.filter_map(|clause| match clause {
+                WherePredicate::Type(clause)
+                    if matches!(&clause.bounded_ty, Type::Path(own) if own.path.is_ident(name)) =>
+                {
+                    Some(&clause.bounds)
+                }
+                _ => None,
+            });
+            own.chain(later).flatten().collect()
+        }
+        _ => return None,
+    };
+    bounds.into_iter().find_map(|bound| {
         let TypeParamBound::Trait(bound) = bound else { return None };
-        let last = bound.path.segments.last().filter(|last| last.ident == "Fn")?;
-        let PathArguments::Parenthesized(signature) = &last.arguments else { return None };
-        Some(signature)
+        match &bound.path.segments.last()?.arguments {
+            PathArguments::Parenthesized(signature) => Some(signature),
+            _ => None,
+        }
     })
 }
 

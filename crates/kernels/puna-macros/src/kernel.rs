@@ -83,6 +83,7 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
 
     let grouped = crate::group::kernel_items(options, sig, block, &rank)?;
 
+    let fallbacks = crate::fallback::methods(options, block);
     let (name, safety, quiet) = (&sig.ident, &sig.safety, quiet());
     let (generics, bounds) = (&sig.generics.params, &sig.generics.where_clause);
     let arguments = generic_arguments(&sig.generics);
@@ -98,6 +99,7 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
         #vis #safety fn #name<'launch, #generics>(#(#declarations),*)
             -> #support::Call<'launch, impl #support::Kernel<#rank>, #rank> #bounds
         {
+            #fallbacks
             #cpu_attributes #cpu_signature #cpu
 
             #support::levels!();

@@ -13,6 +13,7 @@
 mod attributes;
 mod body;
 mod derive;
+mod fallback;
 mod func;
 mod function;
 mod group;
@@ -23,6 +24,7 @@ mod names;
 mod operator;
 mod options;
 mod twin;
+mod variants;
 
 use proc_macro::TokenStream;
 
@@ -52,9 +54,13 @@ use options::Options;
 /// ```
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    let options = syn::parse_macro_input!(options as Options);
-    let item = syn::parse_macro_input!(item as syn::ItemFn);
-    kernel::expand(&options, &item).unwrap_or_else(syn::Error::into_compile_error).into()
+    let mut options = syn::parse_macro_input!(options as Options);
+    options.shares_fallbacks = true;
+    let expand = |item| match item {
+        syn::Item::Fn(function) => kernel::expand(&options, &function),
+        other => Err(syn::Error::new_spanned(other, "`#[kernel]` goes on a function")),
+    };
+    fallback::expanded(syn::parse_macro_input!(item as syn::Item), expand).into()
 }
 
 /// Makes a function, or every function of an `impl` block or a trait, callable from kernels.
@@ -77,10 +83,21 @@ pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 pub fn func(options: TokenStream, item: TokenStream) -> TokenStream {
     let options = syn::parse_macro_input!(options as Options);
     let item = syn::parse_macro_input!(item as syn::Item);
-    func::expand(&options, item).unwrap_or_else(syn::Error::into_compile_error).into()
+    fallback::expanded(item, |item| func::expand(&options, item)).into()
 }
 
-/// Lets kernels use a `Copy` struct in variables, constants and by-value parameters.
+/// Lets kernels use a `Copy` struct or enum in variables, constants and by-value parameters.
+///
+/// A buffer cannot hold an enum, since not every number is a variant. So an enum without fields also gets
+/// `from_discriminant`, which takes any integer and undoes `as`, in kernels and on the host.
+///
+/// ```
+/// #[derive(Clone, Copy, Debug, PartialEq, puna::Value)]
+/// enum Charge { Negative = -1, Positive = 1 }
+///
+/// assert_eq!(Charge::from_discriminant(-1i8), Some(Charge::Negative));
+/// assert_eq!(Charge::from_discriminant(0u32), None);
+/// ```
 ///
 /// `#[puna(crate = path)]` names puna when it is not at `::puna`.
 #[proc_macro_derive(Value, attributes(puna))]

@@ -15,7 +15,11 @@ use crate::twin::{self, Owner};
 use crate::{hiding, names, operator};
 
 pub fn impl_block(options: &Options, mut block: ItemImpl) -> syn::Result<TokenStream> {
-    let operator = operator::bridge(options, &block)?;
+    // The host evaluates `default()` for every device, so it needs no twin.
+    let is_default = (block.trait_.as_ref())
+        .is_some_and(|(path, _)| path.segments.last().is_some_and(|last| last.ident == "Default"));
+    let operator =
+        if is_default { Some(TokenStream::new()) } else { operator::bridge(options, &block)? };
     // Lowering takes a `self` that is not borrowed to be a copy.
     if operator.is_none() && matches!(ungrouped(&block.self_ty), syn::Type::Reference(_)) {
         let message = "implement the trait for the type itself, and take `&self` or `&mut self`";

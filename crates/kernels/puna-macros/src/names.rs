@@ -56,10 +56,24 @@ pub fn is_capitalised(name: &Ident) -> bool {
     spelling(name).trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
+/// Whether they make it a type or a variant, and not a constant.
+pub fn is_camel_case(name: &Ident) -> bool {
+    let spelling = spelling(name);
+    is_capitalised(name) && spelling.contains(char::is_lowercase) && !spelling.contains('_')
+}
+
+/// Whether `path` is spelled as this variant of `Option`.
+pub fn is_of_option(path: &syn::Path, variant: &str) -> bool {
+    let mut segments = path.segments.iter().rev();
+    segments.next().is_some_and(|last| last.ident == variant)
+        && segments.next().is_none_or(|owner| owner.ident == "Option")
+}
+
 /// Whether `module::name` is spelled as one of the functions of `std` for which `puna-kernel` has a twin.
 pub fn is_standard(module: &Ident, name: &Ident) -> bool {
     let path = format!("{module}::{name}");
-    ["array::from_fn", "cmp::max", "cmp::min", "mem::replace", "mem::swap"].contains(&&*path)
+    ["array::from_fn", "cmp::max", "cmp::min", "mem::replace", "mem::swap", "mem::take"]
+        .contains(&&*path)
 }
 
 /// Whether the attribute is the built-in one of this name.

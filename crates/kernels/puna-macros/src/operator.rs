@@ -31,6 +31,13 @@ pub fn bridge(options: &Options, block: &ItemImpl) -> syn::Result<Option<TokenSt
     } else if name == "PartialEq" {
         let signature = quote!((&self, right: &#right) -> bool);
         (quote!(Equality<#right>), signature, quote!(self, right))
+    } else if name == "Index" {
+        let signature = quote!((&self, index: #right) -> &#output);
+        (quote!(Indexing<#right>), signature, quote!(self, index))
+    } else if name == "IndexMut" {
+        let output = quote!(<Self as ::core::ops::Index<#right>>::Output);
+        let signature = quote!((&mut self, index: #right) -> &mut #output);
+        (quote!(IndexingMut<#right>), signature, quote!(self, index))
     } else if !BINARY.contains(&base) {
         return Ok(None);
     } else if base == name {
@@ -53,17 +60,52 @@ pub fn bridge(options: &Options, block: &ItemImpl) -> syn::Result<Option<TokenSt
             "an operator for kernels defines exactly one method",
         ));
     };
-    let has_output = base == name && name != "PartialEq";
+    let has_output = base == name && name != "PartialEq" && name != "IndexMut";
     let output = has_output.then(|| quote!(type Output = #output;));
     let owner =
         Owner { is_generic: block.generics.type_params().next().is_some(), is_hidden: None };
     let describe = twin::describe_body(options, &owner, &method.attrs, &method.sig, &method.block)?;
     let (generics, _, bounds) = block.generics.split_for_impl();
     let (this, method, quiet) = (&block.self_ty, &method.sig.ident, quiet());
+    let at = quote!(#support::At<#right, #support::OwnIndexing<#this, #right>>);
+    let (extra, brackets) = match &*name {
+        "Index" => (
+            quote! {
+                fn describe_mut() -> ::core::option::Option<#support::Callee> {
+                    use #support::methods::*;
+                    #support::OwnIndexing::<Self, #right>::__puna_new().__puna_describe_mut()
+                }
+            },
+            quote! {
+                impl #generics ::core::ops::Index<#at> for #this #bounds {
+                    type Output = <Self as #path>::Output;
+                    #[inline(always)]
+                    #[track_caller]
+                    fn index(&self, at: #at) -> &<Self as #path>::Output {
+                        <Self as #support::Indexing<#right>>::apply(self, at.__puna_index())
+                    }
+                }
+            },
+        ),
+        "IndexMut" => (
+            TokenStream::new(),
+            quote! {
+                impl #generics ::core::ops::IndexMut<#at> for #this #bounds {
+                    #[inline(always)]
+                    #[track_caller]
+                    fn index_mut(&mut self, at: #at) -> &mut <Self as ::core::ops::Index<#right>>::Output {
+                        <Self as #support::IndexingMut<#right>>::apply(self, at.__puna_index())
+                    }
+                }
+            },
+        ),
+        _ => (quote!(type Kind = #support::Overloaded;), TokenStream::new()),
+    };
     Ok(Some(quote! {
+        #brackets
         #quiet
         impl #generics #support::#bridged for #this #bounds {
-            type Kind = #support::Overloaded;
+            #extra
             #output
             #[inline(always)]
             fn apply #signature { <Self as #path>::#method(#arguments) }

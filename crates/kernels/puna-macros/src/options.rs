@@ -7,10 +7,12 @@ use syn::{Attribute, Path, Token};
 
 syn::custom_keyword!(fuse);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     root: Option<Path>,
     pub fuses: bool,
+    /// Whether the [fallbacks](crate::fallback) stand around all the forms of the function, as in a kernel.
+    pub shares_fallbacks: bool,
 }
 
 impl Options {

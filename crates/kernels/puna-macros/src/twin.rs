@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 use puna_syntax::{Function, Receiver};
 use quote::quote;
-use syn::{Attribute, Block, FnArg, Ident, ReceiverKind, Signature, parse_quote};
+use syn::{Attribute, Block, FnArg, Ident, ReceiverKind, Signature, Type, parse_quote};
 
 use crate::attributes::{conditions, opposite_condition};
 use crate::body::{self, Witness};
@@ -23,6 +23,12 @@ pub struct Owner {
 /// The same parameters under another name. It returns the result, and a type that describes the function.
 pub fn signature(options: &Options, original: &Signature, name: Ident) -> syn::Result<Signature> {
     refuse_async(original)?;
+    if let syn::ReturnType::Type(_, ty) = &original.output
+        && matches!(**ty, Type::ImplTrait(_))
+    {
+        let message = "kernel code cannot return a closure or an iterator: write it in the caller";
+        return Err(syn::Error::new_spanned(ty, message));
+    }
     let (support, result) = (options.support(), result_type(&original.output));
     let mut twin = original.clone();
     twin.ident = name;
@@ -32,9 +38,18 @@ pub fn signature(options: &Options, original: &Signature, name: Ident) -> syn::R
         let FnArg::Typed(parameter) = input else { continue };
         let argument = names::hidden("argument", number);
         *parameter.pat = parse_quote!(#argument);
-        if let Some(closure) = closure_signature(&parameter.ty) {
+        let ty = match &mut *parameter.ty {
+            Type::Reference(reference) => &mut *reference.elem,
+            other => other,
+        };
+        if let Some(closure) = closure_signature(ty, &original.generics) {
             let (inputs, output) = (closure.inputs.iter().map(|input| &input.ty), &closure.output);
-            *parameter.ty = parse_quote!(fn(#(#inputs),*) #output);
+            let pointer = parse_quote!(fn(#(#inputs),*) #output);
+            if let named @ Type::Path(_) = std::mem::replace(ty, Type::clone(&pointer)) {
+                // No argument has this type any more, so the bound is what rustc infers it from.
+                let bound = parse_quote!(#pointer: #support::Same<#named>);
+                twin.generics.make_where_clause().predicates.push(bound);
+            }
         }
     }
     Ok(twin)
@@ -136,8 +151,9 @@ fn description(
     };
     let tree =
         function.to_bytes().map_err(|error| syn::Error::new_spanned(&signature.ident, error))?;
-    let tree = Literal::byte_string(&tree);
+    let (tree, fallbacks) = (Literal::byte_string(&tree), crate::fallback::in_body(options, block));
     Ok(quote!({
+        #fallbacks
         static __SOURCE: __puna::Source =
             __puna::Source::new(#tree, ::core::file!(), ::core::module_path!(), &#lines, &const #names);
         fn __fact<W: __puna::Witness>(_: __puna::Slot<W>) -> __puna::Fact {

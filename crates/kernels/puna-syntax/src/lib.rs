@@ -8,6 +8,8 @@
 #![doc(hidden)]
 #![allow(missing_docs, reason = "most variants are named after the Rust that they stand for")]
 
+use std::ops::Bound;
+
 use serde::{Deserialize, Serialize};
 
 /// A question about a type, a callee or a constant. Each instantiation of a function has its own answers.
@@ -77,13 +79,23 @@ pub enum Node {
     Tuple(Vec<Node>),
     Array(SlotId, Vec<Node>),
     Repeat(SlotId, Box<Node>),
-    /// The fields that are given, and the value that supplies the others.
-    Struct(SlotId, Vec<(String, Node)>, Option<Box<Node>>),
+    /// A struct or a variant: its name, the fields that are given, and the value that supplies the others.
+    Struct(SlotId, String, Vec<(String, Node)>, Option<Box<Node>>),
+    Some(Box<Node>),
+    /// The slot has the type, if that is plain data.
+    None(SlotId),
+    /// With whether the end is included.
+    Range(Box<Node>, Box<Node>, bool),
     Field(Box<Node>, String, LineId),
-    Index(Box<Node>, Box<Node>, LineId),
+    /// The slot leads to the user's `impl Index`, if that is what is called.
+    Index(Box<Node>, Box<Node>, SlotId, LineId),
+    /// What is sliced, and the start and the end of the range.
+    Slice(Box<Node>, Box<Node>, Box<Bound<Node>>, LineId),
     /// With whether it is `&mut`.
     Borrow(Box<Node>, bool),
     Deref(Box<Node>, LineId),
+    /// A variable beside an operator. If it refers to a number, it stands for that number.
+    Operand(Box<Node>),
     Cast(SlotId, Box<Node>),
     /// A value that rustc has coerced to the type which the slot names.
     Coerced(SlotId, Box<Node>, LineId),
@@ -92,7 +104,8 @@ pub enum Node {
     Product(SlotId, Vec<Node>, LineId),
     /// The receiver, and the other arguments.
     Method(SlotId, Box<Node>, Vec<Node>, LineId),
-    Closure(Box<Callable>),
+    /// Under `move`, with the `mut` variables that it may name.
+    Closure(Box<Callable>, Option<Vec<Id>>),
     /// A function that is passed in place of a closure.
     Function(Path, LineId),
     /// A call of a closure.
@@ -107,13 +120,19 @@ pub enum Node {
     Discard,
     Update(Box<Update>),
     Let(Pattern, Option<Box<Node>>),
+    /// The value, and the block after `else`.
+    LetElse(Pattern, Box<Node>, Box<Node>),
+    /// `let` in a condition. It is true if the pattern matches, and has then made its variables.
+    Matches(Pattern, Box<Node>),
+    /// `?`, with the body that it leaves.
+    Try(Id, Box<Node>),
     /// With whether the last node is the block's value.
     Block(Vec<Node>, bool),
     Labelled(Id, Box<Node>),
     If(Box<Node>, Box<Node>, Box<Node>),
     Match(Box<Node>, Vec<Arm>),
     Loop(Id, Box<Node>),
-    For(Id, Pattern, Box<Sequence>, Box<Node>),
+    For(Id, Pattern, Box<Node>, Box<Node>),
     Break(Name, Box<Node>),
     Continue(Name),
     Fail(Text, LineId),
@@ -198,7 +217,14 @@ pub enum Pattern {
     Deref(Box<Pattern>),
     Parts(Vec<Pattern>),
     Fields(Vec<(String, Pattern)>),
-    Either(Vec<Pattern>),
+    /// Of an array or a slice.
+    Elements(Vec<Pattern>),
+    /// The name of a struct or a variant, and the pattern of its fields.
+    Named(String, Box<Pattern>),
+    /// The name of a variant that has no fields.
+    Unit(String),
+    /// The cases, and the variables that each of them makes.
+    Either(Vec<Pattern>, Vec<Id>),
     Equal(Limit),
     /// With whether the end is included.
     Range(Option<Limit>, Option<Limit>, bool),
@@ -208,15 +234,4 @@ pub enum Pattern {
 pub enum Limit {
     Literal(Literal),
     Constant(SlotId),
-}
-
-/// What a `for` runs over.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Sequence {
-    /// With whether the end is included.
-    Range(Node, Node, bool),
-    Elements(Node),
-    Reversed(Box<Sequence>),
-    Numbered(Box<Sequence>),
-    Stepped(Box<Sequence>, Node, LineId),
 }

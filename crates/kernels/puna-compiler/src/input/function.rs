@@ -72,6 +72,9 @@ pub enum Fact {
     Callee(fn() -> Callee),
     /// The `type_name`s of the twin that a path leads to, and of the function that it names in plain Rust.
     Identity(fn() -> [&'static str; 2]),
+    BuiltInIndexing,
+    /// The user's `impl Index`, or with `true` its `impl IndexMut`, and the `type_name` of the index.
+    Indexing(fn(bool) -> Option<Callee>, fn() -> &'static str),
     Meaning(fn() -> Meaning),
     /// The type of the values in a format string, as nested pairs, and what writes them.
     Format(fn() -> Type, Formatter),
@@ -94,6 +97,8 @@ impl Fact {
 pub enum Meaning {
     Variable,
     Value(Type, Bytes),
+    /// A reference to this value.
+    Reference(Type, Bytes),
     Global(GlobalUse),
     /// An item that kernel code cannot use as a value, such as a function.
     Unusable,

@@ -1,5 +1,6 @@
 //! The operations that the language itself provides.
 
+use super::General;
 use crate::ir::{AtomicOp, BinaryOp, Coordinate, Math, Scalar, Type};
 
 /// A callee that lowering knows how to turn into IR. A method's receiver is its first argument.
@@ -13,6 +14,7 @@ pub enum Intrinsic {
     Convert(Scalar),
     Reinterpret(Scalar),
     Length,
+    General(General),
 
     /// An array with this coordinate of each axis.
     Coordinates(Coordinate),

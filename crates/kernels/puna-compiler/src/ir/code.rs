@@ -193,7 +193,7 @@ pub enum GridQuery {
 /// The element `offset` and then `shift` elements after the one that an argument points to.
 ///
 /// The offset has no sign and may wrap, so a compiler cannot fold a constant out of it. The shift has one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pointer {
     pub base: ArgumentId,
     pub offset: Operand,
@@ -206,7 +206,7 @@ impl Pointer {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     pub root: Root,
     pub path: Vec<Step>,
@@ -220,7 +220,7 @@ impl Place {
 }
 
 /// Every index in a root or a step is in bounds, unless the user wrote `unsafe`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Root {
     Variable(Variable),
     Constant(ConstantId),
@@ -250,7 +250,7 @@ pub enum Safety {
     Promised,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Field(usize),
     Index(Operand),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// A field of a struct, a member of a tuple, or a parameter.
+/// A field of a struct, a variant of an enum, a member of a tuple, or a parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Label {
     pub name: Cow<'static, str>,
@@ -10,6 +10,8 @@ pub struct Label {
     pub(crate) owner: &'static str,
     /// The module within which the field is visible, or empty if it is visible everywhere.
     scope: String,
+    /// For a variant, the number that `as` makes of it, in two's complement.
+    pub(crate) discriminant: u64,
 }
 
 impl Label {
@@ -25,7 +27,13 @@ impl Label {
                 inner => scope.push(inner),
             }
         }
-        Self { name: name.into(), owner: std::any::type_name::<T>(), scope: scope.join("::") }
+        let owner = std::any::type_name::<T>();
+        Self { name: name.into(), owner, scope: scope.join("::"), discriminant: 0 }
+    }
+
+    /// A variant of the enum `T`.
+    pub fn variant<T>(name: &'static str, discriminant: u64) -> Self {
+        Self { owner: std::any::type_name::<T>(), discriminant, ..name.into() }
     }
 
     pub(crate) fn position(position: usize) -> Self {

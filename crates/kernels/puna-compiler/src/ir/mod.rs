@@ -13,6 +13,7 @@ mod ids;
 mod label;
 mod text;
 mod types;
+mod variants;
 pub mod verify;
 pub mod visit;
 mod wording;

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use puna_syntax::{Callable, LineId, Node, Path, Receiver, SlotId, Update};
 
+use super::iterator::Chain;
 use super::value::Val;
 use super::{Activation, Flow, Location, Lowering};
-use crate::input::{Callee, Definition, Fact, Intrinsic};
-use crate::ir::{Comparison, Computation, Math, Operand, Scalar, Type};
+use crate::input::{Adaptor, Callee, Definition, Fact, General, Intrinsic};
+use crate::ir::{Comparison, Computation, Math, Operand, Scalar};
 
 pub(super) const OTHER_VERSION: &str =
     "a function was translated by another version of puna's macros";
@@ -35,7 +36,9 @@ impl Lowering {
             slots.next().into_iter().for_each(|&slot| facts[slot] = fact)
         });
         let (variables, breaks, continues) = (HashMap::new(), HashMap::new(), HashMap::new());
+        self.calls += 1;
         self.activations.push(Activation {
+            number: self.calls,
             source,
             function,
             facts,
@@ -50,15 +53,7 @@ impl Lowering {
         result
     }
 
-    pub(super) fn invoke(&mut self, closure: Val, arguments: Vec<Val>) -> Flow<Val> {
-        match closure.referent() {
-            Val::Closure { code, activation } => self.enter(activation, code, arguments),
-            Val::Function(callee, at) => self.apply(callee(), arguments, at),
-            _ => self.refuse("only closures and `#[func]` functions can be called"),
-        }
-    }
-
-    fn enter(
+    pub(super) fn enter(
         &mut self,
         activation: usize,
         code: &'static Callable,
@@ -88,22 +83,49 @@ impl Lowering {
         rest: &'static [Node],
         line: LineId,
     ) -> Flow<Val> {
-        let (callee, receiver) = (self.callee(slot)?(), self.evaluate(receiver)?.referent());
-        let receiver = match &callee.0 {
+        let callee = self.callee(slot)?();
+        let taken = match callee.0 {
             Definition::Function(source, _) => {
-                match source.function().map(|function| function.receiver) {
-                    Some(Receiver::Shared) => self.borrow(receiver, false)?,
-                    Some(Receiver::Exclusive) => self.borrow(receiver, true)?,
-                    Some(Receiver::Value) | None => self.read(receiver),
-                }
+                source.function().map_or(Receiver::Value, |function| function.receiver)
             }
-            Definition::Intrinsic(Intrinsic::Length) => receiver,
-            Definition::Intrinsic(_) => self.read(receiver),
+            Definition::Intrinsic(Intrinsic::General(ref general)) => general.receiver(),
+            Definition::Intrinsic(Intrinsic::Length) => Receiver::Shared,
+            Definition::Intrinsic(_) => Receiver::Value,
+        };
+        let receiver = match callee.0 {
+            // An array and a reference to one have different elements.
+            Definition::Intrinsic(Intrinsic::General(General::Adapt(
+                Adaptor::IntoIter,
+                Receiver::Value,
+            ))) => self.value(receiver)?,
+            _ => self.receiver(receiver, taken)?,
         };
         let mut arguments = self.values(rest)?;
         arguments.insert(0, receiver);
         let at = self.locate(line);
         self.apply(callee, arguments, at)
+    }
+
+    fn receiver(&mut self, node: &'static Node, taken: Receiver) -> Flow<Val> {
+        let is_exclusive = matches!(taken, Receiver::Exclusive);
+        let written = self.place(node, is_exclusive)?;
+        if matches!(taken, Receiver::Value) {
+            let value = self.current_value(written.clone())?;
+            self.refuse_borrowed_iterator(&value)?;
+        }
+        let mut place = written.referent();
+        while place.is_held() {
+            match self.current_value(place.clone())? {
+                reference @ Val::Reference(_) => place = reference.referent(),
+                // The method may assign to the variable itself.
+                _ if is_exclusive => break,
+                value => place = value,
+            }
+        }
+        match taken {
+            Receiver::Value => Ok(self.read(place)),
+            Receiver::Shared | Receiver::Exclusive => self.borrow(place, is_exclusive),
+        }
     }
 
     pub(super) fn equal(
@@ -122,11 +144,11 @@ impl Lowering {
     pub(super) fn update(&mut self, update: &'static Update) -> Flow<Val> {
         let (target, value) = match update.order.map(|slot| self.fact(slot)) {
             Some(Fact::IsPrimitive(false)) => {
-                (self.evaluate(&update.target)?, self.value(&update.value)?)
+                (self.place(&update.target, true)?, self.value(&update.value)?)
             }
             _ => {
                 let value = self.value(&update.value)?;
-                (self.evaluate(&update.target)?, value)
+                (self.place(&update.target, true)?, value)
             }
         };
         let (at, callee) = (self.locate(update.line), self.callee(update.operator)?());
@@ -135,12 +157,24 @@ impl Lowering {
             return self.apply(callee, vec![target, value], at);
         }
         let result = self.apply(callee, vec![target.clone(), value], at)?;
-        let result = self.operand(result)?;
-        self.store(target, result).map(|()| Val::UNIT)
+        self.put(target, result).map(|()| Val::UNIT)
     }
 
     fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: Vec<Val>, at: Location) -> Flow<Val> {
-        let arguments: Vec<_> = arguments.into_iter().map(Val::referent).collect();
+        if let Intrinsic::General(general) = intrinsic {
+            return self.general_intrinsic(general, arguments, at);
+        }
+        let arguments: Vec<_> =
+            arguments.into_iter().map(|argument| self.settled(argument)).collect::<Flow<_>>()?;
+        for (position, argument) in arguments.iter().enumerate() {
+            if let Val::Choice(choice) = argument {
+                return self.dispatch(choice.clone(), &mut |lowering, one| {
+                    let mut arguments = arguments.clone();
+                    arguments[position] = one;
+                    lowering.intrinsic(intrinsic.clone(), arguments, at)
+                });
+            }
+        }
         match arguments.first() {
             _ if matches!(intrinsic, Intrinsic::Fence) => {
                 self.memory_intrinsic(intrinsic, &arguments, at)
@@ -148,10 +182,9 @@ impl Lowering {
             Some(Val::Item | Val::Frame | Val::Storage(_)) => {
                 self.frame_intrinsic(intrinsic, &arguments)
             }
-            Some(array) if matches!(intrinsic, Intrinsic::Length) => match self.data_type(array)? {
-                Type::Array(_, length) => Ok(Val::Data(Operand::index(length))),
-                _ => self.misapplied(),
-            },
+            Some(array) if matches!(intrinsic, Intrinsic::Length) => {
+                self.length_of(array).map(Val::Data)
+            }
             Some(first) if !first.is_data() => self.memory_intrinsic(intrinsic, &arguments, at),
             _ => {
                 let operands = arguments
@@ -160,6 +193,36 @@ impl Lowering {
                     .collect::<Flow<Vec<_>>>()?;
                 self.number_intrinsic(intrinsic, &operands, at).map(Val::Data)
             }
+        }
+    }
+
+    fn general_intrinsic(
+        &mut self,
+        general: General,
+        arguments: Vec<Val>,
+        at: Location,
+    ) -> Flow<Val> {
+        match (general, &*arguments) {
+            (General::EqualParts(None), [left, right]) => {
+                self.equal_parts(left.clone(), right.clone()).map(Val::Data)
+            }
+            (General::EqualParts(Some(ty)), _) => self.refuse(&format!(
+                "`==` on `{ty}` does not compare field by field: compare the fields, or give this type an `impl PartialEq` with `#[puna::func]`"
+            )),
+            (General::Contains, [range, value])
+                if let Val::Iterator(chain) = range.clone().referent()
+                    && let Chain::Range(start, end, is_closed) = *chain =>
+            {
+                let value = self.operand(value.clone())?;
+                let below = if is_closed { Comparison::LessOrEqual } else { Comparison::Less };
+                let is_after = self.compare(Comparison::LessOrEqual, start, value);
+                let is_before = self.compare(below, value, end);
+                Ok(Val::Data(self.both(is_after, is_before)))
+            }
+            (General::Next, [iterator]) => self.next(iterator.clone()),
+            (General::SplitAt, [whole, middle]) => self.split(whole.clone(), middle.clone()),
+            (General::Adapt(adaptor, _), _) => self.adapt(adaptor, arguments, at).map(Val::iterator),
+            _ => self.misapplied(),
         }
     }
 

@@ -2,39 +2,59 @@
 
 use std::collections::HashMap;
 
-use puna_syntax::{Arm, Id, Node};
+use puna_syntax::{Arm, Id, Node, Pattern};
 
+use super::choice::selection;
 use super::value::Val;
 use super::{Activation, Flow, Lowering, Stop};
 use crate::ir::{BinaryOp, Comparison, Computation, Operand, Statement, Target, Variable};
 
 /// Where several paths meet, each with a value.
-#[derive(Clone, Copy)]
 pub(super) struct Join {
     target: Target,
-    /// Made by the first path to arrive, whose value gives the type.
+    /// Made by the first path to arrive. It has the value if that is data, and otherwise selects a candidate.
     result: Option<Variable>,
-}
-
-impl Join {
-    fn value(self) -> Flow<Val> {
-        self.result.map(|result| Val::Data(Operand::Variable(result))).ok_or(Stop::Diverged)
-    }
+    candidates: Vec<(usize, Val)>,
 }
 
 type Joins = fn(&mut Activation) -> &mut HashMap<Id, Join>;
 
 impl Lowering {
-    fn join(&mut self) -> Join {
-        Join { target: self.kernel.new_target(), result: None }
+    pub(super) fn join(&mut self) -> Join {
+        Join { target: self.kernel.new_target(), result: None, candidates: Vec::new() }
     }
 
-    fn arrive(&mut self, join: &mut Join, value: Val) -> Flow<()> {
-        let value = self.operand(value)?;
+    pub(super) fn arrive(&mut self, join: &mut Join, value: Val) -> Flow<()> {
+        let data_type = match join.result {
+            None => self.natural_type(&value),
+            Some(result) => {
+                join.candidates.is_empty().then(|| self.kernel.variables[result].clone())
+            }
+        };
+        let value = if let Some(ty) = data_type {
+            self.operand_as(value, &ty)?
+        } else {
+            join.candidates.iter().try_for_each(|(_, other)| self.confirm_alike(other, &value))?;
+            let number = join.candidates.len();
+            join.candidates.push((number, self.read(value)));
+            selection(number)
+        };
         let ty = self.kernel.type_of(value);
         let result = *join.result.get_or_insert_with(|| self.variable(ty));
         self.emit(Statement::Define(result, Computation::Copy(value)));
         Ok(())
+    }
+
+    /// The value of whichever path arrived.
+    pub(super) fn joined(&mut self, join: Join) -> Flow<Val> {
+        let result = Operand::Variable(join.result.ok_or(Stop::Diverged)?);
+        match Val::chosen(result, join.candidates) {
+            None => Ok(Val::Data(result)),
+            Some(chosen) => match self.natural_type(&chosen) {
+                Some(ty) => self.operand_as(chosen, &ty).map(Val::Data),
+                None => Ok(chosen),
+            },
+        }
     }
 
     fn leave<T>(&mut self, join: &mut Join, value: Val) -> Flow<T> {
@@ -44,7 +64,7 @@ impl Lowering {
     }
 
     pub(super) fn jump(&mut self, joins: Joins, id: Id, value: Val) -> Flow<Val> {
-        let Some(mut join) = joins(self.activation()).get(&id).copied() else {
+        let Some(mut join) = joins(self.activation()).remove(&id) else {
             return self.refuse("a jump leads nowhere");
         };
         let diverged = self.leave(&mut join, value);
@@ -70,7 +90,7 @@ impl Lowering {
             otherwise(lowering).and_then(|value| lowering.arrive(&mut join, value))
         })?;
         self.emit(Statement::If(condition, then, otherwise));
-        join.value()
+        self.joined(join)
     }
 
     /// A block that `break` to `id` leaves.
@@ -94,10 +114,11 @@ impl Lowering {
         id: Id,
         body: impl FnOnce(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        let mut join = self.join();
+        let join = self.join();
         joins(self.activation()).insert(id, join);
         let (mut block, value) = self.nested(body)?;
-        join = joins(self.activation()).remove(&id).unwrap_or(join);
+        let join = joins(self.activation()).remove(&id);
+        let mut join = join.unwrap_or_else(|| self.join());
         if join.result.is_none() {
             self.block.extend(block);
             return value.ok_or(Stop::Diverged);
@@ -106,11 +127,11 @@ impl Lowering {
             block.extend(self.nested(|lowering| lowering.arrive(&mut join, value))?.0);
         }
         self.emit(Statement::Labelled(join.target, block));
-        join.value()
+        self.joined(join)
     }
 
-    pub(super) fn forever<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<T> {
-        let (block, _) = self.nested(body)?;
+    pub(super) fn forever<T>(&mut self, mut body: impl FnMut(&mut Self) -> Flow<()>) -> Flow<T> {
+        let block = self.repeated(&mut body)?;
         self.emit(Statement::Loop(None, block));
         Err(Stop::Diverged)
     }
@@ -120,7 +141,7 @@ impl Lowering {
         &mut self,
         start: Operand,
         end: Operand,
-        body: impl FnOnce(&mut Self, Operand) -> Flow<()>,
+        mut body: impl FnMut(&mut Self, Operand) -> Flow<()>,
     ) -> Flow<()> {
         // The body may index an array that has no elements, and so no place in C.
         if matches!(start, Operand::Constant(..)) && start == end {
@@ -144,13 +165,12 @@ impl Lowering {
         &mut self,
         start: Operand,
         passes: Option<usize>,
-        body: impl FnOnce(&mut Self, Operand, Target) -> Flow<()>,
+        mut body: impl FnMut(&mut Self, Operand, Target) -> Flow<()>,
     ) -> Flow<()> {
         let (ty, done) = (self.scalar_type(start)?, self.join().target);
         let counter = self.variable(ty.into());
         self.emit(Statement::Define(counter, Computation::Copy(start)));
-        let (mut pass, _) =
-            self.nested(|lowering| body(lowering, Operand::Variable(counter), done))?;
+        let mut pass = self.repeated(&mut |lowering| body(lowering, counter.into(), done))?;
         let next = Computation::Binary(
             BinaryOp::Add,
             Operand::Variable(counter),
@@ -161,19 +181,47 @@ impl Lowering {
         Ok(())
     }
 
+    /// `if`. A condition that is one `let` makes its variables in the branch that uses them.
+    pub(super) fn conditional(
+        &mut self,
+        condition: &'static Node,
+        then: impl FnOnce(&mut Self) -> Flow<Val>,
+        otherwise: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let Node::Matches(pattern, subject) = condition else {
+            let condition = self.data(condition)?;
+            return self.branch(condition, then, otherwise);
+        };
+        let subject = self.evaluate(subject)?;
+        let matches = self.test(pattern, subject.clone())?;
+        let taken =
+            |lowering: &mut Self| lowering.bind(pattern, subject).and_then(|()| then(lowering));
+        self.branch(matches, taken, otherwise)
+    }
+
     pub(super) fn choose(&mut self, subject: &'static Node, arms: &'static [Arm]) -> Flow<Val> {
         let (subject, mut join) = (self.evaluate(subject)?, self.join());
         let (block, _) = self.nested(|lowering| {
-            for (number, arm) in arms.iter().enumerate() {
+            // A guard that fails is tried again with the variables of the next case that matches.
+            let cases = arms.iter().flat_map(|arm| match &arm.pattern {
+                Pattern::Either(cases, variables)
+                    if arm.guard.is_some() && !variables.is_empty() =>
+                {
+                    Vec::from_iter(cases.iter().map(|case| (case, arm)))
+                }
+                pattern => vec![(pattern, arm)],
+            });
+            let mut cases = cases.peekable();
+            while let Some((pattern, arm)) = cases.next() {
                 // rustc has shown that some arm matches.
-                let is_last = number + 1 == arms.len();
+                let is_last = cases.peek().is_none();
                 let matches = if is_last {
                     Operand::truth(true)
                 } else {
-                    lowering.test(&arm.pattern, subject.clone())?
+                    lowering.test(pattern, subject.clone())?
                 };
                 let taken = |lowering: &mut Self| {
-                    lowering.bind(&arm.pattern, subject.clone())?;
+                    lowering.bind(pattern, subject.clone())?;
                     let guard = arm
                         .guard
                         .as_ref()
@@ -188,6 +236,6 @@ impl Lowering {
             Ok(())
         })?;
         self.emit(Statement::Labelled(join.target, block));
-        join.value()
+        self.joined(join)
     }
 }

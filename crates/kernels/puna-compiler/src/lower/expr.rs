@@ -2,6 +2,7 @@
 
 use puna_syntax::{Literal, Name, Node, SlotId};
 
+use super::iterator::Chain;
 use super::value::{Val, extended, part_of};
 use super::{Flow, Lowering};
 use crate::input::Meaning;
@@ -54,34 +55,39 @@ impl Lowering {
             &Node::Variable(name, item) => self.name(name, item)?,
             Node::Tuple(parts) => Val::tuple(self.values(parts)?),
             Node::Array(slot, elements) => {
-                let elements =
-                    elements.iter().map(|element| self.data(element)).collect::<Flow<_>>()?;
-                Val::Data(self.aggregate(self.witnessed_type(*slot)?, elements))
+                let ty = self.witnessed_type(*slot)?;
+                let elements = elements.iter().map(|element| self.element_for(&ty, element));
+                let elements = elements.collect::<Flow<_>>()?;
+                Val::Data(self.aggregate(ty, elements))
             }
             Node::Repeat(slot, element) => self.repeat(*slot, element)?,
-            Node::Struct(slot, fields, rest) => self.record(*slot, fields, rest.as_deref())?,
-            Node::Field(base, name, line) => {
-                let (base, _) = (self.evaluate(base)?, self.locate(*line));
-                self.field(base, name)?
+            Node::Struct(slot, name, fields, rest) => {
+                self.record(*slot, name, fields, rest.as_deref())?
             }
-            Node::Index(base, index, line) => {
-                let (base, index, at) =
-                    (self.evaluate(base)?.referent(), self.value(index)?, self.locate(*line));
-                self.index(base, index, at)?
+            Node::Some(inside) => self.value(inside).and_then(|inside| self.some(inside))?,
+            &Node::None(slot) => self.none(slot)?,
+            Node::Range(start, end, is_closed) => {
+                Val::iterator(Chain::Range(self.data(start)?, self.data(end)?, *is_closed))
             }
+            Node::Field(..) | Node::Index(..) | Node::Slice(..) => self.place(node, false)?,
             Node::Borrow(place, is_exclusive) => {
-                let place = self.evaluate(place)?;
+                let place = self.place(place, *is_exclusive)?;
                 self.borrow(place, *is_exclusive)?
             }
-            Node::Deref(reference, line) => match (self.evaluate(reference)?, self.locate(*line)) {
-                (Val::Reference(referent), _) => *referent,
-                _ => {
-                    return self
-                        .refuse("`*` works on references only, as kernel code cannot use `Deref`");
+            Node::Deref(reference, line) => {
+                let (reference, _) = (self.evaluate(reference)?, self.locate(*line));
+                self.dereference(reference)?
+            }
+            Node::Operand(variable) => match self.value(variable)? {
+                Val::Reference(number)
+                    if matches!(self.natural_type(&number), Some(Type::Scalar(_))) =>
+                {
+                    *number
                 }
+                other => other,
             },
             Node::Cast(slot, value) => match (self.data(value)?, self.witnessed_type(*slot)?) {
-                (value, Type::Scalar(to)) => Val::Data(self.convert(value, to)),
+                (value, Type::Scalar(to)) => Val::Data(self.cast(value, to)?),
                 (value, _) => Val::Data(value),
             },
             Node::Coerced(slot, value, line) => {
@@ -96,7 +102,7 @@ impl Lowering {
             Node::Method(slot, receiver, arguments, line) => {
                 self.method(*slot, receiver, arguments, *line)?
             }
-            Node::Closure(code) => Val::Closure { code, activation: self.current },
+            Node::Closure(code, moved) => self.closure(code, moved.as_deref())?,
             &Node::Function(path, line) => {
                 let at = self.locate(line);
                 Val::Function(self.callee_at(path)?, at)
@@ -118,8 +124,7 @@ impl Lowering {
                 Val::Data(self.compare(*comparison, left, right))
             }
             Node::And(left, right) => {
-                let left = self.data(left)?;
-                self.branch(left, |lowering| lowering.value(right), truth(false))?
+                self.conditional(left, |lowering| lowering.value(right), truth(false))?
             }
             Node::Or(left, right) => {
                 let left = self.data(left)?;
@@ -135,19 +140,24 @@ impl Lowering {
                 let value = value.as_ref().map_or(Ok(Val::Unset), |value| self.evaluate(value))?;
                 self.bind(pattern, value).map(|()| Val::UNIT)?
             }
+            Node::LetElse(pattern, value, otherwise) => {
+                let value = self.evaluate(value)?;
+                let matches = self.test(pattern, value.clone())?;
+                self.branch(matches, |_| Ok(Val::UNIT), |lowering| lowering.value(otherwise))?;
+                self.bind(pattern, value).map(|()| Val::UNIT)?
+            }
             Node::Block(nodes, has_value) => {
                 let last = nodes.iter().try_fold(Val::UNIT, |_, node| self.value(node))?;
                 if *has_value { last } else { Val::UNIT }
             }
             Node::Labelled(id, body) => self.labelled(*id, |lowering| lowering.value(body))?,
-            Node::If(condition, then, otherwise) => {
-                let condition = self.data(condition)?;
-                self.branch(
-                    condition,
-                    |lowering| lowering.value(then),
-                    |lowering| lowering.value(otherwise),
-                )?
-            }
+            Node::If(condition, then, otherwise) => self.conditional(
+                condition,
+                |lowering| lowering.value(then),
+                |lowering| lowering.value(otherwise),
+            )?,
+            Node::Matches(..) => self.conditional(node, truth(true), truth(false))?,
+            Node::Try(body, value) => self.propagate(*body, value)?,
             Node::Match(subject, arms) => self.choose(subject, arms)?,
             &Node::Loop(id, ref body) => {
                 self.labelled(id, |lowering| lowering.forever(|lowering| lowering.pass(id, body)))?
@@ -184,6 +194,7 @@ impl Lowering {
     pub(super) fn named_constant(&mut self, slot: SlotId) -> Flow<Val> {
         match self.meaning(slot) {
             Meaning::Value(ty, bytes) => Ok(self.constant(ty, bytes)),
+            Meaning::Reference(ty, bytes) => Ok(Val::reference(self.constant(ty, bytes))),
             Meaning::Global(global) => self.use_global(global),
             Meaning::Variable => self.refuse("a variable stands where only a constant can"),
             Meaning::Unusable => {
@@ -207,7 +218,8 @@ impl Lowering {
     }
 
     fn repeat(&mut self, slot: SlotId, element: &'static Node) -> Flow<Val> {
-        let (element, ty) = (self.data(element)?, self.witnessed_type(slot)?);
+        let ty = self.witnessed_type(slot)?;
+        let element = self.element_for(&ty, element)?;
         let Type::Array(element_type, length) = ty.clone() else {
             return self.refuse("an array has another type");
         };
@@ -223,51 +235,42 @@ impl Lowering {
         Ok(Val::Data(Operand::Variable(array)))
     }
 
+    /// A struct, or the variant `name` of an enum.
     fn record(
         &mut self,
         slot: SlotId,
+        name: &str,
         given: &'static [(String, Node)],
         rest: Option<&'static Node>,
     ) -> Flow<Val> {
         let values: Vec<_> =
-            given.iter().map(|(_, value)| self.data(value)).collect::<Flow<_>>()?;
+            given.iter().map(|(_, value)| self.value(value)).collect::<Flow<_>>()?;
         let ty = self.witnessed_type(slot)?;
-        let Type::Record(fields) = ty.clone() else {
+        let (record, place) = if ty.variants().is_some() {
+            self.start_variant(ty, name)?
+        } else {
+            let record = self.variable(ty.clone());
+            if let Some(rest) = rest {
+                let rest = self.data(rest)?;
+                self.emit(Statement::Define(record, Computation::Copy(rest)));
+            }
+            (record.into(), Place::whole(Root::Variable(record), ty))
+        };
+        let Type::Record(fields) = &place.ty else {
             return self.refuse("a struct has another type");
         };
-        let record = self.variable(ty.clone());
-        if let Some(rest) = rest {
-            let rest = self.data(rest)?;
-            self.emit(Statement::Define(record, Computation::Copy(rest)));
-        }
-        let whole = Place { root: Root::Variable(record), path: Vec::new(), ty };
         for ((name, _), value) in given.iter().zip(values) {
             let position = self.field_position(fields.iter().map(|(label, _)| label), name)?;
-            self.emit(Statement::Store(part_of(&whole, position), value));
+            let value = self.operand_as(value, &fields[position].1)?;
+            self.emit(Statement::Store(part_of(&place, position), value));
         }
-        Ok(Val::Data(Operand::Variable(record)))
+        Ok(Val::Data(record))
     }
 
-    fn assign(&mut self, target: &'static Node, value: Val) -> Flow<()> {
-        match *target {
-            Node::Discard => Ok(()),
-            Node::Tuple(ref targets) => targets
-                .iter()
-                .zip(self.parts(value)?)
-                .try_for_each(|(target, part)| self.assign(target, part)),
-            Node::Variable(name, _)
-                if let id = self.resolve(name)
-                    && matches!(self.activation().variables.get(&id), Some(Val::Unset)) =>
-            {
-                let place = self.mutable(value)?;
-                self.activation().variables.insert(id, place);
-                Ok(())
-            }
-            _ => {
-                let (value, target) = (self.operand(value)?, self.evaluate(target)?);
-                self.store(target, value)
-            }
-        }
+    /// The value of `node`, as an element of the array `ty`.
+    fn element_for(&mut self, ty: &Type, node: &'static Node) -> Flow<Operand> {
+        let Type::Array(element, _) = ty else { return self.refuse("an array has another type") };
+        self.evaluate(node).and_then(|value| self.operand_as(value, element))
     }
 }
 

@@ -6,17 +6,26 @@
 
 mod access;
 mod call;
+mod choice;
+mod closure;
 mod control;
+mod cursor;
+mod equality;
 mod expr;
 mod frame;
 mod fuse;
+mod holder;
+mod iterator;
 mod memory;
 mod pattern;
+mod place;
 mod range;
 mod report;
 mod resolve;
 mod sequence;
+mod slice;
 mod value;
+mod variant;
 mod warp;
 
 use std::collections::HashMap;
@@ -31,6 +40,7 @@ use crate::ir::{
 use control::Join;
 pub use expr::MOST_DEPTH;
 use frame::Phase;
+use holder::Holder;
 use value::Val;
 
 /// Why lowering left an expression without a value.
@@ -50,6 +60,8 @@ struct Location {
 
 /// One inlined call.
 struct Activation {
+    /// No other call has this number.
+    number: usize,
     source: &'static Source,
     function: &'static Function,
     /// One for each slot.
@@ -73,6 +85,11 @@ struct Lowering {
     known_parts: HashMap<Variable, Vec<Operand>>,
     /// The products that wait to be fused, with their factors.
     products: Vec<(Operand, [Operand; 2])>,
+    holders: Vec<Holder>,
+    /// The copies that `move` closures have taken.
+    moved: Vec<Variable>,
+    /// How many calls have been inlined.
+    calls: usize,
     phase: Option<Phase>,
     /// The per-item storage in which scans and warps work.
     scratch: Vec<StorageId>,
@@ -108,6 +125,9 @@ pub fn lower(
         depth: 0,
         known_parts: HashMap::new(),
         products: Vec::new(),
+        holders: Vec::new(),
+        moved: Vec::new(),
+        calls: 0,
         phase: None,
         scratch: Vec::new(),
         location,

@@ -145,12 +145,6 @@ impl Lowering {
         })
     }
 
-    fn when(&mut self, condition: Operand, then: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
-        let (then, _) = self.nested(then)?;
-        self.emit(Statement::If(condition, then, Vec::new()));
-        Ok(())
-    }
-
     /// Evaluates the values of `text`, and takes them apart into at most `most` integers.
     fn worded(
         &mut self,
@@ -163,7 +157,7 @@ impl Lowering {
         };
         let (mut numbers, mut types) = (Vec::new(), Vec::new());
         for value in &text.values {
-            let value = self.evaluate(value)?.referent();
+            let value = self.evaluate(value).and_then(|value| self.settled(value))?;
             self.locate(line);
             let value = self.operand(value)?;
             types.push(self.kernel.type_of(value));

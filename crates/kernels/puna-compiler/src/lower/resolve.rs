@@ -94,6 +94,11 @@ impl Lowering {
         };
         let found = match val {
             Val::Reference(referent) => return self.stranger(referent, expected, declared),
+            Val::Variant(_, fields) => return self.stranger(fields, expected, declared),
+            Val::Choice(choice) => {
+                let mut candidates = choice.candidates.iter();
+                return candidates.find_map(|(_, val)| self.stranger(val, expected, declared));
+            }
             Val::Group(members) => match owner(&mut members.iter().map(|(label, _)| label)) {
                 None => {
                     let occurs = |owner: &str| declared.contains(owner);
@@ -134,7 +139,7 @@ impl Lowering {
 fn is_twin_of(twin: &str, plain: &str) -> bool {
     let (twin, plain) = (twin.split(TWIN_SUFFIX).next().unwrap_or(twin), without_generics(plain));
     let is_in_std = ["core::", "std::"].iter().any(|root| plain.starts_with(root))
-        || plain.contains(" as core::");
+        || [" as core::", "<impl core::"].iter().any(|mark| plain.contains(mark));
     // A free function's twin belongs to a struct, whose `impl` may be named in full.
     let Some(holder) =
         twin.strip_suffix("::Function::twin").or(twin.strip_suffix("::Function>::twin"))

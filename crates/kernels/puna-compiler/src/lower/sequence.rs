@@ -1,51 +1,139 @@
-//! `for` loops. Anything but a plain range is counted from zero, and each element computed from its number.
+//! Sequences in which each element is computed from its number: ranges, arrays and slices, under most adaptors.
 
-use puna_syntax::{Id, Node, Pattern, Sequence};
+use std::rc::Rc;
 
-use super::value::{Val, extended};
+use super::iterator::{Change, Consumer};
+use super::value::Val;
 use super::{Flow, Lowering};
-use crate::ir::{BinaryOp, Comparison, Operand, Scalar, Statement, Step, Type};
-use crate::messages::ZERO_STEP;
+use crate::ir::{BinaryOp, Comparison, Computation, Math, Operand, Scalar, Statement, Type};
 
-/// A sequence whose operands have been evaluated.
-struct Prepared {
-    has_elements: Operand,
+#[derive(Clone)]
+pub(super) struct Sequence {
+    pub has_elements: Operand,
     /// The number of the last element. A length would overflow for a full range.
-    last: Operand,
-    origin: Origin,
+    pub last: Operand,
+    /// Whether computing an element calls the user's code, so that none may be passed over.
+    pub has_effects: bool,
+    origin: Rc<Origin>,
 }
 
 enum Origin {
     From(Operand),
-    Elements(Val),
-    Reversed(Box<Prepared>),
-    Numbered(Box<Prepared>),
-    Stepped(Box<Prepared>, Operand),
+    /// With whether they are borrowed.
+    Elements(Val, bool),
+    /// Slices of up to `size` elements, whose starts are `step` apart.
+    Slices {
+        whole: Val,
+        length: Operand,
+        size: Operand,
+        step: Operand,
+    },
+    Reversed(Sequence),
+    Numbered(Sequence),
+    Stepped(Sequence, Operand),
+    Skipped(Sequence, Operand),
+    Changed(Sequence, Change),
+    Zipped(Sequence, Sequence),
 }
 
-const fn number(value: u64) -> Operand {
+pub(super) const fn number(value: u64) -> Operand {
     Operand::Constant(Scalar::U64, value)
 }
 
+impl Sequence {
+    fn new(has_elements: Operand, last: Operand, origin: Origin) -> Self {
+        Self { has_elements, last, has_effects: false, origin: origin.into() }
+    }
+
+    /// One of the same length.
+    fn under(self, origin: impl FnOnce(Self) -> Origin) -> Self {
+        Self { origin: origin(self.clone()).into(), ..self }
+    }
+
+    pub fn reversed(self) -> Self {
+        self.under(Origin::Reversed)
+    }
+
+    pub fn numbered(self) -> Self {
+        self.under(Origin::Numbered)
+    }
+
+    pub fn changed(self, change: Change) -> Self {
+        let has_effects = self.has_effects || matches!(change, Change::Call(_));
+        Self { has_effects, ..self.under(|inner| Origin::Changed(inner, change)) }
+    }
+}
+
 impl Lowering {
-    pub(super) fn for_loop(
-        &mut self,
-        id: Id,
-        pattern: &'static Pattern,
-        sequence: &'static Sequence,
-        body: &'static Node,
-    ) -> Flow<Val> {
-        if let Sequence::Range(start, end, false) = sequence {
-            let (start, end) = (self.data(start)?, self.data(end)?);
-            return self.labelled(id, |lowering| {
-                lowering.count(start, end, |lowering, value| {
-                    lowering.bind(pattern, Val::Data(value))?;
-                    lowering.pass(id, body)
-                })?;
-                Ok(Val::UNIT)
-            });
+    pub(super) fn numbers(&mut self, start: Operand, end: Operand, is_closed: bool) -> Sequence {
+        let below = if is_closed { Comparison::LessOrEqual } else { Comparison::Less };
+        let has_elements = self.compare(below, start, end);
+        let (wide_start, wide_end) =
+            (self.convert(start, Scalar::U64), self.convert(end, Scalar::U64));
+        let distance = self.binary(BinaryOp::Sub, wide_end, wide_start);
+        let last = self.binary(BinaryOp::Sub, distance, number(u64::from(!is_closed)));
+        Sequence::new(has_elements, last, Origin::From(start))
+    }
+
+    /// Those of an array, or references to those behind a reference.
+    pub(super) fn elements(&mut self, val: Val) -> Flow<Sequence> {
+        let is_borrowed = matches!(val, Val::Reference(_) | Val::Slice(_));
+        let whole = self.settled(val)?;
+        if self.natural_type(&whole).is_some_and(|ty| !matches!(ty, Type::Array(..))) {
+            return self.refuse("only ranges, arrays, slices and tables can be iterated over");
         }
-        let sequence = self.prepare(sequence)?;
+        let length = self.length_of(&whole)?;
+        let positions = self.numbers(Operand::index(0), length, false);
+        Ok(Sequence { origin: Origin::Elements(whole, is_borrowed).into(), ..positions })
+    }
+
+    /// The slices of `whole` that have at least `least` elements.
+    pub(super) fn slices(
+        &mut self,
+        whole: Val,
+        [least, size, step]: [Operand; 3],
+    ) -> Flow<Sequence> {
+        let length = self.length_of(&whole)?;
+        let starts = self.numbers(least, length, true);
+        let Sequence { has_elements, last, .. } = self.stepped(starts, step);
+        Ok(Sequence::new(has_elements, last, Origin::Slices { whole, length, size, step }))
+    }
+
+    pub(super) fn stepped(&mut self, inner: Sequence, step: Operand) -> Sequence {
+        let step = self.convert(step, Scalar::U64);
+        let last = self.binary(BinaryOp::Div, inner.last, step);
+        Sequence { last, ..inner.under(|inner| Origin::Stepped(inner, step)) }
+    }
+
+    pub(super) fn skipped(&mut self, inner: Sequence, count: Operand) -> Sequence {
+        let are_left = self.compare(Comparison::LessOrEqual, count, inner.last);
+        let has_elements = self.both(inner.has_elements, are_left);
+        let last = self.binary(BinaryOp::Sub, inner.last, count);
+        Sequence { has_elements, last, ..inner.under(|inner| Origin::Skipped(inner, count)) }
+    }
+
+    /// As much of `inner` as `limit` has.
+    pub(super) fn shortened(&mut self, inner: Sequence, limit: &Sequence) -> Sequence {
+        let has_elements = self.both(inner.has_elements, limit.has_elements);
+        Sequence { has_elements, last: self.least(inner.last, limit.last), ..inner }
+    }
+
+    pub(super) fn zipped(&mut self, first: Sequence, second: Sequence) -> Sequence {
+        self.shortened(first, &second).under(|first| Origin::Zipped(first, second))
+    }
+
+    /// Of two numbers with no sign.
+    fn least(&mut self, left: Operand, right: Operand) -> Operand {
+        match (left, right) {
+            (Operand::Constant(ty, a), Operand::Constant(_, b)) => Operand::Constant(ty, a.min(b)),
+            _ => self.compute(
+                self.kernel.type_of(left),
+                Computation::Math(Math::Min, vec![left, right]),
+            ),
+        }
+    }
+
+    pub(super) fn each_element(&mut self, sequence: &Sequence, consume: Consumer<'_>) -> Flow<()> {
         let passes = match sequence.last {
             Operand::Constant(_, last) => {
                 usize::try_from(last).ok().and_then(|last| last.checked_add(1))
@@ -54,100 +142,59 @@ impl Lowering {
         };
         let run = |lowering: &mut Self| {
             lowering.counted(number(0), passes, |lowering, position, done| {
-                let element = lowering.element(&sequence, position)?;
-                lowering.bind(pattern, element)?;
-                lowering.pass(id, body)?;
+                let element = lowering.element(sequence, position)?;
+                consume(lowering, element)?;
                 let is_last = lowering.compare(Comparison::Equal, position, sequence.last);
                 lowering.emit(Statement::If(is_last, vec![Statement::Exit(done)], Vec::new()));
                 Ok(())
             })?;
             Ok(Val::UNIT)
         };
-        self.labelled(id, |lowering| lowering.branch(sequence.has_elements, run, |_| Ok(Val::UNIT)))
+        self.branch(sequence.has_elements, run, |_| Ok(Val::UNIT)).map(drop)
     }
 
-    fn prepare(&mut self, sequence: &'static Sequence) -> Flow<Prepared> {
-        let wrap = |inner: Prepared, origin: fn(Box<Prepared>) -> Origin| Prepared {
-            has_elements: inner.has_elements,
-            last: inner.last,
-            origin: origin(Box::new(inner)),
-        };
-        Ok(match sequence {
-            Sequence::Range(start, end, is_closed) => {
-                let (start, end) = (self.data(start)?, self.data(end)?);
-                let has_elements = self.compare(
-                    if *is_closed { Comparison::LessOrEqual } else { Comparison::Less },
-                    start,
-                    end,
-                );
-                let (wide_start, wide_end) =
-                    (self.convert(start, Scalar::U64), self.convert(end, Scalar::U64));
-                let distance = self.binary(BinaryOp::Sub, wide_end, wide_start);
-                let last = self.binary(BinaryOp::Sub, distance, number(u64::from(!is_closed)));
-                Prepared { has_elements, last, origin: Origin::From(start) }
-            }
-            Sequence::Elements(array) => {
-                let array = self.value(array)?;
-                let Type::Array(_, length) = self.data_type(&array.clone().referent())? else {
-                    return self.refuse("`for` runs over ranges and arrays only");
-                };
-                let last = number((length as u64).wrapping_sub(1));
-                Prepared {
-                    has_elements: Operand::truth(length > 0),
-                    last,
-                    origin: Origin::Elements(array),
-                }
-            }
-            Sequence::Reversed(inner) => wrap(self.prepare(inner)?, Origin::Reversed),
-            Sequence::Numbered(inner) => wrap(self.prepare(inner)?, Origin::Numbered),
-            Sequence::Stepped(inner, step, line) => {
-                let (inner, step, at) =
-                    (self.prepare(inner)?, self.data(step)?, self.locate(*line));
-                let step = self.convert(step, Scalar::U64);
-                let moves = self.compare(Comparison::NotEqual, step, number(0));
-                self.require(moves, ZERO_STEP, &[], at);
-                let last = self.binary(BinaryOp::Div, inner.last, step);
-                Prepared {
-                    has_elements: inner.has_elements,
-                    last,
-                    origin: Origin::Stepped(Box::new(inner), step),
-                }
-            }
-        })
-    }
-
-    fn element(&mut self, sequence: &Prepared, position: Operand) -> Flow<Val> {
-        match &sequence.origin {
+    pub(super) fn element(&mut self, sequence: &Sequence, position: Operand) -> Flow<Val> {
+        match *sequence.origin {
             Origin::From(start) => {
-                let offset = self.convert(position, self.scalar_type(*start)?);
-                Ok(Val::Data(self.binary(BinaryOp::Add, *start, offset)))
+                let offset = self.convert(position, self.scalar_type(start)?);
+                Ok(Val::Data(self.binary(BinaryOp::Add, start, offset)))
             }
-            Origin::Elements(array) => {
-                let element =
-                    self.project(array.clone().referent(), |lowering, place| match &place.ty {
-                        Type::Array(element, _) => {
-                            Ok(extended(place, Step::Index(position), element))
-                        }
-                        _ => lowering.refuse("`for` runs over ranges and arrays only"),
-                    })?;
-                Ok(if matches!(array, Val::Reference(_)) {
-                    Val::Reference(Box::new(element))
-                } else {
-                    element
-                })
+            Origin::Elements(ref whole, is_borrowed) => {
+                let position = self.convert(position, Scalar::USIZE);
+                let element = self.element_at(whole.clone(), position)?;
+                Ok(if is_borrowed { Val::reference(element) } else { self.read(element) })
             }
-            Origin::Reversed(inner) => {
+            Origin::Slices { ref whole, length, size, step } => {
+                let position = self.convert(position, Scalar::USIZE);
+                let start = self.binary(BinaryOp::Mul, position, step);
+                let left = self.binary(BinaryOp::Sub, length, start);
+                let size = self.least(size, left);
+                self.range_of(whole.clone(), start, size).map(Val::reference)
+            }
+            Origin::Reversed(ref inner) => {
                 let position = self.binary(BinaryOp::Sub, inner.last, position);
                 self.element(inner, position)
             }
-            Origin::Numbered(inner) => {
+            Origin::Numbered(ref inner) => {
                 let number = Val::Data(self.convert(position, Scalar::USIZE));
                 Ok(Val::tuple(vec![number, self.element(inner, position)?]))
             }
-            Origin::Stepped(inner, step) => {
-                let position = self.binary(BinaryOp::Mul, position, *step);
+            Origin::Stepped(ref inner, step) => {
+                let position = self.binary(BinaryOp::Mul, position, step);
                 self.element(inner, position)
             }
+            Origin::Skipped(ref inner, count) => {
+                let position = self.binary(BinaryOp::Add, position, count);
+                self.element(inner, position)
+            }
+            Origin::Changed(ref inner, ref change) => {
+                let element = self.element(inner, position)?;
+                self.change(change, element)
+            }
+            Origin::Zipped(ref first, ref second) => Ok(Val::tuple(vec![
+                self.element(first, position)?,
+                self.element(second, position)?,
+            ])),
         }
     }
 }

@@ -1,12 +1,15 @@
 //! What expressions evaluate to while a kernel is lowered.
 
-use puna_syntax::Callable;
-
-use super::{Flow, Location, Lowering};
+use super::choice::Choice;
+use super::closure::Closure;
+use super::cursor::Cursor;
+use super::iterator::Chain;
+use super::slice::Slice;
+use super::{Flow, Location, Lowering, Stop};
 use crate::input::Callee;
 use crate::ir::{
-    BinaryOp, Bytes, Comparison, Computation, GlobalId, Label, Operand, Place, PortId, Root,
-    Scalar, Statement, Step, StorageId, Type, Variable,
+    BinaryOp, Bytes, Comparison, Computation, GlobalId, Label, Operand, Place, PortId, PortKind,
+    Root, Scalar, Statement, Step, StorageId, Type, Variable,
 };
 use crate::messages::DIVISION_BY_ZERO;
 
@@ -23,6 +26,15 @@ pub(super) enum Val {
     Group(Vec<(Label, Val)>),
     /// A variable declared with no value yet.
     Unset,
+    /// A variable that can be assigned and holds no data, by its position among the holders.
+    Held(usize),
+    Choice(Choice),
+    /// A variant that is not data, or not yet, and the tuple of its fields.
+    Variant(&'static str, Box<Val>),
+    /// The elements themselves, which are always behind a reference.
+    Slice(Box<Slice>),
+    Iterator(Box<Chain>),
+    Cursor(Cursor),
     Item,
     Frame,
     Port(PortId),
@@ -35,10 +47,7 @@ pub(super) enum Val {
     Global(GlobalId),
     Cell(Place),
     Message(&'static str, Location),
-    Closure {
-        code: &'static Callable,
-        activation: usize,
-    },
+    Closure(Closure),
     Function(fn() -> Callee, Location),
 }
 
@@ -63,6 +72,14 @@ impl Val {
         )
     }
 
+    pub fn reference(referent: Self) -> Self {
+        Self::Reference(Box::new(referent))
+    }
+
+    pub fn iterator(chain: Chain) -> Self {
+        Self::Iterator(Box::new(chain))
+    }
+
     /// What lies behind any number of references.
     pub fn referent(self) -> Self {
         match self {
@@ -75,17 +92,46 @@ impl Val {
     fn is_temporary(&self) -> bool {
         match self {
             Self::Group(members) => members.iter().any(|(_, member)| member.is_temporary()),
-            other => matches!(other, Self::Data(_) | Self::Fixed(_)),
+            Self::Choice(choice) => choice.candidates.iter().any(|(_, val)| val.is_temporary()),
+            other => matches!(
+                other,
+                Self::Data(_) | Self::Fixed(_) | Self::Variant(..) | Self::Iterator(_)
+            ),
         }
+    }
+
+    /// Whether it is a variable that holds no data, or a choice of them.
+    pub fn is_held(&self) -> bool {
+        match self {
+            Self::Choice(choice) => choice.candidates.iter().any(|(_, val)| val.is_held()),
+            other => matches!(other, Self::Held(_)),
+        }
+    }
+
+    /// Whether it is a choice with a candidate that a later write could change.
+    fn is_choice_of_places(&self) -> bool {
+        fn may_change(val: &Val) -> bool {
+            match val {
+                Val::Group(members) => members.iter().any(|(_, member)| may_change(member)),
+                _ => matches!(val, Val::Place(_) | Val::Held(_)) || val.is_choice_of_places(),
+            }
+        }
+        matches!(self, Self::Choice(choice) if choice.candidates.iter().any(|(_, val)| may_change(val)))
+    }
+
+    /// Whether it is a group, and not a struct of arguments.
+    pub fn is_tuple(&self) -> bool {
+        matches!(self, Self::Group(members) if members.iter().all(|(label, _)| label.name.parse::<u8>().is_ok()))
     }
 
     /// Whether it is plain data. A struct of arguments is not, whatever its fields are.
     pub fn is_data(&self) -> bool {
         match self {
             Self::Data(_) | Self::Fixed(_) | Self::Place(_) => true,
-            Self::Group(members) => members
-                .iter()
-                .all(|(label, member)| label.name.parse::<u8>().is_ok() && member.is_data()),
+            Self::Group(members) => {
+                self.is_tuple() && members.iter().all(|(_, member)| member.is_data())
+            }
+            Self::Choice(choice) => choice.candidates.iter().all(|(_, val)| val.is_data()),
             _ => false,
         }
     }
@@ -107,6 +153,12 @@ impl Lowering {
             Val::Group(members) => Val::Group(
                 members.into_iter().map(|(label, member)| (label, self.read(member))).collect(),
             ),
+            Val::Cursor(cursor) => Val::iterator(self.remainder(cursor)),
+            // Whatever could refuse these did so when the candidates met.
+            Val::Held(holder) => self.held(holder).unwrap_or(Val::Unset),
+            Val::Choice(choice) if val.is_choice_of_places() => self
+                .dispatch(choice, &mut |lowering, val| Ok(lowering.read(val)))
+                .unwrap_or(Val::Unset),
             other => other,
         }
     }
@@ -123,9 +175,14 @@ impl Lowering {
                 let ty = Type::tuple(parts.iter().map(|&part| self.kernel.type_of(part)));
                 Ok(self.aggregate(ty, parts))
             }
-            _ => self.refuse(
-                "a reference or a kernel parameter is chosen at run time or stored; use its value",
-            ),
+            // Operators see through references.
+            Val::Reference(referent) => self.operand(*referent),
+            other => match self.natural_type(&other) {
+                Some(ty) => self.operand_as(other, &ty),
+                None => self.refuse(
+                    "plain data is needed here; if this is `None`, give it a `let` with its type",
+                ),
+            },
         }
     }
 
@@ -142,29 +199,51 @@ impl Lowering {
 
     /// `val` in variables of its own, which can be written.
     pub(super) fn mutable(&mut self, val: Val) -> Flow<Val> {
-        Ok(match val {
-            data if data.is_data() => {
-                let operand = self.operand(data)?;
-                let ty = self.kernel.type_of(operand);
-                let variable = self.variable(ty.clone());
-                self.emit(Statement::Define(variable, Computation::Copy(operand)));
-                Val::Place(Place { root: Root::Variable(variable), path: Vec::new(), ty })
-            }
+        if let Some(ty) = self.natural_type(&val) {
+            let (operand, variable) = (self.operand_as(val, &ty)?, self.variable(ty.clone()));
+            self.emit(Statement::Define(variable, Computation::Copy(operand)));
+            return Ok(Val::Place(Place::whole(Root::Variable(variable), ty)));
+        }
+        let is_tuple = val.is_tuple();
+        match self.current_value(val)? {
             Val::Group(members) => {
-                let copies =
-                    members.into_iter().map(|(label, member)| Ok((label, self.mutable(member)?)));
-                Val::Group(copies.collect::<Flow<_>>()?)
+                // The tables in a struct of arguments stay what they are.
+                let copy = |(label, member): (Label, Val)| match member {
+                    Val::Port(_) if !is_tuple => Ok((label, member)),
+                    _ => Ok((label, self.mutable(member)?)),
+                };
+                members.into_iter().map(copy).collect::<Flow<_>>().map(Val::Group)
             }
-            other => other,
-        })
+            data if data.is_data() => self.mutable(data),
+            Val::Iterator(chain) => self.cursor(*chain),
+            Val::Cursor(cursor) => {
+                let rest = self.remainder(cursor);
+                self.cursor(rest)
+            }
+            table @ Val::Port(port) if self.kernel.ports[port].kind == PortKind::Table => {
+                self.new_holder(table)
+            }
+            held @ (Val::Reference(_) | Val::Choice(_) | Val::Variant(..) | Val::Tile { .. }) => {
+                self.new_holder(held)
+            }
+            other => Ok(other),
+        }
     }
 
     pub(super) fn borrow(&mut self, val: Val, is_exclusive: bool) -> Flow<Val> {
-        Ok(Val::Reference(Box::new(if is_exclusive && val.is_temporary() {
-            self.mutable(val)?
-        } else {
-            val
-        })))
+        Ok(Val::reference(match val {
+            _ if is_exclusive && val.is_temporary() => self.mutable(val)?,
+            _ if is_exclusive => val,
+            // Nothing can assign to a variable while it is shared, so a reference to a holder is always exclusive.
+            Val::Group(members) => {
+                let share = |(label, member)| {
+                    let shared = self.borrow(member, false)?;
+                    Ok((label, self.dereference(shared)?))
+                };
+                Val::Group(members.into_iter().map(share).collect::<Flow<_>>()?)
+            }
+            _ => self.current_value(val)?,
+        }))
     }
 
     /// Narrows data to a part of it, which is fixed if the whole is.
@@ -193,6 +272,12 @@ impl Lowering {
                 let position = self.field_position(members.iter().map(|(label, _)| label), name)?;
                 Ok(members.swap_remove(position).1)
             }
+            Val::Choice(choice) => {
+                choice.narrowed(|val| self.field(val, name).map(Some))?.ok_or(Stop::Diverged)
+            }
+            Val::Iterator(chain) if let Chain::Range(start, end, _) = *chain => {
+                Ok(Val::Data(if name == "start" { start } else { end }))
+            }
             data => self.project(data, |lowering, place| {
                 let fields = if let Type::Record(fields) = &place.ty { &**fields } else { &[] };
                 let position =
@@ -206,6 +291,14 @@ impl Lowering {
     pub(super) fn parts(&mut self, val: Val) -> Flow<Vec<Val>> {
         if let Val::Group(members) = val {
             return Ok(members.into_iter().map(|(_, member)| member).collect());
+        }
+        if let Val::Choice(choice) = val {
+            let count = self.parts(choice.candidates[0].1.clone())?.len();
+            let part = |position| {
+                let narrow = |val| Ok(self.parts(val)?.into_iter().nth(position));
+                choice.clone().narrowed(narrow)?.ok_or(Stop::Diverged)
+            };
+            return (0..count).map(part).collect();
         }
         if let Val::Data(Operand::Variable(variable)) = val
             && let Some(parts) = self.known_parts.get(&variable)
@@ -235,6 +328,9 @@ impl Lowering {
 
     pub(super) fn store(&mut self, target: Val, value: Operand) -> Flow<()> {
         match target {
+            Val::Place(Place { root: Root::Variable(copy), .. }) if self.moved.contains(&copy) => {
+                self.refuse("a `move` closure changes its own copy of a variable: remove `move`")
+            }
             Val::Place(place) if place.ty == self.kernel.type_of(value) => {
                 self.note_write(&place.root)?;
                 self.emit(Statement::Store(place, value));

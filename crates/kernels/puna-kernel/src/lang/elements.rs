@@ -127,8 +127,8 @@ impl<I: ElementIndex<1>> At<I> {
     /// The same index as a number, for a line of `length` elements.
     #[inline(always)]
     pub(crate) fn in_line(self, length: usize) -> At<usize> {
-        let Self { index, caller, is_trusted, staged } = self;
-        At { index: index.position_in([length], caller)[0], caller, is_trusted, staged }
+        let Self { index, caller, is_trusted, staged, owner } = self;
+        At { index: index.position_in([length], caller)[0], caller, is_trusted, staged, owner }
     }
 }
 

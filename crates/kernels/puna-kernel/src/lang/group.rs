@@ -42,7 +42,7 @@ impl<T, const N: usize> Kept<T, N> {
     /// `T` is a [`Value`], and `lane` is below `N`.
     #[inline(always)]
     pub unsafe fn __puna_get(&self, lane: usize) -> T {
-        // SAFETY: the element exists, and holds a value that was set or zeros, which are valid for a `Value`.
+        // SAFETY: the element exists, and holds a value that was set or the blank one.
         unsafe { self.0.as_ptr().cast::<T>().add(lane).read() }
     }
 
@@ -90,13 +90,37 @@ macro_rules! question {
         impl<T, const N: usize> $otherwise for &Kept<T, N> {}
     };
 }
-question!(
-    __puna_holds_small_data,
-    HoldsData<T: Value> = size_of::<T>() <= if N == 1 { MOST_UNIFORM_BYTES } else { MOST_VARYING_BYTES },
-    HoldsNoData
-);
 question!(__puna_holds_floats, HoldsFloats<T: Float> = true, HoldsNoFloats);
 question!(__puna_holds_integers, HoldsIntegers<T: Integers> = T::HOLDS, HoldsNoIntegers);
+
+/// Like those questions, but its yes also makes every lane valid, since a paused one is read without having been set.
+pub trait HoldsData {
+    fn __puna_holds_small_data(self) -> bool;
+}
+
+impl<T: Value, const N: usize> HoldsData for &mut Kept<T, N> {
+    #[inline(always)]
+    fn __puna_holds_small_data(self) -> bool {
+        let is_small =
+            size_of::<T>() <= if N == 1 { MOST_UNIFORM_BYTES } else { MOST_VARYING_BYTES };
+        if is_small && !T::IS_BLANK_ZEROS {
+            for lane in 0..N {
+                // SAFETY: the type is a `Value`, and the lane is below `N`.
+                unsafe { self.__puna_set(lane, &T::BLANK) };
+            }
+        }
+        is_small
+    }
+}
+
+pub trait HoldsNoData {
+    #[inline(always)]
+    fn __puna_holds_small_data(&self) -> bool {
+        false
+    }
+}
+
+impl<T, const N: usize> HoldsNoData for &mut Kept<T, N> {}
 
 /// For each lane, zero if it runs, and otherwise the number of the place where it will go on.
 #[derive(Clone, Copy, Debug)]

@@ -1,5 +1,6 @@
 //! Indices, and the checks on them.
 
+use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 use std::panic::Location;
 
@@ -12,21 +13,26 @@ use crate::sealed::Sealed;
 
 pub(crate) type Caller = &'static Location<'static>;
 
-/// What the macros wrap every index in, so that a failed check knows the user's line.
+/// What the macros wrap every index in, so that a failed check knows the user's line. `W` says whose `Index` takes it.
 #[derive(Clone, Copy, Debug)]
-pub struct At<I> {
+pub struct At<I, W = BuiltIn> {
     pub(crate) index: I,
     pub(crate) caller: Caller,
     /// Whether it has been checked already, with those of the rest of its group.
     pub(crate) is_trusted: bool,
     /// A copy of the element, if a stage has one.
     pub(crate) staged: Option<*const u8>,
+    pub(crate) owner: PhantomData<W>,
 }
+
+/// The indexing of arrays and parameters, which lowering knows by itself.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn;
 
 #[inline(always)]
 #[track_caller]
-pub fn at<I>(index: I) -> At<I> {
-    At { index, caller: Location::caller(), is_trusted: false, staged: None }
+pub fn at<I, W>(index: I) -> At<I, W> {
+    At { index, caller: Location::caller(), is_trusted: false, staged: None, owner: PhantomData }
 }
 
 /// Takes a place only so that its indices are checked.
@@ -118,7 +124,7 @@ impl<const D: usize> OwnIndex<D> for Item<'_, D> {
 
 #[diagnostic::on_unimplemented(
     message = "an array is indexed by `usize`, not by `{Self}`",
-    note = "convert a number with `as usize`; an item's position is `i.index()`"
+    note = "convert a number with `as usize`; an item's position is `i.index()`; a range is written in the brackets"
 )]
 pub trait ArrayIndex {
     fn position(self) -> usize;

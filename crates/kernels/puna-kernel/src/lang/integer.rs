@@ -30,6 +30,8 @@ pub trait Shift {
 pub trait Integer: Number + Logical + Shift + Eq {
     /// The unsigned integer of the same size.
     type Unsigned: Integer;
+    /// The signed one.
+    type Signed: Integer;
     /// The size in bits.
     const BITS: u32;
 
@@ -146,6 +148,107 @@ pub trait Integer: Number + Logical + Shift + Eq {
     fn overflowing_sub(self, other: Self) -> (Self, bool) {
         let difference = self - other;
         (difference, (difference > self) != (other < Self::ZERO))
+    }
+
+    /// As [`i32::overflowing_mul`].
+    fn overflowing_mul(self, other: Self) -> (Self, bool) {
+        let product = self * other;
+        if Self::BITS < 64 {
+            return (product, product.cast::<i64>() != self.cast::<i64>() * other.cast::<i64>());
+        }
+        let limit = if self.is_negative() == other.is_negative() { Self::MAX } else { Self::MIN };
+        let most = limit.unsigned_abs() / self.unsigned_abs().max(<Self::Unsigned as Number>::ONE);
+        (product, self != Self::ZERO && other.unsigned_abs() > most)
+    }
+
+    /// As [`i32::checked_add`].
+    fn checked_add(self, other: Self) -> Option<Self> {
+        let (sum, overflows) = self.overflowing_add(other);
+        (!overflows).then_some(sum)
+    }
+
+    /// As [`i32::checked_sub`].
+    fn checked_sub(self, other: Self) -> Option<Self> {
+        let (difference, overflows) = self.overflowing_sub(other);
+        (!overflows).then_some(difference)
+    }
+
+    /// As [`i32::checked_mul`].
+    fn checked_mul(self, other: Self) -> Option<Self> {
+        let (product, overflows) = self.overflowing_mul(other);
+        (!overflows).then_some(product)
+    }
+
+    /// As [`i32::checked_div`].
+    fn checked_div(self, other: Self) -> Option<Self> {
+        let overflows = self.is_negative() && self == Self::MIN && other == !Self::ZERO;
+        if other == Self::ZERO || overflows { None } else { Some(self / other) }
+    }
+
+    /// As [`i32::checked_rem`].
+    fn checked_rem(self, other: Self) -> Option<Self> {
+        Some(self - self.checked_div(other)? * other)
+    }
+
+    /// As [`i32::checked_div_euclid`].
+    fn checked_div_euclid(self, other: Self) -> Option<Self> {
+        self.checked_div(other).map(|_| self.div_euclid(other))
+    }
+
+    /// As [`i32::checked_rem_euclid`].
+    fn checked_rem_euclid(self, other: Self) -> Option<Self> {
+        self.checked_div(other).map(|_| self.rem_euclid(other))
+    }
+
+    /// As [`i32::checked_neg`].
+    fn checked_neg(self) -> Option<Self> {
+        Self::ZERO.checked_sub(self)
+    }
+
+    /// As [`i32::checked_abs`].
+    fn checked_abs(self) -> Option<Self> {
+        if self.is_negative() { self.checked_neg() } else { Some(self) }
+    }
+
+    /// As [`i32::checked_shl`].
+    fn checked_shl(self, amount: u32) -> Option<Self> {
+        (amount < Self::BITS).then_some(self << amount)
+    }
+
+    /// As [`i32::checked_shr`].
+    fn checked_shr(self, amount: u32) -> Option<Self> {
+        (amount < Self::BITS).then_some(self >> amount)
+    }
+
+    /// As [`i32::checked_pow`].
+    fn checked_pow(self, exponent: u32) -> Option<Self> {
+        let (mut power, mut square, mut left) = (Self::ONE, self, exponent);
+        loop {
+            if left & 1 == 1 {
+                power = power.checked_mul(square)?;
+            }
+            left >>= 1;
+            if left == 0 {
+                return Some(power);
+            }
+            square = square.checked_mul(square)?;
+        }
+    }
+
+    /// As [`i32::checked_ilog2`].
+    fn checked_ilog2(self) -> Option<u32> {
+        self.is_positive().then_some(Self::BITS - 1 - self.leading_zeros())
+    }
+
+    /// As [`u32::checked_next_power_of_two`].
+    fn checked_next_power_of_two(self) -> Option<Self> {
+        Some(self.next_power_of_two()).filter(|power| power.is_positive())
+    }
+
+    /// As [`u32::checked_add_signed`].
+    fn checked_add_signed(self, other: Self::Signed) -> Option<Self> {
+        let sum = self + other.cast();
+        ((sum < self) == other.is_negative()).then_some(sum)
     }
 
     /// As [`i32::saturating_add`].
@@ -281,7 +384,7 @@ macro_rules! as_in_std {
 }
 
 macro_rules! integers {
-    ($($ty:ident $unsigned:ident),*) => {$(
+    ($($ty:ident $unsigned:ident $signed:ident),*) => {$(
         impl Logical for $ty {}
 
         impl Shift for $ty {
@@ -298,6 +401,7 @@ macro_rules! integers {
 
         impl Integer for $ty {
             type Unsigned = $unsigned;
+            type Signed = $signed;
             const MARKED_WITH_PUNA_FUNC: () = ();
             const BITS: u32 = $ty::BITS;
 
@@ -318,9 +422,11 @@ macro_rules! integers {
                 reverse_bits reverse_bits__with_puna_func() -> Self;
                 saturating_add saturating_add__with_puna_func(other) -> Self;
                 saturating_sub saturating_sub__with_puna_func(other) -> Self;
+                overflowing_mul overflowing_mul__with_puna_func(other) -> (Self, bool);
                 saturating_mul saturating_mul__with_puna_func(other) -> Self;
             }
         }
     )*};
 }
-integers!(i8 u8, i16 u16, i32 u32, i64 u64, isize usize, u8 u8, u16 u16, u32 u32, u64 u64, usize usize);
+integers!(i8 u8 i8, i16 u16 i16, i32 u32 i32, i64 u64 i64, isize usize isize);
+integers!(u8 u8 i8, u16 u16 i16, u32 u32 i32, u64 u64 i64, usize usize isize);

@@ -12,12 +12,20 @@ use crate::ir::{Math, Scalar};
 use crate::twin::{Intrinsic, Witness, builtin, never};
 use crate::value::{Element, Value};
 
-/// A number or `bool`. Users cannot name this trait, which seals those built on it.
+/// A number, `bool`, or a reference to one.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot order values of type `{Self}`",
-    note = "compare numbers, and dereference a reference first"
+    note = "compare numbers: the fields one by one, or an enum after `as`"
 )]
-pub trait Plain: Value + PartialOrd {
+pub trait Comparable: PartialOrd {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Comparable> Comparable for &T {}
+impl Comparable for bool {}
+
+/// A number or `bool`. Users cannot name this trait, which seals those built on it.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not a number")]
+pub trait Plain: Value + Comparable {
     const SCALAR: Scalar;
 }
 
@@ -157,6 +165,8 @@ impl<T: Plain + Into<U>, U: Number> WidenInto<U> for T {
 
 macro_rules! number {
     ($ty:ident, $scalar:ident, $widened:ident, { $($arithmetic:tt)* }) => {
+        impl Comparable for $ty {}
+
         impl Plain for $ty {
             const SCALAR: Scalar = Scalar::$scalar;
         }

@@ -7,9 +7,9 @@ use std::marker::PhantomData;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use super::integer::Integer;
-use super::number::{Number, Plain};
+use super::number::{Comparable, Number, Plain};
 use crate::ir::{BinaryOp, Scalar};
-use crate::twin::{Callee, Fact, Intrinsic, Slot, Witness, call, diverge, never};
+use crate::twin::{Callee, Fact, Intrinsic, Slot, Witness, never};
 
 /// What an operator does to numbers.
 pub trait Operation {
@@ -109,10 +109,6 @@ pub trait Unary<Op: Operation> {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "kernel code cannot compare `{Self}` with `{Right}`",
-    note = "compare numbers or arrays of them, or write `impl PartialEq` by hand and put `#[puna::func]` on it"
-)]
 pub trait Equality<Right> {
     type Kind;
     fn apply(&self, right: &Right) -> bool;
@@ -126,7 +122,7 @@ pub trait Equality<Right> {
 macro_rules! witnesses {
     ($($name:ident: $bound:path;)*) => {$(
         #[derive(Debug)]
-        pub struct $name<Kind, Op, L, R>(PhantomData<(Kind, Op, L, R)>);
+        pub struct $name<Kind, Op, L, R>(PhantomData<fn(Kind, Op, L, R)>);
 
         // SAFETY: this module implements the operators on numbers, each as its marker's intrinsic.
         unsafe impl<Op: Operation, L, R> Witness for $name<OnNumbers, Op, L, R> {
@@ -148,9 +144,7 @@ witnesses! {
 
 /// For each operator, the function that the CPU form calls, and the one that the witness calls.
 pub mod functions {
-    use super::{
-        Binary, Equality, OfBinary, OfEquality, OfUnary, OfUpdate, Slot, Unary, Update, never, op,
-    };
+    use super::{Binary, OfBinary, OfUnary, OfUpdate, Slot, Unary, Update, never, op};
 
     macro_rules! binary {
         ($($op:ident $name:ident $twin:ident $update:ident $update_twin:ident;)*) => {$(
@@ -202,17 +196,9 @@ pub mod functions {
         Neg neg neg_twin;
         Not not not_twin;
     }
-
-    pub fn equal_twin<L: Equality<R>, R>(
-        _: Slot<OfEquality<L::Kind, op::PartialEq, L, R>>,
-        _: &L,
-        _: &R,
-    ) -> bool {
-        never()
-    }
 }
 
-pub fn ordered<T: Plain>(value: T) -> T {
+pub fn ordered<T: Comparable>(value: T) -> T {
     value
 }
 
@@ -342,31 +328,5 @@ impl<T: Plain> Equality<T> for T {
     type Kind = OnNumbers;
     fn apply(&self, right: &T) -> bool {
         self == right
-    }
-}
-
-impl<T: Plain, const N: usize> Equality<[T; N]> for [T; N] {
-    type Kind = Overloaded;
-
-    fn apply(&self, right: &Self) -> bool {
-        super::array::equal(self, right)
-    }
-
-    fn describe() -> Callee {
-        fn callee_of<W: Witness>(_: Slot<W>) -> Callee {
-            let Fact::Callee(describe) = W::FACT else { diverge() };
-            describe()
-        }
-        let slot = Slot::new();
-        if false {
-            call(
-                slot,
-                super::array::equal::Function::twin__marked_with_puna_func::<T, N>(
-                    never(),
-                    never(),
-                ),
-            );
-        }
-        callee_of(slot)
     }
 }

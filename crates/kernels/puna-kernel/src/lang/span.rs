@@ -1,8 +1,6 @@
 //! Checks the reads of a whole group at once, where their positions advance by a fixed step from lane to lane.
 
-use std::panic::Location;
-
-use super::index::At;
+use super::index::{At, at};
 use super::memory::Region;
 use super::stage::Stage;
 
@@ -73,6 +71,12 @@ impl<P: Stepping> Span<P> {
     pub fn __puna_is_inside(self) -> bool {
         self.is_inside
     }
+
+    /// Whether a span that is not inside has a lane that fails.
+    #[inline(always)]
+    pub fn __puna_is_exact(self) -> bool {
+        true
+    }
 }
 
 /// The index of one lane, which is not checked again.
@@ -81,12 +85,24 @@ impl<P: Stepping> Span<P> {
 ///
 /// The span is inside, `lane` is below its width, and the index is used on the memory that made the span.
 #[inline(always)]
-pub unsafe fn trusted<P: Stepping>(span: Span<P>, lane: usize) -> At<P> {
-    At {
-        index: span.first.stepped(span.second, lane),
-        caller: Location::caller(),
-        is_trusted: true,
-        staged: span.staged.map(|column| column.wrapping_add(lane * span.element_size)),
+pub unsafe fn trusted<S: Lanes>(span: S, lane: usize) -> S::At {
+    span.trusted(lane)
+}
+
+/// What [`trusted`] takes. No path leads here from outside the crate.
+pub trait Lanes {
+    type At;
+
+    fn trusted(self, lane: usize) -> Self::At;
+}
+
+impl<P: Stepping> Lanes for Span<P> {
+    type At = At<P>;
+
+    #[inline(always)]
+    fn trusted(self, lane: usize) -> At<P> {
+        let staged = self.staged.map(|column| column.wrapping_add(lane * self.element_size));
+        At { is_trusted: true, staged, ..at(self.first.stepped(self.second, lane)) }
     }
 }
 

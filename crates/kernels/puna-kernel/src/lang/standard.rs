@@ -17,6 +17,11 @@ pub fn replace<T: Value>(place: &mut T, value: T) -> T {
 }
 
 #[func(crate = crate)]
+pub fn take<T: Value + Default>(place: &mut T) -> T {
+    replace(place, T::default())
+}
+
+#[func(crate = crate)]
 pub fn min<T: Integer>(a: T, b: T) -> T {
     a.min(b)
 }
@@ -27,7 +32,7 @@ pub fn max<T: Integer>(a: T, b: T) -> T {
 }
 
 #[func(crate = crate)]
-pub fn from_fn<T: Value, const N: usize>(element: impl Fn(usize) -> T) -> [T; N] {
+pub fn from_fn<T: Value, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
     let mut array = [const { zeroed::<T>() }; N];
     for position in 0..N {
         array[position] = element(position);

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Index;
 use std::panic::Location;
+use std::ptr::NonNull;
+use std::slice::Iter;
 
 use puna_compiler::messages::TILE_OUT_OF_BOUNDS;
 use puna_core::{Error, ErrorKind, IntoExtents, Result, View, ViewMut};
@@ -11,6 +13,7 @@ use super::{Cursor, Memory, Parameter, Region, Shape, Strided, takes_view};
 use crate::bind::Binder;
 use crate::func;
 use crate::ir::{PortId, PortKind};
+use crate::lang::array::Within;
 use crate::lang::failure::{abort_about, reported};
 use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
@@ -171,6 +174,19 @@ impl<T: Element, const D: usize> Table<'_, T, D> {
 }
 
 #[func(crate = crate)]
+impl<T: Element> Table<'_, T> {
+    /// The element at `position`, unless that is out of bounds.
+    pub fn get(&self, position: usize) -> Option<&T> {
+        self[..].get(position)
+    }
+
+    /// The elements, in order. `table[..]` and `table[a..b]` have the other methods of slices too.
+    pub fn iter(&self) -> Iter<'_, T> {
+        self[..].iter()
+    }
+}
+
+#[func(crate = crate)]
 impl<'a, T: Element> Table<'a, T, 2> {
     /// The box whose first element is at `origin`. One that reaches outside fails the launch.
     #[intrinsic(Intrinsic::Tile([ROWS, COLUMNS]))]
@@ -291,6 +307,36 @@ impl<T, I: Position<usize, D>, const D: usize> Index<At<I>> for Table<'_, T, D> 
         // SAFETY: the element is in bounds, and the launch holds the view for reading. A copy is of this table, and
         // outlasts the lane loop, beyond which no reference is kept.
         unsafe { if let Some(copy) = at.staged { &*copy.cast() } else { &*self.region.at(at) } }
+    }
+}
+
+impl<T> Index<Within> for Table<'_, T> {
+    type Output = [T];
+
+    #[inline(always)]
+    fn index(&self, range: Within) -> &[T] {
+        &self.elements()[range]
+    }
+}
+
+impl<'a, T> Table<'a, T> {
+    #[inline(always)]
+    fn elements(&self) -> &'a [T] {
+        let (start, [length]) = (self.region.strided.start.0, self.region.extents);
+        // An empty view may have no memory.
+        let start = NonNull::new(start).filter(|_| length > 0).unwrap_or(NonNull::dangling());
+        // SAFETY: a view of one dimension has no gaps, and the launch holds it for reading.
+        unsafe { std::slice::from_raw_parts(start.as_ptr(), length) }
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Table<'_, T> {
+    type Item = &'a T;
+    type IntoIter = Iter<'a, T>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Iter<'a, T> {
+        self.elements().iter()
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::marker::{PhantomData, PhantomPinned};
 
-use super::slot::{Identity, Look, Probed, Slot, Witness, evaluate};
+use super::slot::{Identity, Slot, Unusable, Witness, evaluate};
 use super::{Fact, Meaning, never};
+use crate::ir::{Bytes, Type};
 use crate::value::{Value, encoded};
 
 /// What kernel code can name by a path.
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot use a constant of type `{Self}`",
-    note = "it can use numbers, `bool`, arrays, tuples, structs with `#[derive(puna::Value)]` and globals"
+    note = "it can use numbers, `bool`, arrays, slices, tuples, types with `#[derive(puna::Value)]` and globals",
+    note = "pass a function inside a closure, as in `|x| name(x)`"
 )]
 pub trait Constant {
     fn meaning(&self) -> Meaning;
@@ -19,6 +21,22 @@ pub trait Constant {
 impl<T: Value> Constant for T {
     fn meaning(&self) -> Meaning {
         Meaning::Value(T::describe(), encoded(self))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value> Constant for &[T] {
+    fn meaning(&self) -> Meaning {
+        let mut bytes = Bytes::default();
+        self.iter().for_each(|element| element.encode(&mut bytes));
+        Meaning::Reference(Type::Array(T::describe().into(), self.len()), bytes)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Value, const N: usize> Constant for &[T; N] {
+    fn meaning(&self) -> Meaning {
+        Constant::meaning(&self.as_slice())
     }
 }
 
@@ -36,12 +54,7 @@ impl<T> Reader<T> {
 pub fn constant<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning>(
     _read: F,
 ) -> (T, impl Witness + Send) {
-    struct Read<T, F>(PhantomData<fn() -> (T, F)>);
-    // SAFETY: the fact is the value of the expression in `F`.
-    unsafe impl<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning> Witness for Read<T, F> {
-        const FACT: Fact = Fact::Meaning(|| evaluate::<F>(|read| read(Reader(T::meaning))));
-    }
-    (never(), Read::<T, F>(PhantomData))
+    (never(), Seen::<T, F>(PhantomData))
 }
 
 /// Lets method resolution choose by what is known of `T`: a method on `Probe` where its bounds hold, and otherwise
@@ -49,25 +62,31 @@ pub fn constant<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning>(
 #[derive(Debug)]
 pub struct Probe<'a, T>(pub &'a T);
 
-pub trait ProbeConstant {
-    fn __puna_meaning(&self) -> Meaning;
-}
+/// A name of type `T`, which the closure `F` passes to its reader. That captures nothing unless the name is a variable.
+#[derive(Debug)]
+pub struct Seen<T, F>(PhantomData<fn() -> (T, F)>);
 
-impl<T: Constant> ProbeConstant for Probe<'_, T> {
-    fn __puna_meaning(&self) -> Meaning {
-        self.0.meaning()
+pub fn probe<T, F: Copy + Fn(Reader<T>) -> Meaning>(_: Slot<Seen<T, F>>, _: F) {}
+
+impl<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning> Slot<Seen<T, F>> {
+    pub fn __puna_meaning(self) -> ((), Seen<T, F>) {
+        never()
     }
 }
 
-pub trait ProbeUnusable {
-    fn __puna_meaning(&self) -> Meaning {
-        Meaning::Unusable
+// SAFETY: the fact is the value of the expression in `F`.
+unsafe impl<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning> Witness for Seen<T, F> {
+    const FACT: Fact = Fact::Meaning(|| evaluate::<F>(|read| read(Reader(T::meaning))));
+}
+
+/// Stands in for that method where the type is not a constant's.
+pub trait NoConstant<F>: Sized {
+    fn __puna_meaning(self) -> ((), Unusable<F>) {
+        never()
     }
 }
 
-impl<T> ProbeUnusable for &Probe<'_, T> {}
-
-pub fn probe<F: Look>(_: Slot<Probed<F>>, _: F) {}
+impl<T, F> NoConstant<F> for Slot<Seen<T, F>> {}
 
 /// The struct that `#[func]` declares beside a function, to hold its twin.
 #[diagnostic::on_unimplemented(
@@ -77,10 +96,49 @@ pub fn probe<F: Look>(_: Slot<Probed<F>>, _: F) {}
 )]
 pub trait Marked {}
 
-/// Stands where the module of that struct is missing.
+/// A module of this one stands where that of the struct is missing. Its twin takes so many arguments, which spares the
+/// user a second error.
 pub mod unmarked {
     #[derive(Debug)]
     pub struct Function;
+
+    macro_rules! stand_ins {
+        ($($module:ident($($argument:ident)*))*) => {$(
+            pub mod $module {
+                #[derive(Debug)]
+                pub struct Function;
+
+                impl Function {
+                    #[allow(non_snake_case, clippy::too_many_arguments, reason = "it stands for a twin")]
+                    pub fn twin__marked_with_puna_func<$($argument,)* R>($(_: $argument),*) -> (R, ()) {
+                        crate::twin::never()
+                    }
+                }
+            }
+        )*};
+    }
+    stand_ins! {
+        takes0() takes1(A) takes2(A B) takes3(A B C) takes4(A B C D) takes5(A B C D E) takes6(A B C D E F)
+        takes7(A B C D E F G) takes8(A B C D E F G H)
+    }
+}
+
+/// No type has this. It is what a method lacks if it has no twin.
+#[diagnostic::on_unimplemented(
+    message = "kernel code cannot call this method of `{Self}`",
+    label = "it lacks `#[puna::func]`, or there is no such method",
+    note = "put `#[puna::func]` on its `impl` block, and on its trait; `puna::language` lists what kernels have of `std`"
+)]
+pub trait HasMethod {}
+
+/// Holds only for `T` itself.
+pub trait Same<T> {}
+
+impl<T> Same<T> for T {}
+
+/// A closure behind a reference, for a twin that takes the pointer itself or a reference to it.
+pub fn lent<F, P: std::borrow::Borrow<F>>(_: F) -> P {
+    never()
 }
 
 pub fn marked<T: Marked>() {}
@@ -92,6 +150,7 @@ pub fn identify<Twin, Plain, R>(_: Slot<Identity<Twin, Plain>>, _: Twin, _: Plai
 #[diagnostic::on_unimplemented(message = "this function does not take the arguments `{A}`")]
 pub trait Takes<A, R> {}
 
+impl<F: Fn() -> R, R> Takes<(), R> for F {}
 impl<F: Fn(A) -> R, A, R> Takes<(A,), R> for F {}
 impl<F: Fn(A, B) -> R, A, B, R> Takes<(A, B), R> for F {}
 

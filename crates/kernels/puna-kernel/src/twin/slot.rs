@@ -87,8 +87,8 @@ witnesses! {
     Declared<T> = Fact::TypeName(type_name::<T>);
     /// A path leads to this twin, and in plain Rust to this function.
     Identity<Twin, Plain> = Fact::Identity(|| [type_name::<Twin>(), type_name::<Plain>()]);
-    /// This closure looks at a name. It captures nothing unless the name is a variable.
-    Probed<F: Look> = Fact::Meaning(|| evaluate::<F>(|look| look()));
+    /// This closure looks at a name that is no constant. It captures nothing unless the name is a variable.
+    Unusable<F: Copy> = Fact::Meaning(|| evaluate::<F>(|_| Meaning::Unusable));
     /// The slot's callee is the intrinsic that this closure returns.
     Builtin<F: Select> = Fact::Callee(|| {
         // SAFETY: `#[intrinsic]` passes a closure that captures nothing.
@@ -104,7 +104,6 @@ macro_rules! closures {
 }
 closures! {
     Describe -> Callee;
-    Look -> Meaning;
     Select -> Intrinsic;
 }
 

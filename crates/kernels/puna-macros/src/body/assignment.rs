@@ -3,14 +3,18 @@
 //! Kernel code indexes through `IndexMut`, which borrows the array before the index is computed. Plain Rust allows
 //! `a[a[0]] = 1`, so the operands of a place are first put in variables, each at the moment when Rust evaluates it.
 
+use std::ops::Bound;
+
 use proc_macro2::{Span, TokenStream};
 use puna_syntax::{Node, Update};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
-use syn::{Expr, ExprAssign, ExprBinary, ExprIndex, ExprLit, ExprUnary, Ident, Lit, UnOp};
+use syn::{
+    Expr, ExprAssign, ExprBinary, ExprIndex, ExprLit, ExprUnary, Ident, Lit, RangeLimits, UnOp,
+};
 
-use super::expr::{is_update, parenthesised};
+use super::expr::{is_update, parenthesised, unparenthesised};
 use super::scope::Namespace;
 use super::{Code, Form, Walker, name, unsupported};
 use crate::names;
@@ -71,13 +75,11 @@ impl Walker {
                 )
             }
             Expr::Index(ExprIndex { expr: base, index, bracket_token, .. }) => {
-                let is_trusted = self.form == Form::Cpu && crate::group::is_trusted(index);
                 let Code { rust: base, syntax: base_node } =
                     self.base(base, steps.as_deref_mut())?;
-                let (Code { rust: index, syntax: index_node }, span) =
-                    (self.index(index)?, bracket_token.span.join());
-                let mut index =
-                    if is_trusted { index } else { quote_spanned!(span=> __puna::at(#index)) };
+                let Code { rust: mut index, syntax } =
+                    self.brackets(base_node, index, bracket_token.span.join())?;
+                let span = bracket_token.span.join();
                 if let Some(steps) = steps {
                     index = self.step(steps, &index, span);
                     steps.indices_left -= 1;
@@ -86,10 +88,7 @@ impl Walker {
                         steps.steps.push(quote_spanned!(span=> __puna::reach(&#base[#index])));
                     }
                 }
-                (
-                    quote_spanned!(span=> #base[#index]),
-                    Node::Index(base_node.into(), index_node.into(), self.lines.id(span)),
-                )
+                (quote_spanned!(span=> #base[#index]), syntax)
             }
             _ => return self.expr(expr).map(|root| self.root(expr, root, steps)),
         };
@@ -120,9 +119,40 @@ impl Walker {
         }
     }
 
+    /// What goes between the brackets after `base`, and the node of the whole.
+    fn brackets(&mut self, base: Node, index: &Expr, span: Span) -> syn::Result<Code> {
+        let line = self.lines.id(span);
+        if let Expr::Range(range) = unparenthesised(index) {
+            let zero = syn::parse_quote_spanned!(span=> 0);
+            let Code { rust: start, syntax: start_node } =
+                self.index(range.start.as_deref().unwrap_or(&zero))?;
+            let end = range.end.as_deref().map(|end| self.index(end)).transpose()?;
+            let (end, end_node) = match (end, range.limits) {
+                (None, _) => (quote!(Unbounded), Bound::Unbounded),
+                (Some(Code { rust, syntax }), RangeLimits::Closed(_)) => {
+                    (quote!(Included(#rust)), Bound::Included(syntax))
+                }
+                (Some(Code { rust, syntax }), _) => {
+                    (quote!(Excluded(#rust)), Bound::Excluded(syntax))
+                }
+            };
+            return Ok(Code {
+                rust: quote_spanned!(span=> __puna::within(#start, ::core::ops::Bound::#end)),
+                syntax: Node::Slice(base.into(), start_node.into(), end_node.into(), line),
+            });
+        }
+        let (Code { rust, syntax }, (slot, id)) = (self.index(index)?, self.slot());
+        let rust = match self.form {
+            Form::Cpu if crate::group::is_trusted(index) => rust,
+            Form::Cpu => quote_spanned!(span=> __puna::at(#rust)),
+            Form::Witness => quote_spanned!(span=> __puna::at_twin(#slot, #rust)),
+        };
+        Ok(Code { rust, syntax: Node::Index(base.into(), syntax.into(), id, line) })
+    }
+
     fn index(&mut self, index: &Expr) -> syn::Result<Code> {
         match index {
-            // Nothing else can index, and generated code has thousands of these.
+            // Generated code has thousands of these, so they get no slot for their type.
             Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if number.suffix().is_empty() => {
                 Ok(Code {
                     rust: index.to_token_stream(),
@@ -144,7 +174,7 @@ impl Walker {
 
     pub(super) fn assignment(&mut self, assign: &ExprAssign) -> syn::Result<Code> {
         let Code { rust: value, syntax: value_node } = self.expr(&assign.right)?;
-        let (value, equals) = (self.in_witness("data", value), assign.eq_token);
+        let equals = assign.eq_token;
         let (mut steps, mut place_steps) = (Steps::default(), Steps::default());
         let Code { rust: place, syntax: place_node } = match &*assign.left {
             left @ (Expr::Infer(_) | Expr::Tuple(_) | Expr::Array(_)) => {
@@ -199,7 +229,7 @@ impl Walker {
         let fusion = self.fusing(name).zip(super::as_product(right));
         let Code { rust: value, syntax: value_node } = match fusion {
             Some((_, product)) => self.product(product)?,
-            None => self.expr(right)?,
+            None => self.operand(right)?,
         };
         let value = self.step(&mut steps, &value, span);
         let fusing = fusion.filter(|_| self.form == Form::Cpu).map(|(marker, _)| marker);

@@ -23,7 +23,7 @@ pub struct Items {
     /// For each spelling that was asked about, the slot that says whether an item has it.
     pub probes: HashMap<String, SlotId>,
     /// The statements that fill those slots, which open the block.
-    pub prelude: Run,
+    pub prelude: TokenStream,
 }
 
 impl Items {
@@ -65,7 +65,10 @@ impl Walker {
         self.items.push(items);
         let outer = std::mem::take(&mut self.open);
         let (mut runs, syntax) = self.scoped(|walker| walker.statements(&block.stmts))?;
-        runs.splice(0..0, self.items.pop().map(|items| items.prelude));
+        runs.splice(
+            0..0,
+            self.items.pop().map(|items| Run { rust: items.prelude, open: Vec::new() }),
+        );
         let Run { rust, open } = self.slots.join(runs);
         self.open = outer;
         self.open.extend(open);
@@ -100,18 +103,22 @@ impl Walker {
         let syn::Local { attrs, let_token, pat, init, .. } = local;
         let (mut value, mut syntax) = (TokenStream::new(), None);
         if let Some(init) = init {
-            if let Some((token, _)) = &init.diverge {
-                return Err(unsupported(token, "`let ... else`", "use `if` or `match`"));
-            }
             let mut code = self.expr(&init.expr)?;
-            if matches!(*init.expr, Expr::If(_) | Expr::Match(_) | Expr::Loop(_)) {
-                code.rust = self.in_witness("data", code.rust);
-            }
             if let Pat::Type(typed) = pat {
                 code = self.coerced(code, &typed.ty);
             }
             let (equals, Code { rust, syntax: node }) = (init.eq_token, code);
-            (value, syntax) = (quote!(#equals #rust), Some(node.into()));
+            value = quote!(#equals #rust);
+            if let Some((keyword, otherwise)) = &init.diverge {
+                let Code { rust: otherwise, syntax: other_node } = self.expr(otherwise)?;
+                let (pattern, questions) = self.asking(|walker| walker.refutable_pattern(pat))?;
+                let questions = (!questions.is_empty()).then(|| quote!(; { #questions }));
+                return Ok(Code {
+                    rust: quote!(#(#attrs)* #let_token #pat #value #keyword #otherwise #questions),
+                    syntax: Node::LetElse(pattern, node.into(), other_node.into()),
+                });
+            }
+            syntax = Some(node.into());
         }
         let pattern = self.pattern(pat)?;
         if let (Pattern::Bind(..), Pat::Ident(_), Some(init)) = (&pattern, pat, init)

@@ -28,6 +28,13 @@ const TAKE_FUNCTIONS: [&str; 10] = [
     "scan",
 ];
 
+/// The same among the methods of iterators and of `Option`.
+const TAKE_FUNCTIONS_IN_STD: &str = "all and_then any filter filter_map find find_map flat_map fold is_none_or \
+    is_some_and map_or map_or_else or_else position take_while then unwrap_or_else";
+
+/// The most parameters of a function for which `puna-kernel` has a stand-in, should it lack `#[func]`.
+const MOST_UNMARKED_PARAMETERS: usize = 8;
+
 /// The function that a path leads kernel code to.
 pub struct Callee {
     /// The function in the CPU form, and its twin in the witness.
@@ -52,33 +59,42 @@ impl Walker {
         let Some(name) = path.path.segments.last().map(|last| &last.ident) else {
             return Err(unsupported(path, "an empty path", "name the function"));
         };
-        if call.args.is_empty() && (name == "size_of" || name == "align_of") {
+        let owner = path.path.segments.iter().rev().nth(1).map(|owner| &owner.ident);
+        let is_default = name == "default"
+            && (path.qself.is_some()
+                || owner.is_some_and(|owner| {
+                    names::is_capitalised(owner) || names::is_primitive(owner)
+                }));
+        if call.args.is_empty() && (name == "size_of" || name == "align_of" || is_default) {
             return Ok(self.constant_expr(call));
         }
         let (span, line) = (call.paren_token.span.join(), self.lines.id(name.span()));
-        let Arguments { rust: values, syntax: nodes, closures } =
+        let Arguments { rust: values, syntax: mut nodes, closures } =
             self.arguments(&call.args, false, false)?;
 
-        // Only a parameter brings a closure into a variable. Any other variable of this name is a template's.
-        let variable = self.named_variable(&call.func).filter(|_| self.has_closure_parameters);
+        // Where no variable holds a closure, one of this name is a template's.
+        let variable = self.named_variable(&call.func).filter(|_| self.variables.holds_closures);
         let (rust, syntax) = if let Some((name, found)) = name::bare(&call.func).zip(variable) {
             let Code { rust: closure, syntax } = self.variable(name, found, true);
             (
                 quote_spanned!(span=> #closure(#(#values),*)),
                 Node::Invoke(syntax.into(), nodes, line),
             )
+        } else if names::is_of_option(&path.path, "Some") && nodes.len() == 1 {
+            let rust = self.in_witness("option", quote_spanned!(span=> #path(#(#values),*)));
+            (rust, Node::Some(nodes.remove(0).into()))
         } else if names::is_capitalised(name) {
             let (mut rust, slot) = self.typed(quote_spanned!(span=> #path(#(#values),*)));
             if self.form == Form::Witness {
                 // rustc takes the pattern only if the path is a constructor, and not a function.
                 let value = names::hidden("value", 0);
-                rust = quote!((match #rust { #value @ #path(..) => #value }));
+                rust = quote!((match #rust { #value @ #path(..) => #value, #value => #value }));
             }
             let fields =
                 nodes.into_iter().enumerate().map(|(position, node)| (position.to_string(), node));
-            (rust, Node::Struct(slot, fields.collect(), None))
+            (rust, Node::Struct(slot, names::spelling(name), fields.collect(), None))
         } else {
-            let Callee { rust: mut function, is_compared } = self.callee(path);
+            let Callee { rust: mut function, is_compared } = self.callee(path, nodes.len());
             let mut identity = None;
             if is_compared {
                 let ((slot, id), twin) = (self.slot(), names::hidden("twin", 0));
@@ -102,7 +118,8 @@ impl Walker {
         Ok(Code { rust: closures.around(rust), syntax })
     }
 
-    pub(super) fn callee(&self, path: &ExprPath) -> Callee {
+    /// `count` is how many arguments it takes.
+    pub(super) fn callee(&self, path: &ExprPath, count: usize) -> Callee {
         let mut path = path.clone();
         let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.clone());
         let is_of_primitive = owner.as_ref().is_some_and(names::is_primitive);
@@ -124,7 +141,8 @@ impl Walker {
         }
         let (name, span) = (last.ident.clone(), last.ident.span());
         let mut generics = std::mem::replace(&mut last.arguments, PathArguments::None);
-        let mut otherwise = quote_spanned!(span=> unmarked);
+        let stand_in = Ident::new(&format!("takes{}", count.min(MOST_UNMARKED_PARAMETERS)), span);
+        let mut otherwise = quote_spanned!(span=> unmarked::#stand_in);
         if owner.as_ref().is_some_and(|module| names::is_standard(module, &name)) {
             // The twin's generics are not `std`'s, and follow from them.
             (otherwise, generics) = (quote_spanned!(span=> standard::#name), PathArguments::None);
@@ -163,11 +181,17 @@ impl Walker {
         call: &ExprMethodCall,
         is_base: bool,
     ) -> syn::Result<Code> {
+        if let Some(failure) = super::option::as_failure(call) {
+            return self.expr(&failure);
+        }
         let Code { rust: mut receiver, syntax: receiver_node } = self.expr(&call.receiver)?;
         if is_base && call.method == "get" && self.is_constant(&call.receiver) {
             receiver = quote_spanned!(call.receiver.span()=> __puna::Named::in_place(#receiver));
         }
+        let is_iterator =
+            super::is_iterator(&call.receiver) || self.variables.iterators.has(&call.receiver);
         if self.form == Form::Cpu
+            && !is_iterator
             && let Some(rust) = self.lending_phase(&receiver, call)?
         {
             return Ok(Code { rust, syntax: Node::UNIT });
@@ -177,6 +201,8 @@ impl Walker {
             && self
                 .named_variable(&call.receiver)
                 .is_some_and(|found| self.scopes.bindings[found].is_frame);
+        let takes_function = takes_function
+            || TAKE_FUNCTIONS_IN_STD.split_whitespace().any(|name| call.method == name);
         let Arguments { rust: values, syntax: nodes, closures } =
             self.arguments(&call.args, takes_function, is_phase)?;
         let (dot, method, generics) =

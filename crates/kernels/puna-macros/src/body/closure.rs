@@ -4,14 +4,14 @@
 //! type, and repeats the closure's body after the call, when the types of its parameters are known.
 
 use proc_macro2::TokenStream;
-use puna_syntax::{Callable, Node, Path, Pattern};
+use puna_syntax::{Callable, Id, Node, Path, Pattern};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, ExprPath, Ident, ReturnType, Token};
 
 use super::call::Callee;
-use super::{Code, Form, Walker, unsupported};
+use super::{Code, Form, Walker};
 use crate::names;
 
 #[derive(Default)]
@@ -58,6 +58,19 @@ impl Walker {
                     self.outside_phase = outer;
                     code
                 }
+                // A twin takes the pointer itself or a reference to it, whichever this is.
+                Expr::Reference(borrow)
+                    if self.form == Form::Witness
+                        && let Expr::Closure(closure) = &*borrow.expr =>
+                {
+                    self.closure(closure, &mut arguments.closures)?
+                }
+                Expr::Reference(borrow)
+                    if self.form == Form::Witness && self.variables.closures.has(&borrow.expr) =>
+                {
+                    let Code { rust, syntax } = self.expr(&borrow.expr)?;
+                    Code { rust: self.in_witness("lent", rust), syntax }
+                }
                 Expr::Path(path)
                     if takes_function
                         && position + 1 == list.len()
@@ -79,7 +92,8 @@ impl Walker {
     }
 
     fn passed_function(&mut self, path: &ExprPath) -> Code {
-        let (Callee { rust: mut function, is_compared }, mut identity) = (self.callee(path), None);
+        let (Callee { rust: mut function, is_compared }, mut identity) =
+            (self.callee(path, 1), None);
         if is_compared {
             let (slot, id) = self.slot();
             function =
@@ -95,9 +109,6 @@ impl Walker {
         &mut self,
         closure: &ExprClosure,
     ) -> syn::Result<(Vec<Pattern>, Code)> {
-        if let Some(keyword) = closure.capture {
-            return Err(unsupported(keyword, "`move`", "remove it"));
-        }
         self.scoped(|walker| {
             let parameters = closure
                 .inputs
@@ -108,15 +119,46 @@ impl Walker {
         })
     }
 
+    /// A closure that is no argument. In the witness it is a pointer, whose type says what the closure's does.
+    pub(super) fn free_closure(&mut self, closure: &ExprClosure) -> syn::Result<Code> {
+        let mut closures = Closures::default();
+        let (Code { rust, syntax }, span) = (self.closure(closure, &mut closures)?, closure.span());
+        if self.form == Form::Cpu {
+            // Only an argument can have an attribute.
+            return Ok(Code {
+                rust: quote_spanned!(span=> ::core::convert::identity(#rust)),
+                syntax,
+            });
+        }
+        let types = closure.inputs.iter().map(|input| match input {
+            syn::Pat::Type(typed) => typed.ty.to_token_stream(),
+            _ => quote_spanned!(span=> _),
+        });
+        let pointer =
+            quote_spanned!(span=> ::core::convert::identity::<fn(#(#types),*) -> _>(#rust));
+        Ok(Code { rust: closures.around(pointer), syntax })
+    }
+
+    /// The `mut` variables in scope that `closure` may name.
+    fn changing_captures(&self, closure: &ExprClosure) -> Vec<Id> {
+        let mentioned = crate::group::mentions(closure.body.to_token_stream());
+        let captured = self.scopes.bindings.iter().filter(|binding| {
+            binding.is_mutable && mentioned.iter().any(|word| binding.is_spelled(word))
+        });
+        captured.map(|binding| binding.id).collect()
+    }
+
     fn closure(&mut self, closure: &ExprClosure, closures: &mut Closures) -> syn::Result<Code> {
+        let moved = closure.capture.map(|_| self.changing_captures(closure));
         let (patterns, Code { rust: body, syntax }) = self.closure_parts(closure)?;
         let (slots, ids): (Vec<_>, Vec<_>) = patterns.iter().map(|_| self.slot()).unzip();
         let (result_slot, result) = self.slot();
         let parameters = patterns.into_iter().zip(ids).collect();
-        let syntax = Node::Closure(Callable { parameters, result, body: syntax }.into());
-        let ExprClosure { inputs_begin, inputs, inputs_end, output, .. } = closure;
+        let syntax = Node::Closure(Callable { parameters, result, body: syntax }.into(), moved);
+        let ExprClosure { capture, inputs_begin, inputs, inputs_end, output, .. } = closure;
         if self.form == Form::Cpu {
-            let rust = quote!(#[inline(always)] #inputs_begin #inputs #inputs_end #output #body);
+            let rust =
+                quote!(#[inline(always)] #capture #inputs_begin #inputs #inputs_end #output #body);
             return Ok(Code { rust, syntax });
         }
         // Under a hidden name, rustc would show its errors at the attribute.

@@ -1,11 +1,10 @@
 //! Branches, loops and jumps.
 
 use proc_macro2::TokenStream;
-use puna_syntax::{Arm, Name, Node, Sequence};
+use puna_syntax::{Arm, Name, Node};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprForLoop, ExprIf, ExprMatch, ExprMethodCall, Lifetime, Pat, RangeLimits};
+use syn::{Expr, ExprForLoop, ExprIf, ExprMatch, Lifetime, Pat, RangeLimits};
 
-use super::expr::parenthesised;
 use super::scope::Namespace;
 use super::{Code, Form, TargetKind, Walker, body_label, unsupported};
 
@@ -50,20 +49,50 @@ impl Walker {
                 return Ok(Code { rust, syntax: Node::Break(target, syntax.into()) });
             }
             Expr::Return(leaving) => return self.return_from_body(leaving),
-            Expr::Closure(_) => ("a closure here", "write it in the call that takes it"),
-            Expr::Let(_) => ("`if let` or `while let`", "use `match` on integers"),
-            Expr::Range(_) => ("a range outside `for`", "use its two ends"),
-            Expr::Try(_) => ("`?`", "fail the launch with `abort!` or `assert!`"),
+            Expr::Closure(closure) => return self.free_closure(closure),
+            Expr::Let(test) => return self.test(test),
+            Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) => {
+                let Code { rust: start, syntax: start_node } = self.expr(start)?;
+                let Code { rust: end, syntax: end_node } = self.expr(end)?;
+                let is_closed = matches!(limits, RangeLimits::Closed(_));
+                let syntax = Node::Range(start_node.into(), end_node.into(), is_closed);
+                return Ok(Code { rust: quote!(#start #limits #end), syntax });
+            }
+            Expr::Range(_) => (
+                "a range with one end, except in brackets",
+                "give it both, or use `loop` or `enumerate`",
+            ),
+            Expr::Try(tried) => return self.propagation(tried),
             _ => ("this kind of expression", "compute it on the host"),
         };
         Err(unsupported(expr, what, advice))
+    }
+
+    /// `let` in a condition.
+    fn test(&mut self, test: &syn::ExprLet) -> syn::Result<Code> {
+        let syn::ExprLet { let_token, pat, eq_token, expr, .. } = test;
+        let (Code { rust, syntax }, pattern) = (self.expr(expr)?, self.refutable_pattern(pat)?);
+        Ok(Code {
+            rust: quote!(#let_token #pat #eq_token #rust),
+            syntax: Node::Matches(pattern, syntax.into()),
+        })
+    }
+
+    /// A condition, and the block that has the variables which it makes.
+    fn guarded(&mut self, condition: &Expr, block: &syn::Block) -> syn::Result<(Code, Code)> {
+        self.scoped(|walker| {
+            let (condition, questions) = walker.asking(|walker| walker.expr(condition))?;
+            let Code { rust, syntax } = walker.block(block)?;
+            let rust = if questions.is_empty() { rust } else { quote!({ #questions #rust }) };
+            Ok((condition, Code { rust, syntax }))
+        })
     }
 
     /// Walks a chain of `else if` in a loop, since generated code has chains that would fill the stack.
     fn branch(&mut self, first: &ExprIf) -> syn::Result<Code> {
         let (mut rust, mut arms, mut branch) = (TokenStream::new(), Vec::new(), first);
         let last = loop {
-            let (condition, then) = (self.expr(&branch.cond)?, self.block(&branch.then_branch)?);
+            let (condition, then) = self.guarded(&branch.cond, &branch.then_branch)?;
             rust.extend([branch.if_token.to_token_stream(), condition.rust, then.rust]);
             arms.push((condition.syntax, then.syntax));
             let Some((keyword, otherwise)) = &branch.else_branch else { break Node::UNIT };
@@ -85,9 +114,7 @@ impl Walker {
     fn while_loop(&mut self, repeated: &syn::ExprWhile) -> syn::Result<Code> {
         let syn::ExprWhile { attrs, label, while_token, cond, body, .. } = repeated;
         let (id, (Code { rust: condition, syntax: condition_node }, Code { rust, syntax })) = self
-            .with_target(TargetKind::Loop, label.as_ref(), |walker| {
-                Ok((walker.expr(cond)?, walker.block(body)?))
-            })?;
+            .with_target(TargetKind::Loop, label.as_ref(), |walker| walker.guarded(cond, body))?;
         let leave = Node::Break(Name::Only(id), Node::UNIT.into());
         let pass = Node::If(condition_node.into(), syntax.into(), leave.into());
         Ok(Code {
@@ -110,11 +137,9 @@ impl Walker {
 
     /// The value of a `break` or a `return`.
     fn carried(&mut self, value: Option<&Expr>) -> syn::Result<Code> {
-        let Some(value) = value else {
-            return Ok(Code { rust: TokenStream::new(), syntax: Node::UNIT });
-        };
-        let Code { rust, syntax } = self.expr(value)?;
-        Ok(Code { rust: self.in_witness("data", rust), syntax })
+        value.map_or(Ok(Code { rust: TokenStream::new(), syntax: Node::UNIT }), |value| {
+            self.expr(value)
+        })
     }
 
     fn jump_target(&mut self, jump: &Expr, label: Option<&Lifetime>) -> syn::Result<Name> {
@@ -151,9 +176,12 @@ impl Walker {
             Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
             pattern => (pattern, None),
         };
-        let mut questions = TokenStream::new();
-        let pattern_node = self.refutable_pattern(pattern, &mut questions)?;
-        let guard = guard.map(|guard| self.expr(guard)).transpose()?;
+        let ((pattern_node, guard), questions) = self.asking(|walker| {
+            Ok((
+                walker.refutable_pattern(pattern)?,
+                guard.map(|guard| walker.expr(guard)).transpose()?,
+            ))
+        })?;
         let (guard, guard_node) =
             guard.map(|Code { rust, syntax }| (quote!(if #rust), syntax)).unzip();
         let Code { rust, syntax } = self.expr(&arm.body)?;
@@ -166,7 +194,7 @@ impl Walker {
 
     fn for_loop(&mut self, each: &ExprForLoop) -> syn::Result<Code> {
         let ExprForLoop { attrs, label, for_token, pat, in_token, expr, body, .. } = each;
-        let Code { rust: source, syntax: source_node } = self.sequence(expr)?;
+        let Code { rust: source, syntax: source_node } = self.expr(expr)?;
         self.scoped(|walker| {
             let pattern = walker.pattern(pat)?;
             let (id, Code { rust, syntax }) =
@@ -177,71 +205,5 @@ impl Walker {
                 syntax: Node::For(id, pattern, source_node.into(), syntax.into()),
             })
         })
-    }
-
-    /// What a `for` runs over: a range or an array, under some adaptors.
-    fn sequence(&mut self, expr: &Expr) -> syn::Result<Code<Sequence>> {
-        match expr {
-            Expr::Paren(inner) => {
-                Ok(parenthesised(self.sequence(&inner.expr)?, inner.paren_token.span.join()))
-            }
-            Expr::Group(inner) => {
-                Ok(parenthesised(self.sequence(&inner.expr)?, inner.group_token.span))
-            }
-            Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) => {
-                let Code { rust: start, syntax: start_node } = self.expr(start)?;
-                let Code { rust: end, syntax: end_node } = self.expr(end)?;
-                let is_closed = matches!(limits, RangeLimits::Closed(_));
-                Ok(Code {
-                    rust: quote!(#start #limits #end),
-                    syntax: Sequence::Range(start_node, end_node, is_closed),
-                })
-            }
-            Expr::Range(_) => Err(unsupported(expr, "a range with no end", "use `loop`")),
-            Expr::MethodCall(call) if is_iterator(expr) => self.adaptor(call),
-            _ => self
-                .expr(expr)
-                .map(|Code { rust, syntax }| Code { rust, syntax: Sequence::Elements(syntax) }),
-        }
-    }
-
-    fn adaptor(&mut self, call: &ExprMethodCall) -> syn::Result<Code<Sequence>> {
-        let (method, span) = (&call.method, call.method.span());
-        let name = method.to_string();
-        if let "iter" | "iter_mut" = name.as_str() {
-            let Code { rust, syntax } = self.expr(&call.receiver)?;
-            // A trait of the user's could give an array another method of this name.
-            let own = syn::Ident::new(&format!("__puna_{name}"), span);
-            let rust = match self.form {
-                Form::Cpu => quote_spanned!(span=> #rust.#own()),
-                Form::Witness => quote_spanned!(span=> __puna::elements(#rust.#method())),
-            };
-            let syntax = Sequence::Elements(Node::Borrow(syntax.into(), name == "iter_mut"));
-            return Ok(Code { rust, syntax });
-        }
-        let Code { rust, syntax } = self.sequence(&call.receiver)?;
-        let (steps, mut step_nodes) = self.list(&call.args)?;
-        let syntax = match (name.as_str(), step_nodes.pop()) {
-            (_, Some(step)) => Sequence::Stepped(syntax.into(), step, self.lines.id(span)),
-            ("rev", _) => Sequence::Reversed(syntax.into()),
-            ("enumerate", _) => Sequence::Numbered(syntax.into()),
-            _ => syntax,
-        };
-        Ok(Code { rust: quote_spanned!(span=> #rust.#method(#(__puna::step(#steps))*)), syntax })
-    }
-}
-
-/// Whether it is written as one of `std`'s iterators. On anything else, a method named `rev` is the user's own.
-fn is_iterator(expr: &Expr) -> bool {
-    match expr {
-        Expr::Paren(inner) => is_iterator(&inner.expr),
-        Expr::Group(inner) => is_iterator(&inner.expr),
-        Expr::Range(_) => true,
-        Expr::MethodCall(call) => match (call.method.to_string().as_str(), call.args.len()) {
-            ("iter" | "iter_mut" | "into_iter", 0) => true,
-            ("rev" | "enumerate", 0) | ("step_by", 1) => is_iterator(&call.receiver),
-            _ => false,
-        },
-        _ => false,
     }
 }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, UnOp};
 
 use super::{Code, Form, Walker, lines, unsupported};
-use crate::names::{self, label};
+use crate::names::{self, label, spelling};
 
 impl Walker {
     pub(super) fn expr(&mut self, expr: &Expr) -> syn::Result<Code> {
@@ -123,18 +123,36 @@ impl Walker {
         let path = &literal.path;
         let (rust, slot) = self
             .typed(quote_spanned!(literal.brace_token.span.join()=> #path { #(#fields,)* #rest }));
-        Ok(Code { rust, syntax: Node::Struct(slot, labels.zip(nodes).collect(), rest_node) })
+        let name = path.segments.last().map(|last| spelling(&last.ident)).unwrap_or_default();
+        Ok(Code { rust, syntax: Node::Struct(slot, name, labels.zip(nodes).collect(), rest_node) })
     }
 
     fn unary(&mut self, whole: &Expr, unary: &ExprUnary) -> syn::Result<Code> {
         if let (UnOp::Neg(_), Expr::Lit(literal)) = (unary.op, &*unary.expr) {
             return self.literal(whole, &literal.lit, true);
         }
-        let (Code { rust, syntax }, span) = (self.expr(&unary.expr)?, unary.op.span());
+        let (Code { rust, syntax }, span) = (self.operand(&unary.expr)?, unary.op.span());
         let name = if matches!(unary.op, UnOp::Neg(_)) { "neg" } else { "not" };
         let (rust, callee) = self.operator(name, span, &rust);
         let path = Path { callee, identity: None };
         Ok(Code { rust, syntax: Node::Call(path, vec![syntax], self.lines.id(span)) })
+    }
+
+    /// An operand of arithmetic. The operators take values, so a variable that refers to a number is read first.
+    pub(super) fn operand(&mut self, expr: &Expr) -> syn::Result<Code> {
+        let (code, references) = (self.expr(expr)?, &self.variables.references);
+        // The grouped form puts operands in variables of its own.
+        let is_generated =
+            super::bare(expr).is_some_and(|name| name.to_string().starts_with("__earlier"));
+        // The methods that read it are not `const`.
+        if self.is_const || !(references.has(expr) || is_generated && !references.is_empty()) {
+            return Ok(code);
+        }
+        let (Code { rust, syntax }, span) = (code, expr.span());
+        Ok(Code {
+            rust: quote_spanned!(span=> __puna::Operand::of(&#rust).__puna_reader().read(#rust)),
+            syntax: Node::Operand(syntax.into()),
+        })
     }
 
     /// A call of the support function for an operator, or in the witness of its twin.
@@ -168,16 +186,18 @@ impl Walker {
         {
             return Ok(code);
         }
-        let Code { rust: left, syntax: left_node } = self.expr(&binary.left)?;
-        let Code { rust: right, syntax: right_node } = self.expr(&binary.right)?;
+        let side = if matches!(class, Class::Arithmetic(_)) { Self::operand } else { Self::expr };
+        let Code { rust: left, syntax: left_node } = side(self, &binary.left)?;
+        let Code { rust: right, syntax: right_node } = side(self, &binary.right)?;
         let (rust, syntax) = match class {
             Class::And => {
                 (quote!(#left #op #right), Node::And(left_node.into(), right_node.into()))
             }
             Class::Or => (quote!(#left #op #right), Node::Or(left_node.into(), right_node.into())),
             Class::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
-                let (twin, slot) =
-                    self.operator("equal", span, &quote_spanned!(span=> &(#left), &(#right)));
+                let twin =
+                    quote_spanned!(span=> __puna::compared(&(#left), &(#right)).__puna_equal());
+                let (twin, slot) = self.observe("call", twin);
                 let node =
                     if comparison == Comparison::Equal { Node::Equal } else { Node::NotEqual };
                 (
@@ -204,6 +224,15 @@ impl Walker {
 
 pub(super) fn parenthesised<S>(Code { rust, syntax }: Code<S>, span: Span) -> Code<S> {
     Code { rust: quote_spanned!(span=> (#rust)), syntax }
+}
+
+pub(super) fn unparenthesised(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            unparenthesised(expr)
+        }
+        _ => expr,
+    }
 }
 
 pub(super) fn literal_syntax(literal: &Lit, is_negative: bool) -> syn::Result<Literal> {

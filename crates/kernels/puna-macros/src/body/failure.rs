@@ -91,6 +91,16 @@ impl Walker {
     }
 }
 
+/// The expressions among the arguments of a macro.
+pub fn macro_arguments(call: &Macro) -> Vec<Expr> {
+    if call.path.segments.last().is_some_and(|last| last.ident == "matches") {
+        return Vec::from_iter(call.parse_body_with(as_match));
+    }
+    Vec::from_iter(
+        call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).unwrap_or_default(),
+    )
+}
+
 /// What `matches!` with these arguments stands for.
 fn as_match(input: ParseStream) -> syn::Result<Expr> {
     let (subject, _) = (input.parse::<Expr>()?, input.parse::<Token![,]>()?);

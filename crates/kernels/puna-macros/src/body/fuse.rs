@@ -31,11 +31,9 @@ impl Walker {
     }
 
     pub(super) fn product(&mut self, product: &ExprBinary) -> syn::Result<Code> {
-        let ((factors, nodes), span) = (
-            self.list([&*product.left, &*product.right])?,
-            syn::spanned::Spanned::span(&product.op),
-        );
-        let factors = quote!(#(#factors),*);
+        let (left, right) = (self.operand(&product.left)?, self.operand(&product.right)?);
+        let (factors, nodes) = ([left.rust, right.rust], vec![left.syntax, right.syntax]);
+        let (factors, span) = (quote!(#(#factors),*), syn::spanned::Spanned::span(&product.op));
         let (mut rust, callee) = self.operator("mul", span, &factors);
         if self.form == Form::Cpu {
             rust = quote_spanned!(span=> __puna::product(#factors));
@@ -52,8 +50,8 @@ impl Walker {
     ) -> syn::Result<Option<Code>> {
         let Some(marker) = self.fusing(name) else { return Ok(None) };
         let (function, left, right) = match (as_product(&sum.left), as_product(&sum.right)) {
-            (_, Some(last)) => ("product_last", self.expr(&sum.left)?, self.product(last)?),
-            (Some(first), _) => ("product_first", self.product(first)?, self.expr(&sum.right)?),
+            (_, Some(last)) => ("product_last", self.operand(&sum.left)?, self.product(last)?),
+            (Some(first), _) => ("product_first", self.product(first)?, self.operand(&sum.right)?),
             (None, None) => return Ok(None),
         };
         let (function, operands) = (syn::Ident::new(function, span), [left.rust, right.rust]);

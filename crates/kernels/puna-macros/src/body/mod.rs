@@ -15,27 +15,31 @@ mod format;
 mod fuse;
 mod lines;
 mod name;
+mod option;
 mod pattern;
 mod phase;
 mod scope;
 mod slots;
+mod survey;
 
 use proc_macro2::{Span, TokenStream};
 use puna_syntax::{Callable, Id, Node, Pattern, SlotId};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Block, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 
-use crate::function::{closure_signature, result_type};
+use crate::function::result_type;
 use crate::names;
 use crate::options::Options;
 pub use assignment::may_write;
 use block::Items;
 pub use expr::is_update;
+pub use failure::macro_arguments;
 pub use fuse::as_product;
 use lines::Lines;
 pub use name::bare;
 use scope::{Namespace, Scopes};
 use slots::{OpenSlot, Run, Slots};
+pub use survey::{Variables, is_iterator, is_over_numbers};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
@@ -82,7 +86,7 @@ pub fn cpu_form(
     signature: &Signature,
     block: &Block,
 ) -> syn::Result<TokenStream> {
-    Ok(Walker::new(Form::Cpu, options, signature, false).function(signature, block)?.rust)
+    Ok(Walker::new(Form::Cpu, options, signature, block, false).function(signature, block)?.rust)
 }
 
 /// `is_concrete` says that no type parameter is in scope, so that rustc knows the `impl` behind every call.
@@ -92,7 +96,7 @@ pub fn witness(
     block: &Block,
     is_concrete: bool,
 ) -> syn::Result<Witness> {
-    let mut walker = Walker::new(Form::Witness, options, signature, is_concrete);
+    let mut walker = Walker::new(Form::Witness, options, signature, block, is_concrete);
     let Code { rust, syntax: code } = walker.function(signature, block)?;
     let Run { rust, mut open } = walker.slots.close(Run { rust, open: walker.open });
     let OpenSlot { name: root, leaves: slots } = open.pop().expect("the result has a slot");
@@ -111,7 +115,8 @@ struct Walker {
     is_concrete: bool,
     is_const: bool,
     fuses: bool,
-    has_closure_parameters: bool,
+    returns_nothing: bool,
+    variables: Variables,
     scopes: Scopes,
     /// The enclosing blocks that declare or import items, outermost first.
     items: Vec<Items>,
@@ -122,18 +127,29 @@ struct Walker {
     slots: Slots,
     /// The slots of the statement that is being walked.
     open: Vec<OpenSlot>,
+    /// The statements that ask rustc about the names in a pattern, for the start of the code that the pattern guards.
+    questions: TokenStream,
+    /// The statements that open the witness, and those that end it, when all types are known.
+    first: TokenStream,
+    last: Run,
     lines: Lines,
 }
 
 impl Walker {
-    fn new(form: Form, options: &Options, signature: &Signature, is_concrete: bool) -> Self {
-        let is_closure = |input: &FnArg| matches!(input, FnArg::Typed(typed) if closure_signature(&typed.ty).is_some());
+    fn new(
+        form: Form,
+        options: &Options,
+        signature: &Signature,
+        block: &Block,
+        is_concrete: bool,
+    ) -> Self {
         Self {
             form,
             is_concrete,
             fuses: options.fuses,
             is_const: signature.constness.is_some(),
-            has_closure_parameters: signature.inputs.iter().any(is_closure),
+            returns_nothing: matches!(signature.output, syn::ReturnType::Default),
+            variables: Variables::of(signature, block),
             scopes: Scopes::default(),
             items: Vec::new(),
             targets: Vec::new(),
@@ -141,6 +157,9 @@ impl Walker {
             outside_phase: 0,
             slots: Slots::default(),
             open: Vec::new(),
+            questions: TokenStream::new(),
+            first: TokenStream::new(),
+            last: Run::default(),
             lines: Lines::default(),
         }
     }
@@ -168,7 +187,9 @@ impl Walker {
         let (slot, result) = self.slot();
         if self.form == Form::Witness {
             let (ty, value) = (result_type(&signature.output), names::hidden("result", 0));
-            rust = quote!(#bindings let #value: #ty = #rust; __puna::declared(#slot, #value););
+            let (first, last) = (&self.first, &self.last.rust);
+            rust = quote!(#first #bindings let #value: #ty = #rust; __puna::declared(#slot, #value); #last);
+            self.open.append(&mut self.last.open);
         }
         Ok(Code { rust, syntax: Callable { parameters, result, body } })
     }
@@ -234,6 +255,18 @@ impl Walker {
             self.open.push(slot);
         }
         (name, id)
+    }
+
+    /// A slot whose witness depends on a type that rustc may not know yet. The variable has to be given that type, and
+    /// the end of the witness calls its method `question`.
+    fn late_slot(&mut self, question: &str) -> (Ident, SlotId) {
+        let (slot, id) = self.slots.leaf();
+        let (seen, name, question) =
+            (names::hidden("seen", id), &slot.name, Ident::new(question, Span::call_site()));
+        self.first.extend(quote!(let #seen = __puna::Slot::new();));
+        self.last.rust.extend(quote!(__puna::call(#name, #seen.#question());));
+        self.last.open.push(slot);
+        (seen, id)
     }
 
     /// In the witness, passes `rust` through the function `observer`, which gives a new slot its type.

@@ -14,11 +14,6 @@ pub fn in_witness(name: &Ident) -> Ident {
     if name == "self" { Ident::new("__self", name.span()) } else { name.clone() }
 }
 
-/// A statement after which `slot` knows whether `name` is a variable here, or else the item's value.
-pub fn probe(slot: &Ident, name: &Ident) -> TokenStream {
-    quote_spanned!(name.span()=> __puna::probe(#slot, || (&__puna::Probe(&#name)).__puna_meaning());)
-}
-
 /// The name that `expr` consists of.
 pub fn bare(expr: &Expr) -> Option<&Ident> {
     match expr {
@@ -29,6 +24,14 @@ pub fn bare(expr: &Expr) -> Option<&Ident> {
 }
 
 impl Walker {
+    /// A statement after which the slot knows whether `name` is a variable here, or else the item's value.
+    pub(super) fn probe(&mut self, name: &Ident) -> (TokenStream, SlotId) {
+        let ((seen, id), reader) = (self.late_slot("__puna_meaning"), names::hidden("reader", 0));
+        let statement =
+            quote_spanned!(name.span()=> __puna::probe(#seen, |#reader| #reader.read(&#name)););
+        (if self.form == Form::Witness { statement } else { TokenStream::new() }, id)
+    }
+
     /// The innermost variable that is spelled as `expr`.
     pub(super) fn named_variable(&self, expr: &Expr) -> Option<usize> {
         self.scopes.variable(bare(expr)?)
@@ -40,6 +43,7 @@ impl Walker {
                 self.check_use_in_phase(whole, false)?;
                 Ok(self.variable(name, found, false))
             }
+            None if names::is_of_option(&path.path, "None") => Ok(self.none(path)),
             None => Ok(self.constant_expr(path)),
         }
     }
@@ -54,9 +58,8 @@ impl Walker {
         };
         let mut item = self.hiding_item(name, found).or(binding.probe);
         // A function from outside a template is not hidden by the template's closure of the same name.
-        if self.form == Form::Witness && (is_called || binding.is_closure) {
-            let (slot, id) = self.slot();
-            let probe = probe(&slot, name);
+        if self.form == Form::Witness && (is_called || self.variables.closures.has_name(name)) {
+            let (probe, id) = self.probe(name);
             (rust, item) = (quote!(({ #probe #rust })), Some(id));
         }
         let variable = self.scopes.resolve(Namespace::Variable, name, item.is_some());
@@ -66,17 +69,22 @@ impl Walker {
     /// The slot that says whether an item of an inner block hides the variable at `found`, if one may.
     fn hiding_item(&mut self, name: &Ident, found: usize) -> Option<SlotId> {
         let spelling = names::spelling(name);
-        let mut inner = self.items.iter_mut().rev().take_while(|items| items.depth > found);
-        let items = inner.find(|items| items.may_declare(&spelling))?;
+        let inner =
+            self.items.iter().enumerate().rev().take_while(|(_, items)| items.depth > found);
+        let block = inner
+            .filter(|(_, items)| items.may_declare(&spelling))
+            .map(|(block, _)| block)
+            .next()?;
         if self.form == Form::Cpu || spelling == "self" {
             return None;
         }
-        Some(*items.probes.entry(spelling).or_insert_with(|| {
-            let (slot, id) = self.slots.leaf();
-            items.prelude.rust.extend(probe(&slot.name, name));
-            items.prelude.open.push(slot);
-            id
-        }))
+        if let Some(&known) = self.items[block].probes.get(&spelling) {
+            return Some(known);
+        }
+        let (probe, id) = self.probe(name);
+        self.items[block].prelude.extend(probe);
+        self.items[block].probes.insert(spelling, id);
+        Some(id)
     }
 
     pub(super) fn constant_expr(&mut self, expr: &impl ToTokens) -> Code {

@@ -1,38 +1,52 @@
 //! Patterns. The Rust code keeps them as written, so only their syntax is produced.
 
 use proc_macro2::TokenStream;
-use puna_syntax::{Limit, Pattern};
+use puna_syntax::{Id, Limit, Pattern, SlotId};
 use quote::{ToTokens, quote};
-use syn::visit::Visit;
 use syn::{Expr, Pat, PatIdent, RangeLimits, Type, UnOp};
 
 use super::expr::literal_syntax;
 use super::scope::Namespace;
-use super::{Form, Walker, name, unsupported};
-use crate::function::closure_signature;
+use super::{Form, Walker, unsupported};
+use crate::group::bindings;
 use crate::names;
 
 /// What a bare name can be in the pattern that is being walked.
-enum Context<'a> {
-    /// The pattern always matches, so it is a new variable.
-    Irrefutable,
-    /// A variable or a constant. The statements that ask rustc are added to `questions`.
-    Arm { questions: &'a mut TokenStream, is_alternative: bool },
+#[derive(Clone, Copy, Default)]
+struct Context<'a> {
+    /// If not, the pattern always matches, so the name is a new variable. Otherwise rustc is asked.
+    is_refutable: bool,
+    /// Inside `|`, the variables that every case makes. Any other name is a constant.
+    shared: Option<&'a [Shared]>,
+}
+
+/// A variable that every case of a `|` makes, with the slot that says whether it is a constant instead.
+#[derive(Clone)]
+struct Shared {
+    spelling: String,
+    id: Id,
+    probe: Option<SlotId>,
 }
 
 impl Walker {
     /// A pattern that always matches.
     pub(super) fn pattern(&mut self, pattern: &Pat) -> syn::Result<Pattern> {
-        self.any_pattern(pattern, &mut Context::Irrefutable)
+        self.any_pattern(pattern, Context::default())
     }
 
-    /// The pattern of a `match` arm. The arm's body has to start with the statements that are added to `questions`.
-    pub(super) fn refutable_pattern(
+    /// One that need not match. It has to be walked inside [`asking`](Self::asking).
+    pub(super) fn refutable_pattern(&mut self, pattern: &Pat) -> syn::Result<Pattern> {
+        self.any_pattern(pattern, Context { is_refutable: true, shared: None })
+    }
+
+    /// Also returns the statements with which the code that is guarded by the patterns in `walk` has to start.
+    pub(super) fn asking<T>(
         &mut self,
-        pattern: &Pat,
-        questions: &mut TokenStream,
-    ) -> syn::Result<Pattern> {
-        self.any_pattern(pattern, &mut Context::Arm { questions, is_alternative: false })
+        walk: impl FnOnce(&mut Self) -> syn::Result<T>,
+    ) -> syn::Result<(T, TokenStream)> {
+        let outer = std::mem::take(&mut self.questions);
+        let walked = walk(self)?;
+        Ok((walked, std::mem::replace(&mut self.questions, outer)))
     }
 
     pub(super) fn typed_pattern(&mut self, pattern: &Pat, ty: &Type) -> syn::Result<Pattern> {
@@ -41,121 +55,149 @@ impl Walker {
             variable.is_exclusive_reference =
                 matches!(ty, Type::Reference(reference) if reference.mutability.is_some());
             variable.is_frame = crate::kernel::is_frame(ty);
-            variable.is_closure = closure_signature(ty).is_some();
         }
         Ok(syntax)
     }
 
-    fn any_pattern(&mut self, pattern: &Pat, context: &mut Context<'_>) -> syn::Result<Pattern> {
+    fn any_pattern(&mut self, pattern: &Pat, context: Context<'_>) -> syn::Result<Pattern> {
+        let named =
+            |path: &syn::Path, fields: Pattern| Pattern::Named(last_name(path), fields.into());
         Ok(match pattern {
             Pat::Paren(inner) => return self.any_pattern(&inner.pat, context),
+            Pat::Type(typed) if context.is_refutable => {
+                return self.any_pattern(&typed.pat, context);
+            }
             Pat::Type(typed) => return self.typed_pattern(&typed.pat, &typed.ty),
             Pat::Wild(_) => Pattern::Any,
             Pat::Rest(_) => Pattern::Rest,
+            Pat::Ident(binding) if binding.ident == "None" => Pattern::Unit("None".to_owned()),
             Pat::Ident(binding) => return self.named_pattern(binding, context),
             Pat::Reference(reference) => {
                 Pattern::Deref(self.any_pattern(&reference.pat, context)?.into())
             }
-            Pat::Tuple(syn::PatTuple { elems, .. })
-            | Pat::Slice(syn::PatSlice { elems, .. })
-            | Pat::TupleStruct(syn::PatTupleStruct { elems, .. }) => {
-                Pattern::Parts(self.patterns(elems, context)?)
+            Pat::Tuple(tuple) => Pattern::Parts(self.patterns(&tuple.elems, context)?),
+            Pat::Slice(slice) => Pattern::Elements(self.patterns(&slice.elems, context)?),
+            Pat::TupleStruct(tuple) => {
+                named(&tuple.path, Pattern::Parts(self.patterns(&tuple.elems, context)?))
             }
             Pat::Struct(record) => {
                 let labels = record.fields.iter().map(|field| names::label(&field.member));
                 let parts =
                     self.patterns(record.fields.iter().map(|field| &*field.pat), context)?;
-                Pattern::Fields(labels.zip(parts).collect())
+                named(&record.path, Pattern::Fields(labels.zip(parts).collect()))
             }
             Pat::Or(choices) => return self.alternatives(choices, context),
             Pat::Lit(literal) => {
                 Pattern::Equal(Limit::Literal(literal_syntax(&literal.lit, false)?))
             }
+            // Away from its pattern, the variant of a generic enum has no type.
+            Pat::Path(path) if is_variant(&path.path) => Pattern::Unit(last_name(&path.path)),
             Pat::Path(path) => Pattern::Equal(self.pattern_constant(path, context)),
             Pat::Range(range) => Pattern::Range(
                 self.limit(range.start.as_deref(), context)?,
                 self.limit(range.end.as_deref(), context)?,
                 matches!(range.limits, RangeLimits::Closed(_)),
             ),
-            _ => return Err(unsupported(pattern, "this kind of pattern", "match on numbers")),
+            _ => return Err(unsupported(pattern, "this kind of pattern", "write it out")),
         })
     }
 
-    fn named_pattern(
-        &mut self,
-        binding: &PatIdent,
-        context: &mut Context<'_>,
-    ) -> syn::Result<Pattern> {
+    fn named_pattern(&mut self, binding: &PatIdent, context: Context<'_>) -> syn::Result<Pattern> {
         if let Some(keyword) = binding.by_ref {
-            return Err(unsupported(keyword, "`ref`", "borrow the value with `&`"));
+            return Err(unsupported(keyword, "`ref`", "borrow the value with `&` or `&mut`"));
         }
-        let (name, is_mutable, id) =
-            (&binding.ident, binding.mutability.is_some(), self.fresh_id());
-        let inner = match (&binding.subpat, &mut *context) {
-            (Some((_, inner)), _) if matches!(**inner, Pat::Rest(_)) => {
+        let inner = match &binding.subpat {
+            Some((_, inner)) if matches!(**inner, Pat::Rest(_)) => {
                 return Err(unsupported(
                     binding,
                     "a name for the rest of an array",
-                    "index the array",
+                    "slice it, as in `&array[1..]`",
                 ));
             }
-            (Some((_, inner)), _) => self.any_pattern(inner, context)?,
-            (None, Context::Arm { is_alternative: true, .. }) if !is_mutable => {
-                return Ok(Pattern::Equal(self.pattern_constant(name, context)));
-            }
-            (None, Context::Arm { questions, .. }) if !is_mutable => {
-                let (slot, probe) = self.slot();
-                questions.extend((self.form == Form::Witness).then(|| name::probe(&slot, name)));
-                self.scopes.declare(Namespace::Variable, name, id).probe = Some(probe);
-                return Ok(Pattern::BindOrEqual(id, probe));
-            }
-            (None, _) => Pattern::Any,
+            Some((_, inner)) => self.any_pattern(inner, context)?,
+            None => Pattern::Any,
         };
-        self.scopes.declare(Namespace::Variable, name, id).is_mutable = is_mutable;
-        Ok(Pattern::Bind(id, is_mutable, inner.into()))
+        let spelling = names::spelling(&binding.ident);
+        let Shared { id, probe, .. } = match context.shared {
+            None => self.declare_in_pattern(binding, context),
+            Some(all)
+                if let Some(shared) = all.iter().find(|shared| shared.spelling == spelling) =>
+            {
+                shared.clone()
+            }
+            Some(_) if binding.subpat.is_some() || binding.mutability.is_some() => {
+                return Err(unsupported(
+                    binding,
+                    "a variable with a capital inside `|`",
+                    "rename it",
+                ));
+            }
+            Some(_) => return Ok(Pattern::Equal(self.pattern_constant(&binding.ident, context))),
+        };
+        Ok(match probe {
+            Some(probe) if binding.subpat.is_none() => Pattern::BindOrEqual(id, probe),
+            _ => Pattern::Bind(id, binding.mutability.is_some(), inner.into()),
+        })
+    }
+
+    fn declare_in_pattern(&mut self, binding: &PatIdent, context: Context<'_>) -> Shared {
+        let (name, is_mutable, id) =
+            (&binding.ident, binding.mutability.is_some(), self.fresh_id());
+        let probe = (context.is_refutable && !is_mutable && binding.subpat.is_none()).then(|| {
+            let (question, probe) = self.probe(name);
+            self.questions.extend(question);
+            probe
+        });
+        let variable = self.scopes.declare(Namespace::Variable, name, id);
+        (variable.is_mutable, variable.probe) = (is_mutable, probe);
+        Shared { spelling: names::spelling(name), id, probe }
     }
 
     /// rustc demands that a variable is in every case, so a name that one case lacks is a constant.
-    fn alternatives(
-        &mut self,
-        choices: &syn::PatOr,
-        context: &mut Context<'_>,
-    ) -> syn::Result<Pattern> {
-        let cases: Vec<_> = choices.cases.iter().map(bare_names).collect();
-        let is_in_all = |name: &String| cases.iter().all(|case| case.contains(name));
-        let may_bind = cases
-            .iter()
-            .flatten()
-            .any(|name| is_in_all(name) && !name.starts_with(char::is_uppercase));
-        let declared = self.scopes.bindings.len();
-        let parts = match context {
-            Context::Arm { questions, .. } => self
-                .patterns(&choices.cases, &mut Context::Arm { questions, is_alternative: true })?,
-            Context::Irrefutable => self.patterns(&choices.cases, context)?,
+    fn alternatives(&mut self, choices: &syn::PatOr, context: Context<'_>) -> syn::Result<Pattern> {
+        let cases: Vec<_> = choices.cases.iter().map(bindings).collect();
+        let spelled = |case: &[&PatIdent], spelling: &str| {
+            case.iter().any(|binding| names::spelling(&binding.ident) == spelling)
         };
-        if may_bind || self.scopes.bindings.len() != declared {
+        let mut shared = context.shared.unwrap_or_default().to_vec();
+        shared.retain(|outer| spelled(&cases[0], &outer.spelling));
+        if context.shared.is_none() {
+            for &binding in &cases[0] {
+                let spelling = names::spelling(&binding.ident);
+                // It is seen again where a case has a `|` of its own.
+                let is_new = shared.iter().all(|known| known.spelling != spelling);
+                if is_new
+                    && !names::is_capitalised(&binding.ident)
+                    && cases.iter().all(|case| spelled(case, &spelling))
+                {
+                    shared.push(self.declare_in_pattern(binding, context));
+                }
+            }
+        }
+        let ids = Vec::from_iter(shared.iter().map(|variable| variable.id));
+        let parts = self.patterns(&choices.cases, Context { shared: Some(&shared), ..context })?;
+        if !context.is_refutable && !ids.is_empty() && has_constant(choices) {
             return Err(unsupported(
                 choices,
-                "a variable inside `|`",
-                "write one arm for each case",
+                "constants beside variables in a `let` with `|`",
+                "use `match`",
             ));
         }
-        Ok(Pattern::Either(parts))
+        if ids.iter().any(|&id| parts.iter().any(|part| times_bound(part, id) > 1)) {
+            return Err(unsupported(choices, "two variables of one name inside `|`", "rename one"));
+        }
+        Ok(Pattern::Either(parts, ids))
     }
 
     fn patterns<'p>(
         &mut self,
         patterns: impl IntoIterator<Item = &'p Pat>,
-        context: &mut Context<'_>,
+        context: Context<'_>,
     ) -> syn::Result<Vec<Pattern>> {
         patterns.into_iter().map(|pattern| self.any_pattern(pattern, context)).collect()
     }
 
-    fn limit(
-        &mut self,
-        limit: Option<&Expr>,
-        context: &mut Context<'_>,
-    ) -> syn::Result<Option<Limit>> {
+    fn limit(&mut self, limit: Option<&Expr>, context: Context<'_>) -> syn::Result<Option<Limit>> {
         Ok(Some(match limit {
             None => return Ok(None),
             Some(Expr::Lit(literal)) => Limit::Literal(literal_syntax(&literal.lit, false)?),
@@ -168,25 +210,63 @@ impl Walker {
         }))
     }
 
-    fn pattern_constant(&mut self, path: &impl ToTokens, context: &mut Context<'_>) -> Limit {
+    fn pattern_constant(&mut self, path: &impl ToTokens, context: Context<'_>) -> Limit {
         // A pattern that always matches is never tested.
-        let (Form::Witness, Context::Arm { questions, .. }) = (self.form, context) else {
+        if self.form == Form::Cpu || !context.is_refutable {
             return Limit::Constant(0);
-        };
+        }
         let (witness, slot) = self.constant(path);
-        questions.extend(quote!(#witness;));
+        self.questions.extend(quote!(#witness;));
         Limit::Constant(slot)
     }
 }
 
-fn bare_names(pattern: &Pat) -> Vec<String> {
-    struct BareNames(Vec<String>);
-    impl Visit<'_> for BareNames {
-        fn visit_pat_ident(&mut self, binding: &PatIdent) {
-            self.0.push(names::spelling(&binding.ident).trim_start_matches('_').to_owned());
+fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|last| names::spelling(&last.ident)).unwrap_or_default()
+}
+
+/// Whether it is spelled as `Enum::Variant`.
+fn is_variant(path: &syn::Path) -> bool {
+    let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
+    names.next().is_some_and(names::is_camel_case)
+        && names.next().is_some_and(names::is_capitalised)
+}
+
+/// How often one match of `pattern` makes this variable.
+fn times_bound(pattern: &Pattern, wanted: Id) -> usize {
+    match pattern {
+        Pattern::Bind(id, _, inner) => usize::from(*id == wanted) + times_bound(inner, wanted),
+        Pattern::BindOrEqual(id, _) => usize::from(*id == wanted),
+        Pattern::Deref(inner) | Pattern::Named(_, inner) => times_bound(inner, wanted),
+        Pattern::Parts(parts) | Pattern::Elements(parts) => {
+            parts.iter().map(|part| times_bound(part, wanted)).sum()
+        }
+        Pattern::Fields(fields) => fields.iter().map(|(_, field)| times_bound(field, wanted)).sum(),
+        Pattern::Either(_, ids) => usize::from(ids.contains(&wanted)),
+        Pattern::Any
+        | Pattern::Rest
+        | Pattern::Unit(_)
+        | Pattern::Equal(_)
+        | Pattern::Range(..) => 0,
+    }
+}
+
+/// Whether rustc would have to be asked about something in the cases, to choose among them.
+fn has_constant(choices: &syn::PatOr) -> bool {
+    struct FindConstant(bool);
+    impl syn::visit::Visit<'_> for FindConstant {
+        fn visit_pat(&mut self, pattern: &Pat) {
+            self.0 |= match pattern {
+                Pat::Ident(binding) => {
+                    names::is_capitalised(&binding.ident) && binding.ident != "None"
+                }
+                Pat::Path(path) => !is_variant(&path.path),
+                _ => matches!(pattern, Pat::Range(_)),
+            };
+            syn::visit::visit_pat(self, pattern);
         }
     }
-    let mut found = BareNames(Vec::new());
-    found.visit_pat(pattern);
-    found.0
+    let mut find = FindConstant(false);
+    syn::visit::Visit::visit_pat_or(&mut find, choices);
+    find.0
 }

@@ -117,8 +117,8 @@ impl Walker {
         lent: &[(usize, &Ident)],
     ) -> Option<ExprClosure> {
         let frame = &self.scopes.bindings[self.named_variable(&call.receiver)?];
-        // A closure that was passed in could be mistaken for a helper.
-        if call.method != "for_each" || !frame.is_frame || self.has_closure_parameters {
+        // A closure in a variable could be mistaken for a helper.
+        if call.method != "for_each" || !frame.is_frame || self.variables.holds_closures {
             return None;
         }
         crate::group::phase::form(

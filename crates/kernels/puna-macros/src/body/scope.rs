@@ -21,12 +21,19 @@ pub struct Binding {
     pub is_mutable: bool,
     pub is_exclusive_reference: bool,
     pub is_frame: bool,
-    pub is_closure: bool,
     /// Whether the phase that is being walked has it on loan.
     pub is_lent: bool,
     /// For a bare name in a `match`, the slot that says whether it is a constant instead.
     pub probe: Option<SlotId>,
 }
+
+impl Binding {
+    pub fn is_spelled(&self, spelling: &str) -> bool {
+        self.key.strip_prefix(VARIABLE_PREFIX) == Some(spelling)
+    }
+}
+
+const VARIABLE_PREFIX: &str = "__variable_";
 
 /// Variables and labels have the same hygiene, and separate names.
 #[derive(Clone, Copy)]
@@ -39,7 +46,7 @@ impl Namespace {
     /// A spelling that is neither a keyword nor the name of an item.
     fn key(self, name: &Ident) -> String {
         let prefix = match self {
-            Self::Variable => "__variable_",
+            Self::Variable => VARIABLE_PREFIX,
             Self::Label => "__label_",
         };
         format!("{prefix}{}", names::spelling(name))
@@ -89,7 +96,6 @@ impl Scopes {
             is_mutable: false,
             is_exclusive_reference: false,
             is_frame: false,
-            is_closure: false,
             is_lent: false,
             probe: None,
         });

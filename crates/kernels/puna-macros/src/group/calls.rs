@@ -6,7 +6,8 @@
 //! `sin` and its kin are taken out in the same way, and decline a group that has a huge angle.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Stmt, parse_quote};
 
@@ -203,7 +204,7 @@ impl Grouper {
             | Expr::Closure(_)
             | Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(_), .. }) => false,
             Expr::Field(_) => true,
-            _ => !classifier.may_be_port(argument),
+            _ => !classifier.may_be_port(argument) && !super::rewrite::may_hold_iterator(argument),
         };
         is_free_function
             && classifier.is_uniform(&call.func)
@@ -232,7 +233,13 @@ impl Grouper {
         code.extend(self.in_lane(&parse_quote!(let #result = #call;))?);
         let (results, in_turn, pauses) =
             (self.last_declared(), self.end_segment(), local("pauses"));
-        let member = |member: TokenStream| quote!(({ use __puna::unmarked as __callee; { use #path as __callee; __callee::Function::#member } }));
+        // With the span that the witness uses, rustc merges the errors about a function that does not exist.
+        let span = if let Expr::Path(path) = &**path {
+            path.path.segments.last().span()
+        } else {
+            path.span()
+        };
+        let member = |member: TokenStream| quote_spanned!(span=> ({ use __puna::unmarked as __callee; { use #path as __callee; __callee::Function::#member } }));
         let (gains, run) = (
             member(quote!(__PUNA_GAINS_FROM_GROUPS)),
             member(

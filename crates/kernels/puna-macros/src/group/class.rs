@@ -106,7 +106,7 @@ pub fn inner_names(statement: &Stmt) -> Vec<String> {
     }
     let mut found = InnerNames(Vec::new());
     match statement {
-        Stmt::Local(local) => local.init.iter().for_each(|init| found.visit_expr(&init.expr)),
+        Stmt::Local(local) => local.init.iter().for_each(|init| found.visit_local_init(init)),
         other => found.visit_stmt(other),
     }
     found.0
@@ -227,6 +227,10 @@ impl Classifier<'_> {
                 .iter()
                 .any(|argument| self.may_be_port(argument) && !self.is_item(argument)),
             Expr::Reference(borrow) => borrow.mutability.is_some(),
+            Expr::MethodCall(call) => {
+                call.method.to_string().contains("_mut")
+                    || call.method == "unwrap" && self.may_be_port(&call.receiver)
+            }
             Expr::Block(syn::ExprBlock { block, .. })
             | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
                 matches!(block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if self.may_be_port(tail))

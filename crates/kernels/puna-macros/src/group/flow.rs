@@ -7,6 +7,7 @@ use syn::{Block, Expr, ExprForLoop, ExprIf, Item, Label, RangeLimits, Stmt, pars
 
 use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding};
 use super::{Grouper, Reason, local};
+use crate::body::is_over_numbers;
 use crate::names::{self, spelling};
 
 /// Where a lane waits once it has returned. Zero is for lanes that run.
@@ -77,6 +78,11 @@ impl Grouper {
             Expr::Group(group) => self.control(&group.expr),
             Expr::Block(block) if block.label.is_none() && ends_in_statement(&block.block) => {
                 self.block(&block.block.stmts)
+            }
+            Expr::If(ExprIf { cond, .. }) | Expr::While(syn::ExprWhile { cond, .. })
+                if contains(cond, |inner| matches!(inner, Expr::Let(_))) =>
+            {
+                Err("its loop is a `while let`, or inside an `if let`")
             }
             Expr::If(branch) if ends_in_statement(&branch.then_branch) => self.branch(branch),
             Expr::ForLoop(each)
@@ -276,18 +282,6 @@ pub fn ends_in_statement(block: &Block) -> bool {
             }
         },
         _ => true,
-    }
-}
-
-/// Whether a `for` over it takes numbers, rather than elements that it might borrow.
-fn is_over_numbers(sequence: &Expr) -> bool {
-    match sequence {
-        Expr::Range(_) => true,
-        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
-            is_over_numbers(expr)
-        }
-        Expr::MethodCall(call) => is_over_numbers(&call.receiver),
-        _ => false,
     }
 }
 

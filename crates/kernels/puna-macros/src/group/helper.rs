@@ -75,6 +75,7 @@ fn helper_form(
         && signature.generics.lifetimes().next().is_none();
     let syn::ReturnType::Type(_, result) = &signature.output else { return None };
     if !is_ordinary
+        || crate::body::Variables::of(signature, block).holds_closures
         || !inputs.iter().map(|input| &input.ty).chain([result]).all(|ty| is_by_value(ty))
     {
         return None;

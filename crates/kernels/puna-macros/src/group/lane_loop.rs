@@ -159,7 +159,8 @@ impl Grouper {
         let in_second_lane = self.in_one_lane(depth, 1, quote!((#(#positions,)*)));
         let spans = Vec::from_iter(reads.iter().enumerate().map(|(number, read)| {
             let (Read { base, position, .. }, number) = (read, syn::Index::from(number));
-            self.staged(read, quote!(#base.__puna_span(#position, #seconds.#number, __WIDTH)))
+            let width = if read.varies { quote!(__WIDTH) } else { quote!(1) };
+            self.staged(read, quote!(#base.__puna_span(#position, #seconds.#number, #width)))
         }));
         let (outcomes, conditions): (Vec<_>, Vec<_>) = agreed.iter().cloned().unzip();
         let spans = self.in_one_lane(depth, 0, quote!(#integers (#(#spans,)* #(#conditions,)*)));
@@ -171,8 +172,11 @@ impl Grouper {
             && !is_masked
             && !segment.has_jumps
             && reads.iter().all(|read| read.is_certain);
-        let checked =
-            if must_fail { quote!(#checked if true { __puna::has_failed(); }) } else { checked };
+        let checked = if must_fail {
+            quote!(#checked if true #(& #names.__puna_is_exact())* { __puna::has_failed(); })
+        } else {
+            checked
+        };
         let otherwise = match (segment.is_pristine, self.loops.is_empty()) {
             (true, _) => quote!(return false;),
             (false, true) => checked,

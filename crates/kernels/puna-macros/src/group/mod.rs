@@ -34,15 +34,18 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Block, FnArg, Ident, Pat, PatType, Signature, Stmt, parse_quote};
 
+use crate::body::Variables;
 use crate::function::cpu_body;
 use crate::kernel::{is_plain_value, lists};
 use crate::names;
 use crate::options::Options;
+pub use class::bindings;
 use class::{Class, Declaration};
 use flow::Jumps;
 pub use helper::helper_items;
 pub use rewrite::is_trusted;
 use segment::Segment;
+pub use segment::mentions;
 
 /// Why code runs item by item, in words for the user.
 type Reason = &'static str;
@@ -139,6 +142,9 @@ fn kernel_form(
     if crate::kernel::is_frame(&inputs[0].ty) {
         return Err("it is a frame kernel, in which each phase is grouped by itself");
     }
+    if Variables::of(signature, block).holds_closures {
+        return Err("it has a closure in a variable");
+    }
     let (group, lane) = (local("group"), local("lane"));
     let arguments =
         Vec::from_iter((0..inputs.len()).map(|number| names::hidden("argument", number)));
@@ -196,6 +202,9 @@ impl Grouper {
         }
         if survey.has_imports {
             return Err("it has a `use` inside it");
+        }
+        if let Some(reason) = survey.obstacle {
+            return Err(reason);
         }
         if survey.statements > MOST_STATEMENTS {
             return Err("it is too long to be compiled twice");

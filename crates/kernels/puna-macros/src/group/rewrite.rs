@@ -1,7 +1,7 @@
 //! The changes to a statement that runs inside a lane loop: its jumps pause the lane, and its reads are checked for
 //! the whole group at once.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
@@ -10,8 +10,8 @@ use syn::{BinOp, Expr, Ident, Stmt, parse_quote};
 use super::class::Classifier;
 use super::flow::{Jumps, RETURNED};
 use super::linear::{Assumed, unfailing};
-use super::local;
-use crate::body::bare;
+use super::{Reason, local};
+use crate::body::{bare, is_iterator};
 use crate::names::{self, spelling};
 
 /// What one look over a function finds.
@@ -21,6 +21,8 @@ pub struct Survey {
     pub may_gain: bool,
     pub has_imports: bool,
     pub repeats_a_label: bool,
+    /// Any other reason to leave it alone.
+    pub obstacle: Option<Reason>,
     pub statements: usize,
     /// The names that stand after a `*`.
     pub dereferenced: Vec<String>,
@@ -56,6 +58,19 @@ impl Visit<'_> for Survey {
         visit::visit_stmt(self, statement);
     }
 
+    fn visit_local(&mut self, local: &syn::Local) {
+        if let Some(syn::LocalInit { expr, diverge, .. }) = &local.init {
+            let is_name = |binding: &&syn::PatIdent| !names::is_capitalised(&binding.ident);
+            if may_hold_iterator(expr) {
+                // Its type may name a closure, and each copy of a segment has closures of its own.
+                self.obstacle = Some("it has an iterator in a variable");
+            } else if diverge.is_some() && !super::bindings(&local.pat).iter().all(is_name) {
+                self.obstacle = Some("its `let ... else` names a constant");
+            }
+        }
+        visit::visit_local(self, local);
+    }
+
     fn visit_item_use(&mut self, _: &syn::ItemUse) {
         self.has_imports = true;
     }
@@ -67,14 +82,36 @@ impl Visit<'_> for Survey {
     }
 }
 
-/// Whether `expr` has a jump that this module cannot see, among the arguments of a macro.
+/// Whether an iterator is the value of `expr`, or a part of that.
+pub fn may_hold_iterator(expr: &Expr) -> bool {
+    let in_tail = |block: &syn::Block| matches!(block.stmts.last(), Some(Stmt::Expr(tail, None)) if may_hold_iterator(tail));
+    match expr {
+        Expr::Tuple(tuple) => tuple.elems.iter().any(may_hold_iterator),
+        Expr::Block(inner) => in_tail(&inner.block),
+        Expr::If(branch) => in_tail(&branch.then_branch),
+        _ => is_iterator(expr),
+    }
+}
+
+/// Whether `expr` has a jump that this module cannot replace: a `?`, or one among the arguments of a macro.
 pub fn hides_a_jump(statement: &Stmt) -> bool {
+    fn has_question_mark(tokens: TokenStream) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Group(group) => has_question_mark(group.stream()),
+            other => matches!(other, TokenTree::Punct(mark) if mark.as_char() == '?'),
+        })
+    }
     struct FindJump(bool);
     impl Visit<'_> for FindJump {
         fn visit_macro(&mut self, call: &syn::Macro) {
-            self.0 |= ["break", "continue", "return"]
-                .iter()
-                .any(|word| super::segment::mentions(call.tokens.clone()).contains(*word));
+            self.0 |= has_question_mark(call.tokens.clone())
+                || ["break", "continue", "return"]
+                    .iter()
+                    .any(|word| super::segment::mentions(call.tokens.clone()).contains(*word));
+        }
+
+        fn visit_expr_try(&mut self, _: &syn::ExprTry) {
+            self.0 = true;
         }
     }
     let mut find = FindJump(false);
@@ -164,6 +201,7 @@ pub struct Read {
     pub id: usize,
     pub base: Expr,
     pub position: Expr,
+    pub varies: bool,
     /// Whether it may be a read of a parameter in which the lanes are far apart.
     pub may_stride: bool,
     /// Whether its statement always makes it.
@@ -261,6 +299,7 @@ impl VisitMut for TrustReads<'_> {
                     self.reads.push(Read {
                         id: self.next_id,
                         base: (*read.expr).clone(),
+                        varies,
                         may_stride: varies
                             && self.is_of_parameter(&read.expr)
                             && self.may_stride(&position),

@@ -99,7 +99,7 @@ impl Grouper {
     /// Adds a statement that runs inside a lane loop. Returns the lane loop before it, if that had to end.
     pub(super) fn in_lane(&mut self, statement: &Stmt) -> Result<TokenStream, Reason> {
         if hides_a_jump(statement) {
-            return Err("it jumps out of the arguments of a macro");
+            return Err("it has a `?`, or jumps out of the arguments of a macro");
         }
         let mut checked = statement.clone();
         let mut jumps = PauseJumps::new(&self.loops, self.result.as_ref());
@@ -181,7 +181,8 @@ impl Grouper {
         local: &Local,
         inner: &[String],
     ) -> Result<(TokenStream, Vec<Variable>), Reason> {
-        let value = &*local.init.as_ref().ok_or("it declares a variable without a value")?.expr;
+        let init = local.init.as_ref().ok_or("it declares a variable without a value")?;
+        let value = &*init.expr;
         let (mut declaration, mut integers) = (Declaration::default(), Vec::new());
         for (pattern, value) in parts(&local.pat, value) {
             let (classifier, mut assumed) = (self.classifier(inner), Assumed::default());
@@ -191,7 +192,7 @@ impl Grouper {
                 _ if is_mutable && may_be_port && self.may_be_moved(value) => {
                     return Err("it moves a parameter into a variable");
                 }
-                _ if is_mutable => Class::Varying,
+                _ if is_mutable || init.diverge.is_some() => Class::Varying,
                 Some(true) => Class::Linear,
                 _ if classifier.is_uniform(value) => Class::Uniform,
                 _ => Class::Varying,
@@ -255,7 +256,7 @@ impl Grouper {
             if variable.class == Class::Uniform { quote!(1) } else { quote!(__WIDTH) },
         );
         self.storage.extend(quote!(let mut #storage = __puna::Kept::<_, #width>::__puna_new();));
-        self.conditions.push(quote!((&#storage).__puna_holds_small_data()));
+        self.conditions.push(quote!((&mut #storage).__puna_holds_small_data()));
     }
 }
 
