@@ -1,0 +1,16 @@
+use puna::prelude::*;
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, puna::Value)]
+enum Mode {
+    Fast,
+    Exact,
+}
+
+#[puna::kernel]
+fn compute(i: Item, mode: Mode, mut out: Out<f32>) {
+    if mode < Mode::Exact {
+        out[i] = 1.0;
+    }
+}
+
+fn main() {}
