@@ -208,6 +208,7 @@ unsafe impl Backend for GpuBackend {
             has_shuffles: true,
             has_atomic_volatile: true,
             may_loop_over_threads: false,
+            prefers_wide_indices: false,
             has_remote_abort_record: true,
         }
     }

@@ -68,6 +68,9 @@ unsafe impl Backend for OpenClDevice {
             has_atomic_volatile: !self.features.finds_races,
             // A CPU's driver does. Packs have been tried on no GPU's, so those get the same code.
             may_loop_over_threads: true,
+            // Oclgrind stands for a GPU.
+            prefers_wide_indices: self.features.kind == puna_core::DeviceKind::Cpu
+                && !self.features.finds_races,
             has_remote_abort_record: false,
             private_bytes_per_thread: PRIVATE_BYTES,
             private_bytes_per_block: if self.features.kind == DeviceKind::Gpu {

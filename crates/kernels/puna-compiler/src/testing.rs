@@ -18,6 +18,7 @@ pub const WARPS: Profile = Profile {
     private_bytes_per_block: usize::MAX,
     has_atomic_volatile: true,
     may_loop_over_threads: false,
+    prefers_wide_indices: false,
     has_remote_abort_record: true,
 };
 
@@ -28,6 +29,7 @@ pub const LOOPS: Profile = Profile {
     private_bytes_per_block: 1 << 20,
     has_atomic_volatile: true,
     may_loop_over_threads: true,
+    prefers_wide_indices: false,
     has_remote_abort_record: false,
     ..WARPS
 };

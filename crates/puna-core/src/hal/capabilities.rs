@@ -28,6 +28,8 @@ pub struct Capabilities {
     pub has_atomic_volatile: bool,
     /// Whether the driver may run a block as a loop over its threads, and vectorise that.
     pub may_loop_over_threads: bool,
+    /// Whether indices are best as wide as addresses, since the driver only then sees that threads read neighbours.
+    pub prefers_wide_indices: bool,
     /// Whether kernels reach a stream's [`AbortRecord`](super::AbortRecord) across a bus.
     pub has_remote_abort_record: bool,
 }
@@ -44,6 +46,7 @@ impl Capabilities {
         has_shuffles: false,
         has_atomic_volatile: true,
         may_loop_over_threads: false,
+        prefers_wide_indices: false,
         has_remote_abort_record: false,
     };
 }

@@ -21,9 +21,11 @@ mod reductions;
 mod rim;
 mod stops;
 mod unused;
+mod versions;
 
 pub use plan::ThreadPlan;
 pub use reductions::FIRST_ERROR_WORD;
+pub use rim::within_halos;
 
 use crate::ir::Kernel;
 use crate::ir::verify::{Stage, verify};
@@ -34,6 +36,7 @@ type Pass = fn(&mut Kernel, &ThreadPlan<'_>);
 const PASSES: &[(&str, Pass, Stage)] = &[
     ("checks", checks::run, Stage::Items),
     ("hoisting", hoisting::run, Stage::Items),
+    ("versions", versions::run, Stage::Items),
     ("unused", unused::run, Stage::Items),
     ("copies", copies::run, Stage::Items),
     ("exchanges", exchanges::through_memory, Stage::Items),

@@ -58,7 +58,11 @@ impl<'a> ThreadPlan<'a> {
         profile: Profile,
         variant: Variant,
     ) -> (Self, Kernel) {
-        let index = if variant == Variant::Wide { Scalar::U64 } else { Scalar::U32 };
+        let index = if variant == Variant::Wide || profile.prefers_wide_indices {
+            Scalar::U64
+        } else {
+            Scalar::U32
+        };
         let (mut kernel, mut at) = (source.clone(), Whereabouts::default());
         rebuild(&mut kernel, |b, body| {
             let axes = |name| {

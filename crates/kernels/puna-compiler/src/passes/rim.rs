@@ -25,6 +25,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
                 })
             };
         b.rewrite(body, |statement| match statement {
+            Statement::Item(code) if largest_radius(plan) == 0 => version(code, in_interior),
             Statement::Item(code) if any(&code, &is_neighbour) => {
                 let copy = b.duplicate(&code);
                 b.branch(
@@ -39,6 +40,22 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     });
 }
 
+/// The same kernel for a launch in which no window reaches past its halo, and which therefore has no rim.
+pub fn within_halos(kernel: &Kernel) -> Kernel {
+    let mut kernel = kernel.clone();
+    for port in (0..kernel.ports.len()).map(PortId) {
+        if let PortKind::Window { radius } = &mut kernel.ports[port].kind {
+            *radius = 0;
+        }
+    }
+    kernel
+}
+
+fn largest_radius(plan: &ThreadPlan<'_>) -> usize {
+    let radius = |kind| if let PortKind::Window { radius } = kind { radius } else { 0 };
+    plan.source.ports.iter().map(|port| radius(port.kind)).max().unwrap_or(0)
+}
+
 /// Whether `items` items of a row, from `start`, lie in the launch with every window's radius around them.
 pub(super) fn is_interior(
     b: &Builder<'_>,
@@ -46,8 +63,7 @@ pub(super) fn is_interior(
     start: &[Operand],
     items: usize,
 ) -> Operand {
-    let radius = |kind| if let PortKind::Window { radius } = kind { radius } else { 0 };
-    let radius = plan.source.ports.iter().map(|port| radius(port.kind)).max().unwrap_or(0);
+    let radius = largest_radius(plan);
     start.iter().enumerate().fold(Operand::truth(true), |mut holds, (axis, &coordinate)| {
         if radius > 0 {
             holds = b.and(holds, b.at_most(plan.size(radius), coordinate));
@@ -132,6 +148,14 @@ mod tests {
             [count(&kernel, "less_or_equal 2, item0"), count(&kernel, "less_or_equal p4_extent0")],
             [1, 1]
         );
+    }
+
+    #[test]
+    fn within_halos_nothing_is_tested() {
+        let kernel = item_kernel_with(PortKind::Window { radius: 2 }, Scalar::U32, |b| {
+            b.store(own(OUT), neighbour(b, word(1)))
+        });
+        assert_eq!(outline(&after("rim", &super::within_halos(&kernel), LOOPS)), "until()");
     }
 
     #[test]

@@ -21,6 +21,8 @@ pub(crate) struct NativeArguments {
     pub rows_are_aligned: bool,
     /// What the launch adds to each block's shared memory.
     pub shared_bytes: usize,
+    /// Whether a window reaches past its halo.
+    pub has_rim: bool,
 }
 
 impl NativeArguments {
@@ -35,6 +37,7 @@ impl NativeArguments {
             starts_are_aligned: true,
             rows_are_aligned: true,
             shared_bytes: 0,
+            has_rim: false,
         });
         arguments.args.push_nulls(layout.numbers_argument.0 + 1);
         arguments.numbers.extend(std::iter::repeat_n(0, layout.numbers.len()));

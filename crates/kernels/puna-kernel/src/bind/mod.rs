@@ -237,7 +237,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Memory with an element for each item.
     #[inline]
     pub(crate) fn per_item<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
-        self.require_margins(region.extents, [0; D]);
+        self.require_margins(region.extents, [0; D], 0);
         let Region { strided: Strided { strides, .. }, extents, .. } = region;
         let has_gaps = |axis: usize| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]);
         self.has_outer_gaps |= (1..D).take(1).any(has_gaps);
@@ -290,11 +290,11 @@ impl<'a, 'p> Binder<'a, 'p> {
         &mut self,
         extents: [usize; D],
         margins: [usize; D],
+        radius: usize,
     ) {
-        if margins != [0; D]
-            && let Some(native) = &mut self.native
-        {
-            native.starts_are_aligned = false;
+        if let Some(native) = &mut self.native {
+            native.starts_are_aligned &= margins == [0; D];
+            native.has_rim |= margins.iter().any(|&margin| margin < radius);
         }
         let fits = |axis: usize| {
             let inside =

@@ -1,12 +1,15 @@
 //! The grids and blocks of launches on a driver's device. Both are in the order x, y, z, where x runs along
 //! the fastest dimension and z along all but the two fastest.
 
-use puna_core::{Device, Executor, Properties, Result};
+use puna_core::{Device, DeviceKind, Executor, Properties, Result};
 
 use super::program::Program;
 
 /// The widest block for a kernel that reads the rows around its own, so that a block shares them.
 const WIDEST_WINDOW_BLOCK: usize = 64;
+/// PoCL compiles a kernel again for each size of block, so only such a launch gets one that is no power of two.
+const LEAST_FITTED_ITEMS: usize = 1 << 20;
+const LEAST_FITTED_ROWS: usize = 256;
 
 /// Refuses a tiling that no kernel could have on `device`.
 #[track_caller]
@@ -42,14 +45,27 @@ pub(super) fn block_for(
     has_windows: bool,
     device: &Properties,
 ) -> [usize; 3] {
-    let mut left = 1 << threads.max(1).ilog2();
-    let widest = if has_windows && units[1] > 1 { WIDEST_WINDOW_BLOCK } else { left };
+    let (mut left, is_cpu) = (1 << threads.max(1).ilog2(), device.kind == DeviceKind::Cpu);
+    if is_cpu && let Some(length) = part_of_row(units, threads.min(device.max_block_extents[0])) {
+        return [length, 1, 1];
+    }
+    let widest = if has_windows && units[1] > 1 && !is_cpu { WIDEST_WINDOW_BLOCK } else { left };
     std::array::from_fn(|axis| {
         let fitting = units[axis].min(left).min(widest).next_power_of_two();
         let size = fitting.min(1 << device.max_block_extents[axis].max(1).ilog2());
         left >>= size.ilog2();
         size
     })
+}
+
+/// A long block that divides the rows of a large launch, so that a CPU's driver need not mask the end of each.
+fn part_of_row(units: [usize; 3], most: usize) -> Option<usize> {
+    let rows = units[1].saturating_mul(units[2]);
+    let is_large = rows >= LEAST_FITTED_ROWS && rows.saturating_mul(units[0]) >= LEAST_FITTED_ITEMS;
+    (most.div_ceil(2)..=most)
+        .rev()
+        .take_while(|_| is_large)
+        .find(|&length| units[0].is_multiple_of(length))
 }
 
 /// `wanted`, lowered from z inwards until it is within `limits`, and its product within `most`.

@@ -69,6 +69,9 @@ pub unsafe trait Kernel<const D: usize>: 'static {
     /// Whether it declines a group at an edge.
     #[doc(hidden)]
     const MAY_DECLINE: bool = false;
+    /// Whether a loop that only some lanes run may pass a table to a function.
+    #[doc(hidden)]
+    const MAY_GATHER: bool = false;
     /// How many of its reads have a stage.
     #[doc(hidden)]
     const STAGES: usize = 0;

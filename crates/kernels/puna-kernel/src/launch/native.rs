@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use puna_compiler::layout::Layout;
-use puna_compiler::passes::FIRST_ERROR_WORD;
+use puna_compiler::passes::{FIRST_ERROR_WORD, within_halos};
 use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
 use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents, SCRATCH_WORDS};
 use puna_core::internal::{Binding, Mutex, launch_native, launch_printing};
@@ -40,7 +40,8 @@ pub(crate) struct Native {
     pub program: &'static Program,
     profile: Profile,
     pub layout: Layout,
-    variants: [OnceLock<Compiled>; 3],
+    /// Without a rim, and with one.
+    variants: [[OnceLock<Compiled>; 3]; 2],
     /// Held while compiling, so that threads which launch at once compile once.
     compiling: Mutex<()>,
     /// The forms for launches in which some ports are batches.
@@ -93,6 +94,7 @@ impl Native {
             private_bytes_per_block: capabilities.private_bytes_per_block,
             has_atomic_volatile: capabilities.has_atomic_volatile,
             may_loop_over_threads: capabilities.may_loop_over_threads,
+            prefers_wide_indices: capabilities.prefers_wide_indices,
             has_remote_abort_record: capabilities.has_remote_abort_record,
         };
         program.check_limit(
@@ -216,7 +218,7 @@ impl Native {
             _ => Variant::Direct,
         };
         let (compiled, grid, block) = loop {
-            let compiled = self.compiled(device, variant)?;
+            let compiled = self.compiled(device, variant, arguments.has_rim)?;
             let block = match (&kernel.frame, tiling) {
                 (Some(_), _) => [compiled.most_threads, 1, 1],
                 (None, Some((frame, items_per_worker))) => {
@@ -261,15 +263,15 @@ impl Native {
 
     #[track_caller]
     #[inline]
-    fn compiled(&self, device: &Device, variant: Variant) -> Result<&Compiled> {
-        let slot = &self.variants[variant as usize];
+    fn compiled(&self, device: &Device, variant: Variant, has_rim: bool) -> Result<&Compiled> {
+        let slot = &self.variants[usize::from(has_rim)][variant as usize];
         if let Some(compiled) = slot.get() {
             return Ok(compiled);
         }
         let _compiling = self.compiling.lock();
         match slot.get() {
             Some(compiled) => Ok(compiled),
-            None => match self.compile(device, variant) {
+            None => match self.compile(device, variant, has_rim) {
                 Ok(compiled) => Ok(slot.get_or_init(|| compiled)),
                 Err(error) => Err(error.at(std::panic::Location::caller())),
             },
@@ -277,7 +279,7 @@ impl Native {
     }
 
     #[cold]
-    fn compile(&self, device: &Device, variant: Variant) -> Result<Compiled> {
+    fn compile(&self, device: &Device, variant: Variant, has_rim: bool) -> Result<Compiled> {
         let (program @ Program { kernel, summary, .. }, properties) =
             (self.program, device.properties());
         let _span =
@@ -285,8 +287,16 @@ impl Native {
                 .entered();
         let mut profile = self.profile;
         let (function, threads, shared_bytes) = loop {
-            let compile =
-                || puna_compiler::compile(kernel, summary, &self.layout, profile, variant);
+            let compile = || {
+                let rimless = (summary.has_windows && !has_rim).then(|| within_halos(kernel));
+                puna_compiler::compile(
+                    rimless.as_ref().unwrap_or(kernel),
+                    summary,
+                    &self.layout,
+                    profile,
+                    variant,
+                )
+            };
             let output = stack::once_with_room(summary.depth * STACK_PER_LEVEL, compile)?;
             let most_private_bytes = device.capabilities().private_bytes_per_thread;
             program.check_limit(

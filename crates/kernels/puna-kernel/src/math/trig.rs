@@ -3,17 +3,19 @@
 //! A huge argument needs the bits of `1 / π` that lie near its own exponent. Selects pick them,
 //! where a C library would index a table. A caller that has no huge argument can leave that out, and gets the same bits.
 
+use std::f32::consts::FRAC_1_PI;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, PI};
 
 use super::fitted::{COS, HALF_PI_PARTS, INVERSE_PI, SIN, TWO_OVER_PI};
 use super::real::{Real, horner, two_to};
 
 const ROUNDER: f64 = <f64 as Real>::ROUNDER;
+const SINGLE_ROUNDER: f32 = <f32 as Real>::ROUNDER as f32;
 
 /// The least magnitude that needs `MAY_BE_HUGE`.
 #[inline(always)]
 pub const fn least_huge(is_single: bool) -> f64 {
-    if is_single { INVERSE_PI[1].0 } else { two_to(40) }
+    if is_single { two_to(18) } else { two_to(40) }
 }
 
 /// `|x| / π` less the nearest multiple of `period`, and a word whose lowest bit says whether that
@@ -40,15 +42,42 @@ fn flipped_by(value: f32, sign: u32) -> f32 {
     f32::from_bits(value.to_bits() ^ sign & 1 << 31)
 }
 
+/// `size - half_turns * π`, in `f32` alone. The first step is exact, for a size that is not huge.
+#[inline(always)]
+fn less_half_turns(size: f32, half_turns: f32) -> f32 {
+    const HIGH: f32 = PI as f32;
+    const MIDDLE: f32 = (PI - HIGH as f64) as f32;
+    const LOW: f32 = (PI - HIGH as f64 - MIDDLE as f64 + 2.0 * HALF_PI_PARTS[1]) as f32;
+    half_turns.mul_add(-LOW, half_turns.mul_add(-MIDDLE, half_turns.mul_add(-HIGH, size)))
+}
+
+#[inline(always)]
+fn is_huge<const MAY_BE_HUGE: bool>(x: f32) -> bool {
+    MAY_BE_HUGE && x.abs() >= least_huge(true) as f32
+}
+
 #[inline(always)]
 pub fn sin_f32<const MAY_BE_HUGE: bool>(x: f32) -> f32 {
-    let (whole, part) = half_turns::<MAY_BE_HUGE>(x, 1.0);
-    flipped_by(SIN.odd_at((part * PI) as f32), x.to_bits() ^ (whole as u32) << 31)
+    let (whole, angle) = if is_huge::<MAY_BE_HUGE>(x) {
+        let (whole, part) = half_turns::<true>(x, 1.0);
+        (whole as u32, (part * PI) as f32)
+    } else {
+        let rounded = x.abs().mul_add(FRAC_1_PI, SINGLE_ROUNDER);
+        (rounded.to_bits(), less_half_turns(x.abs(), rounded - SINGLE_ROUNDER))
+    };
+    flipped_by(SIN.odd_at(angle), x.to_bits() ^ whole << 31)
 }
 
 #[inline(always)]
 pub fn cos_f32<const MAY_BE_HUGE: bool>(x: f32) -> f32 {
-    SIN.odd_at(complement(half_turns::<MAY_BE_HUGE>(x, 2.0).1) as f32)
+    let angle = if is_huge::<MAY_BE_HUGE>(x) {
+        complement(half_turns::<true>(x, 2.0).1) as f32
+    } else {
+        let rounded = x.abs().mul_add(FRAC_1_PI, -0.5) + SINGLE_ROUNDER;
+        let angle = less_half_turns(x.abs(), rounded - SINGLE_ROUNDER + 0.5);
+        flipped_by(angle, !rounded.to_bits() << 31)
+    };
+    SIN.odd_at(angle)
 }
 
 #[inline(always)]

@@ -85,6 +85,8 @@ struct Grouper {
     /// Whether this is a kernel that has had no effect so far, and whether it can give a group up at such a place.
     is_pristine: bool,
     may_decline: bool,
+    /// Whether a loop with masks may read a table inside a call.
+    may_gather: bool,
     /// How many more reads can have a stage.
     spare_stages: usize,
     /// Whether the function has the option `fuse`.
@@ -113,7 +115,8 @@ pub fn kernel_items(
             );
         }
     };
-    let (group, Grouper { gains, has_uneven_loops, may_decline, .. }) = (local("group"), &grouper);
+    let (group, Grouper { gains, has_uneven_loops, may_decline, may_gather, .. }) =
+        (local("group"), &grouper);
     let stages = MOST_STAGES - grouper.spare_stages;
     let body = cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?;
     let safety = &signature.safety;
@@ -124,6 +127,7 @@ pub fn kernel_items(
         };
         const HAS_UNEVEN_LOOPS: bool = #has_uneven_loops;
         const MAY_DECLINE: bool = #may_decline;
+        const MAY_GATHER: bool = #may_gather;
         const STAGES: usize = #stages;
 
         #[inline(always)]

@@ -218,6 +218,8 @@ pub struct TrustReads<'a> {
     pub has_varying_read: bool,
     /// Whether some position differs between lanes in no pattern.
     pub has_scattered_read: bool,
+    /// Whether some call may be given a table and such a position.
+    pub may_gather: bool,
     /// Whether the expression that is being visited may be skipped.
     is_conditional: bool,
 }
@@ -232,6 +234,7 @@ impl<'a> TrustReads<'a> {
             assumed: Assumed::default(),
             has_varying_read: false,
             has_scattered_read: false,
+            may_gather: false,
             is_conditional: false,
         }
     }
@@ -244,6 +247,17 @@ impl<'a> TrustReads<'a> {
                 self.classifier.grouper.candidates(name).all(|found| found.id == 0)
             }),
         }
+    }
+
+    fn is_gather<'e>(&self, mut arguments: impl Iterator<Item = &'e Expr> + Clone) -> bool {
+        let classifier = &self.classifier;
+        let is_port = |argument: &Expr| match argument {
+            Expr::Reference(borrow) => classifier.may_be_port(&borrow.expr),
+            _ => classifier.may_be_port(argument),
+        };
+        arguments.clone().any(|argument| classifier.is_uniform(argument) && is_port(argument))
+            && !arguments.clone().any(|argument| classifier.is_item(argument))
+            && arguments.any(|argument| !classifier.is_uniform(argument))
     }
 
     /// Whether a position that varies may do so other than by steps of one along the last axis.
@@ -316,6 +330,13 @@ impl VisitMut for TrustReads<'_> {
                 }
             }
         }
+        self.may_gather |= match expr {
+            Expr::Call(call) => self.is_gather(call.args.iter()),
+            Expr::MethodCall(call) => {
+                self.is_gather([&*call.receiver].into_iter().chain(&call.args))
+            }
+            _ => false,
+        };
         let was_conditional = self.is_conditional;
         self.is_conditional |= !evaluates_its_operands(expr);
         visit_mut::visit_expr_mut(self, expr);

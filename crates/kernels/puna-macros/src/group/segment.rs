@@ -117,12 +117,14 @@ impl Grouper {
             assumed,
             has_varying_read,
             has_scattered_read,
+            may_gather,
             ..
         } = trust;
         if has_scattered_read && !self.loops.is_empty() {
             return Err("its loop reads at positions that follow no pattern from item to item");
         }
         self.next_id = next_id;
+        self.may_gather |= may_gather && self.is_masked && !self.loops.is_empty();
         self.gains.extend(has_varying_read.then(|| quote!(true)));
 
         // Reads are checked before their segment starts, so what their positions need must be declared by then.

@@ -38,6 +38,8 @@ pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(
     }
     if const { K::UNGROUPED.is_some() } {
         K::UNGROUPED
+    } else if K::MAY_GATHER && has_port(kernel, PortKind::Table) {
+        Some("its loop differs from item to item, and reads a table inside a call")
     } else if kernel.largest_value > MOST_VALUE_BYTES {
         Some("it has a large variable")
     } else {

@@ -11,6 +11,8 @@ use crate::launch::program::Program;
 /// Short enough that the loads of one run overlap the stores of the last. Twice this nearly
 /// halved the speed of a plain copy.
 const RUN_BYTES: usize = 512;
+/// A kernel with windows has more to set up for each run.
+const WINDOW_RUN_BYTES: usize = 2048;
 /// The ends of a shorter row lie in cache lines that it shares, which costs more than streaming the rest saves.
 const LEAST_ROW_BYTES: usize = 4 << 10;
 /// No cache is smaller, so a short launch need not ask.
@@ -60,6 +62,7 @@ impl StoreStaging {
         }
         let items_per_run = match kernel.frame {
             Some(_) => kernel.frame_items(),
+            None if summary.has_windows => (WINDOW_RUN_BYTES / largest).next_multiple_of(LINE),
             None => (RUN_BYTES / largest).next_multiple_of(LINE),
         };
         (largest * items_per_run <= MOST_STAGED_BYTES).then(|| Self {
