@@ -35,12 +35,14 @@
 mod sync;
 
 use std::any::Any;
+use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 
 use puna_core::hal::Workers;
 use puna_core::internal::{Mutex, MutexGuard};
+use smallvec::SmallVec;
 
 use sync::{AtomicUsize, Condvar, spawn, spin_until};
 
@@ -51,16 +53,28 @@ pub(crate) struct Pool {
 /// What the callers and the helpers share.
 struct Crew {
     threads: usize,
-    board: Mutex<Board>,
+    board: Apart<Mutex<Board>>,
     /// Counts the changes that could give a helper work, so that it can watch without the lock.
-    changes: AtomicUsize,
+    changes: Apart<AtomicUsize>,
     has_changed: Condvar,
     helper_left: Condvar,
 }
 
+/// On cache lines of its own, so that a helper which watches one thing does not slow a caller that changes another.
+#[repr(align(128))]
+struct Apart<T>(T);
+
+impl<T> Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
 #[derive(Default)]
 struct Board {
-    jobs: Vec<Arc<Posting>>,
+    jobs: SmallVec<[Posted; 2]>,
     /// Callers and helpers that are running parts.
     at_work: usize,
     /// Callers and helpers that wait on either condition.
@@ -70,19 +84,24 @@ struct Board {
     is_closed: bool,
 }
 
+/// A job on its caller's stack. It is alive while it is posted, and for a helper that is counted in it.
+#[derive(Clone, Copy, PartialEq)]
+struct Posted(*const Posting);
+
+// SAFETY: it is only read through, and a `Posting` is `Sync`.
+unsafe impl Send for Posted {}
+
 /// A job, while its caller is inside `run`.
 struct Posting {
     /// Called only by the caller, and by helpers while they are counted in `helpers`.
     run_part: *const (dyn Fn(usize) + Sync),
-    shares: Box<[Share]>,
+    shares: SmallVec<[Share; 8]>,
     /// Changed under the board's lock.
     helpers: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
-// SAFETY: the pointer is to a `Sync` closure, and the other fields are `Send` and `Sync` themselves.
-unsafe impl Send for Posting {}
-// SAFETY: as for `Send`.
+// SAFETY: the pointer is to a `Sync` closure, and the other fields are `Sync` themselves.
 unsafe impl Sync for Posting {}
 
 /// The parts that one thread starts on.
@@ -123,8 +142,8 @@ impl Pool {
     pub(crate) fn new(threads: usize) -> Self {
         let crew = Crew {
             threads,
-            board: Mutex::default(),
-            changes: AtomicUsize::new(0),
+            board: Apart(Mutex::default()),
+            changes: Apart(AtomicUsize::new(0)),
             has_changed: Condvar::new(),
             helper_left: Condvar::new(),
         };
@@ -157,9 +176,11 @@ impl Crew {
     fn help(&self, thread: usize) {
         let mut board = self.board.lock();
         while !board.is_closed {
-            let wanting = board.jobs.iter().filter(|job| job.has_parts_left());
+            // SAFETY: they are posted, and this thread is counted in the one that it keeps before it unlocks.
+            let jobs = board.jobs.iter().map(|job| unsafe { &*job.0 });
+            let wanting = jobs.filter(|job| job.has_parts_left());
             let job = wanting.min_by_key(|job| job.helpers.load(Ordering::Relaxed));
-            let Some(job) = job.filter(|_| board.at_work < self.threads).cloned() else {
+            let Some(job) = job.filter(|_| board.at_work < self.threads) else {
                 board = self.wait_for_change(board);
                 continue;
             };
@@ -169,6 +190,7 @@ impl Crew {
             job.work(thread);
             board = self.board.lock();
             board.at_work -= 1;
+            // From here on the job may be gone.
             if job.helpers.fetch_sub(1, Ordering::Release) == 1 && board.asleep > 0 {
                 self.helper_left.notify_all();
             }
@@ -223,7 +245,7 @@ unsafe impl Workers for Pool {
             return (0..parts).for_each(run_part);
         }
         let start = |share: usize| parts / shares * share + share.min(parts % shares);
-        let job = Arc::new(Posting {
+        let job = &Posting {
             // SAFETY: this only erases the lifetime.
             run_part: unsafe {
                 std::mem::transmute::<&(dyn Fn(usize) + Sync), *const (dyn Fn(usize) + Sync)>(
@@ -235,17 +257,17 @@ unsafe impl Workers for Pool {
                 .collect(),
             helpers: AtomicUsize::new(0),
             panic: Mutex::new(None),
-        });
+        };
 
         let mut board = crew.board.lock();
         self.start_helpers(&mut board);
-        board.jobs.push(job.clone());
+        board.jobs.push(Posted(job));
         board.at_work += 1;
         crew.announce(board);
         job.work(0);
 
         let mut board = crew.board.lock();
-        board.jobs.retain(|posted| !Arc::ptr_eq(posted, &job));
+        board.jobs.retain(|posted| *posted != Posted(job));
         board.at_work -= 1;
         crew.announce(board);
         let is_alone = || job.helpers.load(Ordering::Acquire) == 0;
