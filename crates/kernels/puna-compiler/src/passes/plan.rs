@@ -58,11 +58,9 @@ impl<'a> ThreadPlan<'a> {
         profile: Profile,
         variant: Variant,
     ) -> (Self, Kernel) {
-        let index = if variant == Variant::Wide || profile.prefers_wide_indices {
-            Scalar::U64
-        } else {
-            Scalar::U32
-        };
+        // Only a block that is one loop over its threads gains from them.
+        let gains = profile.prefers_wide_indices && !may_have_barriers(source, summary);
+        let index = if variant == Variant::Wide || gains { Scalar::U64 } else { Scalar::U32 };
         let (mut kernel, mut at) = (source.clone(), Whereabouts::default());
         rebuild(&mut kernel, |b, body| {
             let axes = |name| {
@@ -176,6 +174,10 @@ impl<'a> ThreadPlan<'a> {
     pub(super) fn scratch(&self, word: Operand, ty: Scalar) -> Place {
         Place::whole(Root::Memory(Pointer::new(self.stream().scratch, word)), ty.into())
     }
+}
+
+pub(super) fn may_have_barriers(kernel: &Kernel, summary: &Summary) -> bool {
+    kernel.frame.is_some() || summary.merges
 }
 
 /// A frame that is larger than a block takes several turns, of equal size where it can.

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::ThreadPlan;
 use super::checks::condition_of_check;
+use super::plan::may_have_barriers;
 use crate::ir::build::{Builder, rebuild};
 use crate::ir::visit::{any, assigned, each, rewrite};
 use crate::ir::{
@@ -18,9 +19,9 @@ use crate::ir::{
 /// A longer loop is not worth a second copy.
 const MOST_STATEMENTS: usize = 400;
 
-pub(super) fn run(kernel: &mut Kernel, _: &ThreadPlan<'_>) {
-    // PoCL's time to compile grows steeply with the branches between a frame's barriers.
-    if kernel.frame.is_some() {
+pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
+    // In a kernel with barriers, PoCL 3.1 can send the threads past the edge of the launch into the second version.
+    if plan.profile.may_loop_over_threads && may_have_barriers(plan.source, plan.summary) {
         return;
     }
     let mut assignments = HashMap::new();
@@ -258,6 +259,16 @@ mod tests {
         let kernel = versioned(|b, row, k| b.add(b.mul(k, row), word(3)));
         assert_eq!(outline(&kernel), TWICE);
         assert_eq!([count(&kernel, ", 65535"), count(&kernel, "less_or_equal")], [4, 5]);
+    }
+
+    #[test]
+    fn a_frame_has_versions_only_where_its_threads_are_real() {
+        let kernel = frame_kernel(8, |b| {
+            phase(b, || counted(b, 9, |k| check(b, b.less(b.convert(k, Scalar::USIZE), extent(b)))))
+        });
+        let loops =
+            |profile| outline(&after("versions", &kernel, profile)).matches("loop(").count();
+        assert_eq!([loops(WARPS), loops(LOOPS)], [2, 1]);
     }
 
     #[test]
