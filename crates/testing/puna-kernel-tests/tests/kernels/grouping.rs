@@ -39,6 +39,7 @@ macro_rules! cases {
                 Ok(())
             })),*];
             trials.push(trial("phases read through a reference", phases_read_through_a_reference));
+            #[cfg(debug_assertions)]
             trials.push(trial("phases hold large variables", phases_hold_large_variables));
             trials.push(trial("failures keep their lines", failures_keep_their_lines));
             trials
@@ -270,7 +271,9 @@ fn phases_read_through_a_reference(queue: &Queue) -> TestResult {
     Ok(())
 }
 
-/// Each loop is a place where the grouped form could keep a copy of `large` for every lane.
+/// Each loop is a place where the grouped form could keep a copy of `large` for every lane. Only an
+/// unoptimised build keeps those.
+#[cfg(debug_assertions)]
 fn phases_hold_large_variables(queue: &Queue) -> TestResult {
     macro_rules! kernel {
         ($($slot:literal)*) => {
