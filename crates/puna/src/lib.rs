@@ -48,6 +48,7 @@
 //! | `opencl`, `cuda`, `hip` | the devices of that API |
 //! | `lazy-drivers` | opening the CUDA and HIP drivers at run time, so that a program starts without them |
 //! | `allocator-api2-02` | memory resources as allocators for `allocator-api2` 0.2 and `hashbrown` |
+//! | `half`, `nalgebra`, `num-complex` | that crate's types in kernels |
 //!
 //! To build `cuda` or `hip` without a toolkit, see the README.
 //!
@@ -60,6 +61,7 @@
 //! | `PUNA_ALLOCATOR` | the allocator policy: `caching`, `async` or `sync` |
 //! | `PUNA_CACHE_DIR` | the folder that keeps compiled kernels: an absolute path, or `off` |
 //! | `PUNA_DUMP_KERNELS` | a folder that gets the C source of each kernel |
+//! | `PUNA_PROFILE` | with `1`, a table of each kernel's and copy's time at exit |
 //!
 //! # Compatibility
 //!
@@ -72,7 +74,8 @@
 //! - choices made for speed, such as frame sizes, the order of a float sum and the last bits of a
 //!   maths function.
 //!
-//! The only other crates in the API are `bytemuck` 1, and `allocator-api2` 0.2 behind its feature.
+//! The only other crates in the API are `bytemuck` 1 and, each behind its feature, `allocator-api2` 0.2, `half` 2,
+//! `nalgebra` 0.35 and `num-complex` 0.4.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 

@@ -22,13 +22,16 @@
 //! ```
 
 // Each module imports only from those before it in this list: `value`; `twin`, by which a function describes itself;
-// `lang`, the words of the language; `bind`, which checks a launch's arguments; `param`; `launch`.
+// `lang`, the words of the language; `ecosystem`; `bind`, which checks a launch's arguments; `param`; `launch`.
 
 #![allow(clippy::needless_range_loop, reason = "a loop over axes unrolls sooner than an iterator")]
 
 use puna_compiler::ir;
 
 mod bind;
+#[cfg(any(feature = "half", feature = "nalgebra", feature = "num-complex"))]
+#[expect(missing_docs, reason = "it is public only for generated code")]
+mod ecosystem;
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod lang;
 pub mod language;

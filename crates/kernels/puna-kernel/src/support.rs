@@ -52,6 +52,8 @@ pub use crate::value::{Value, largest};
 
 /// The traits whose methods kernel code has without importing anything.
 pub mod methods {
+    #[cfg(any(feature = "half", feature = "nalgebra", feature = "num-complex"))]
+    pub use crate::ecosystem::methods::*;
     pub use crate::lang::angles::{Angles as _, NoAngles as _};
     pub use crate::lang::array::{Array as _, Map as _};
     pub use crate::lang::equality::{EqualParts as _, EqualReferents as _};
@@ -72,8 +74,8 @@ pub mod methods {
         Truth as _,
     };
     pub use crate::lang::order::{OtherStandIn as _, PrimitiveStandIn as _};
-    pub use crate::lang::sizes::{AskOther as _, AskValue as _};
     pub use crate::lang::own_index::{NotWritten as _, OwnSpan as _};
+    pub use crate::lang::sizes::{AskOther as _, AskValue as _};
     pub use crate::lang::span::{ArraySpan as _, Unstaged as _};
     pub use crate::lang::storage::{Lend as _, LendValue as _};
     pub use crate::twin::name::NoConstant as _;

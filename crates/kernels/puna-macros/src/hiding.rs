@@ -27,7 +27,7 @@ pub fn probe(block: &ItemImpl, method: &Signature) -> Option<TokenStream> {
         || crate::function::has_type_parameters(method);
     if is_generic
         || method.receiver().is_none()
-        || own.path.get_ident().is_some_and(names::is_primitive)
+        || own.path.get_ident().is_some_and(names::is_scalar)
     {
         return None;
     }

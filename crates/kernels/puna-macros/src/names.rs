@@ -51,6 +51,16 @@ pub fn is_primitive(name: &Ident) -> bool {
     PRIMITIVES.split(' ').any(|primitive| primitive == name)
 }
 
+/// Whether it is a primitive, or one of the short floats that kernels have.
+pub fn is_scalar(name: &Ident) -> bool {
+    is_primitive(name) || cfg!(feature = "half") && (name == "f16" || name == "bf16")
+}
+
+/// Whether a path that goes on after this name is taken to lead into a type, and not into a module.
+pub fn is_type(name: &Ident) -> bool {
+    is_capitalised(name) || is_scalar(name)
+}
+
 /// Whether Rust's naming conventions make this a type or a constant.
 pub fn is_capitalised(name: &Ident) -> bool {
     spelling(name).trim_start_matches('_').starts_with(char::is_uppercase)

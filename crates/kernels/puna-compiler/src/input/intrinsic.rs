@@ -14,6 +14,9 @@ pub enum Intrinsic {
     Convert(Scalar),
     Reinterpret(Scalar),
     Length,
+    /// Makes the struct of this type from its one field, which may be private.
+    Wrap(Type),
+    Unwrap,
     General(General),
 
     /// An array with this coordinate of each axis.

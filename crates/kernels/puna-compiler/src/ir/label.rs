@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::Type;
+
 /// A field of a struct, a variant of an enum, a member of a tuple, or a parameter.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Label {
@@ -12,6 +14,26 @@ pub struct Label {
     scope: String,
     /// For a variant, the number that `as` makes of it, in two's complement.
     pub(crate) discriminant: u64,
+    /// For the first field of a struct, that of the struct.
+    convention: Convention,
+}
+
+/// What a struct of another crate does in its own code, which lowering has to do in its place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Convention {
+    #[default]
+    None,
+    /// It holds the bits of a float of 16 bits, and is compared as that float.
+    ShortFloat { infinity: u16 },
+    /// It holds a struct of an array of columns, whose elements its `Deref` names as `x`, `y`, `m11` and so on.
+    Matrix,
+}
+
+impl Type {
+    pub(crate) fn convention(&self) -> Convention {
+        let Self::Record(fields) = self else { return Convention::None };
+        fields.first().map_or(Convention::None, |(label, _)| label.convention)
+    }
 }
 
 impl Label {
@@ -28,7 +50,11 @@ impl Label {
             }
         }
         let owner = std::any::type_name::<T>();
-        Self { name: name.into(), owner, scope: scope.join("::"), discriminant: 0 }
+        Self { name: name.into(), owner, scope: scope.join("::"), ..Self::default() }
+    }
+
+    pub fn following(self, convention: Convention) -> Self {
+        Self { convention, ..self }
     }
 
     /// A variant of the enum `T`.

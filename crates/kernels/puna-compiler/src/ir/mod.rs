@@ -24,7 +24,7 @@ use std::collections::BTreeMap;
 pub use bytes::Bytes;
 pub use code::*;
 pub use ids::*;
-pub use label::Label;
+pub use label::{Convention, Label};
 pub use puna_syntax::{Comparison, Output};
 pub use types::{Scalar, Type};
 pub use wording::*;

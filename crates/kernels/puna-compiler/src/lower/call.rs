@@ -176,6 +176,12 @@ impl Lowering {
             }
         }
         match arguments.first() {
+            Some(inside) if let Intrinsic::Wrap(ty) = &intrinsic => {
+                self.wrap(ty.clone(), inside.clone())
+            }
+            Some(record) if matches!(intrinsic, Intrinsic::Unwrap) => {
+                self.unwrap(record.clone()).map(Val::Data)
+            }
             _ if matches!(intrinsic, Intrinsic::Fence) => {
                 self.memory_intrinsic(intrinsic, &arguments, at)
             }

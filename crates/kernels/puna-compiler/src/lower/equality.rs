@@ -2,7 +2,9 @@
 
 use super::value::{Val, extended, part_of};
 use super::{Flow, Lowering};
-use crate::ir::{BinaryOp, Comparison, Computation, Operand, Scalar, Statement, Step, Type};
+use crate::ir::{
+    BinaryOp, Comparison, Computation, Convention, Operand, Scalar, Statement, Step, Type,
+};
 
 impl Lowering {
     pub(super) fn equal_parts(&mut self, left: Val, right: Val) -> Flow<Operand> {
@@ -27,6 +29,10 @@ impl Lowering {
         };
         match ty {
             _ if ty.size() == 0 => Ok(Operand::truth(true)),
+            _ if matches!(ty.convention(), Convention::ShortFloat { .. }) => {
+                let (left, right) = (self.operand(left)?, self.operand(right)?);
+                self.compare_numbers(Comparison::Equal, left, right)
+            }
             Type::Scalar(_) => {
                 let (left, right) = (self.operand(left)?, self.operand(right)?);
                 Ok(self.compare(Comparison::Equal, left, right))

@@ -121,7 +121,7 @@ impl Lowering {
             }
             Node::Order(comparison, left, right) => {
                 let (left, right) = (self.data(left)?, self.data(right)?);
-                Val::Data(self.compare(*comparison, left, right))
+                Val::Data(self.compare_numbers(*comparison, left, right)?)
             }
             Node::And(left, right) => {
                 self.conditional(left, |lowering| lowering.value(right), truth(false))?

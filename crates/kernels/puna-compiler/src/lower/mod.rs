@@ -9,6 +9,7 @@ mod call;
 mod choice;
 mod closure;
 mod control;
+mod convention;
 mod cursor;
 mod equality;
 mod expr;

@@ -145,11 +145,18 @@ fn is_twin_of(twin: &str, plain: &str) -> bool {
         twin.strip_suffix("::Function::twin").or(twin.strip_suffix("::Function>::twin"))
     else {
         // puna's traits, and the user's on numbers, stand in for the methods of `std`.
-        return twin == plain || is_in_std;
+        return twin == plain || is_in_std || is_stand_in(twin, plain);
     };
     let before = holder.strip_suffix(plain);
     before.is_some_and(|before| before.is_empty() || before.ends_with("<impl "))
         || is_in_std && holder.starts_with("puna_kernel::")
+}
+
+/// Whether `twin` is puna's form of `plain`, a function of a crate whose types kernels have.
+fn is_stand_in(twin: &str, plain: &str) -> bool {
+    let is_theirs =
+        ["half::", "nalgebra::", "num_complex::"].iter().any(|root| plain.starts_with(root));
+    is_theirs && twin.contains(" as puna_kernel::ecosystem::")
 }
 
 /// A function's `type_name` without the arguments at its end.

@@ -279,6 +279,9 @@ impl Lowering {
                 Ok(Val::Data(if name == "start" { start } else { end }))
             }
             data => self.project(data, |lowering, place| {
+                if let Some(element) = super::convention::coordinate(place, name) {
+                    return Ok(element);
+                }
                 let fields = if let Type::Record(fields) = &place.ty { &**fields } else { &[] };
                 let position =
                     lowering.field_position(fields.iter().map(|(label, _)| label), name)?;

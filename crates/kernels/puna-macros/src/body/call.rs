@@ -60,11 +60,8 @@ impl Walker {
             return Err(unsupported(path, "an empty path", "name the function"));
         };
         let owner = path.path.segments.iter().rev().nth(1).map(|owner| &owner.ident);
-        let is_default = name == "default"
-            && (path.qself.is_some()
-                || owner.is_some_and(|owner| {
-                    names::is_capitalised(owner) || names::is_primitive(owner)
-                }));
+        let is_default =
+            name == "default" && (path.qself.is_some() || owner.is_some_and(names::is_type));
         if call.args.is_empty() && (name == "size_of" || name == "align_of" || is_default) {
             return Ok(self.constant_expr(call));
         }
@@ -123,9 +120,7 @@ impl Walker {
         let mut path = path.clone();
         let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.clone());
         let is_of_primitive = owner.as_ref().is_some_and(names::is_primitive);
-        let is_associated = path.qself.is_some()
-            || is_of_primitive
-            || owner.as_ref().is_some_and(names::is_capitalised);
+        let is_associated = path.qself.is_some() || owner.as_ref().is_some_and(names::is_type);
         let is_witness = self.form == Form::Witness;
         let Some(last) = path.path.segments.last_mut() else {
             return Callee { rust: TokenStream::new(), is_compared: false };
