@@ -23,7 +23,7 @@ pub type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 ///
 /// # Safety
 ///
-/// It is from [`best`]. The launch is running, the state is from its parameters, and nothing else runs the piece.
+/// It is from `best`. The launch is running, the state is from its parameters, and nothing else runs the piece.
 /// Outputs that are given have room for its one row, and nothing else reaches them.
 pub type PieceLoop<K, const D: usize> =
     unsafe fn(&CpuLaunch<K, D>, &mut WorkerState<K, D>, &Piece<D>, Option<&LentOutputs>) -> u32;
@@ -39,7 +39,7 @@ type RowLoop<K, const D: usize> = unsafe fn(
     OutputRow<'_>,
 ) -> u32;
 
-/// The body of a [`RowLoop`].
+/// The body of a `RowLoop`.
 ///
 /// # Safety
 ///
