@@ -82,7 +82,7 @@ fn a_bad_index_names_its_item_parameter_and_axis(subject: &Subject) -> Outcome {
         (None, None),
         (Some("counts"), Some(0)),
     ];
-    let extents = [3, 5, subject.at_most(4000)];
+    let extents = [3, 5, if subject.is_interpreter() { 40 } else { 4000 }];
     for (way, (parameter, axis)) in (1..).zip(expected) {
         let (queue, item) = (subject.queue()?, [2, way % 5, extents[2] - way]);
         let mut ways = vec![0; extents.iter().product()];
