@@ -37,9 +37,12 @@ pub(crate) fn from_lengths(
     lengths: View<'_, u32>,
     capacity: usize,
 ) -> Result<Segments> {
+    // A scan reads its input twice, and another thread can launch atomic updates of the caller's buffer in between.
+    let mut steady = queue.alloc(lengths.len())?;
+    queue.copy(lengths, &mut steady)?;
     let mut offsets = queue.alloc(lengths.len() + 1)?;
     let (first, mut ends) = offsets.view_mut().split_at(0, 1)?;
-    scan::inclusive(queue, lengths, ends.view_mut(), SaturatingPlus)?;
+    scan::inclusive(queue, steady.view(), ends.view_mut(), SaturatingPlus)?;
     let most = u32::try_from(capacity).unwrap_or(u32::MAX);
     queue.launch(1, check_segments(ends.view(), most, first))?;
     // SAFETY: the sums start from zero and do not decrease, and the last kernel fails if they pass the capacity.

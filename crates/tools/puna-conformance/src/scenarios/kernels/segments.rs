@@ -11,6 +11,7 @@ enrol![
     items_own_segments,
     bad_offsets_are_refused,
     lengths_that_do_not_fit_write_nothing,
+    offsets_keep_their_order_while_another_thread_changes_the_lengths,
 ];
 
 /// Around each multiple of the frames here, with empty ones first, last and in a row.
@@ -203,5 +204,32 @@ fn lengths_that_do_not_fit_write_nothing(subject: &Subject) -> Outcome {
         let again = reader.launch(&rows, number_rows((&mut other, &rows)));
         expect_error(again.and_then(|()| reader.wait()), KernelAborted, &[problem]);
     }
+    Ok(())
+}
+
+#[puna::kernel]
+fn toggle_first(i: Item, lengths: Atomic<u32>) {
+    lengths.at(i, 0).fetch_xor(9);
+}
+
+fn offsets_keep_their_order_while_another_thread_changes_the_lengths(subject: &Subject) -> Outcome {
+    subject.require(!subject.is_interpreter(), "a device that compiles its kernels")?;
+    let [queue, other] = subject.queues()?;
+    // More than one tile of a scan.
+    let lengths = queue.upload(&[0; 1100])?;
+    std::thread::scope(|scope| {
+        let scans = scope.spawn(|| {
+            (0..300).try_for_each(|_| {
+                let offsets = queue.download(queue.scan_segments(&lengths, 9)?.offsets())?;
+                assert!(offsets.is_sorted(), "segments overlap");
+                puna::Result::<()>::Ok(())
+            })
+        });
+        while !scans.is_finished() {
+            other.launch(1, toggle_first(&lengths))?;
+            other.wait()?;
+        }
+        scans.join().expect("the offsets do not decrease")
+    })?;
     Ok(())
 }
