@@ -108,8 +108,11 @@ impl<'a> Binder<'a, '_> {
             Some((offsets, _)) => [offsets.len() - 1][..].into(),
             None => others().map(|axis| extents[axis]).collect(),
         };
-        // An axis that is repeated or missing leaves too many others.
-        if others().count() + D != extents.len() {
+        if D == 0 {
+            // Every position of a range would take its one element for its own.
+            self.refuse(format_args!("is cut along no axis: use an `Out` or a `FrameOut`"));
+        } else if others().count() + D != extents.len() {
+            // An axis that is repeated or missing leaves too many others.
             self.refuse(format_args!(
                 "is cut along {axes:?}, which must be different axes of its view of rank {}",
                 extents.len()

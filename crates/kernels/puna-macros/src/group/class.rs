@@ -167,8 +167,8 @@ impl Classifier<'_> {
         bare(expr).is_some() && self.of_path(expr) == Class::Part
     }
 
-    /// Whether `expr` gives every lane the same value. Without the item, kernel code can have no effect outside its
-    /// variables, so even a call does.
+    /// Whether `expr` gives every lane the same value. Without the item or a part, kernel code can have no effect
+    /// outside its variables, so even a call does.
     pub fn is_uniform(&self, expr: &Expr) -> bool {
         let all = |mut parts: &mut dyn Iterator<Item = &Expr>| {
             Iterator::all(&mut parts, |part| self.is_uniform(part))

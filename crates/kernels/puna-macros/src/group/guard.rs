@@ -8,11 +8,11 @@ use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprIf, Stmt};
 
-use super::class::Classifier;
+use super::class::{Class, Classifier};
 use super::flow::ends_in_statement;
 use super::linear::{Assumed, unfailing};
 use super::{Grouper, Reason, segment};
-use crate::names::spelling;
+use crate::body::bare;
 
 impl Grouper {
     /// An `if` on the item's position, which all the lanes take the same way or else decline.
@@ -53,7 +53,7 @@ impl Grouper {
 }
 
 impl Classifier<'_> {
-    /// Whether running `statement` twice would do no harm, and cost little. Only the item gives code an effect.
+    /// Whether running `statement` twice would do no harm, and cost little.
     pub fn can_be_repeated(&self, statement: &Stmt) -> bool {
         struct Look<'a>(&'a Classifier<'a>, bool);
         impl Visit<'_> for Look<'_> {
@@ -63,6 +63,11 @@ impl Classifier<'_> {
                     Expr::Index(read)
                         if classifier.is_item(&read.index) && classifier.is_uniform(&read.expr) => {
                     }
+                    Expr::Index(read) if classifier.is_part_that_is_only_read(&read.expr) => {
+                        self.visit_expr(&read.index)
+                    }
+                    Expr::MethodCall(call)
+                        if classifier.is_part(&call.receiver) && classifier.is_uniform(expr) => {}
                     Expr::MethodCall(call)
                         if classifier.is_item(&call.receiver)
                             && ["index", "coordinates", "linear", "extents"]
@@ -71,13 +76,13 @@ impl Classifier<'_> {
                     Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_) | Expr::Return(_) => {
                         *can = false
                     }
-                    Expr::Path(_) => *can &= !classifier.may_be_item(expr.to_token_stream()),
+                    Expr::Path(_) => *can &= !classifier.may_have_effect(expr.to_token_stream()),
                     _ => visit::visit_expr(self, expr),
                 }
             }
 
             fn visit_macro(&mut self, call: &syn::Macro) {
-                self.1 &= !self.0.may_be_item(call.tokens.clone());
+                self.1 &= !self.0.may_have_effect(call.tokens.clone());
             }
         }
         let mut look = Look(self, true);
@@ -85,9 +90,16 @@ impl Classifier<'_> {
         look.1
     }
 
-    fn may_be_item(&self, tokens: TokenStream) -> bool {
-        let (names, parameters) = (segment::mentions(tokens), &self.grouper.declarations);
-        let mut items = parameters.iter().take(1).flat_map(|item| &item.variables);
-        items.any(|item| names.contains(&spelling(&item.name)))
+    fn is_part_that_is_only_read(&self, expr: &Expr) -> bool {
+        let is_fixed = |name| self.grouper.candidates(name).all(|found| !found.is_mutable);
+        self.is_part(expr) && bare(expr).is_some_and(is_fixed)
+    }
+
+    /// Code has an effect only through the item or a part, and no parameter with a part inside it is uniform.
+    fn may_have_effect(&self, tokens: TokenStream) -> bool {
+        let names = segment::mentions(tokens);
+        (self.grouper.declarations.iter().flat_map(|each| &each.variables))
+            .filter(|variable| variable.id == 0 && variable.class != Class::Uniform)
+            .any(|parameter| names.contains(&parameter.spelling))
     }
 }

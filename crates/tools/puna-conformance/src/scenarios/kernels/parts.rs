@@ -13,6 +13,8 @@ enrol![
     parts_are_cut_from_batches,
     parts_work_inside_a_struct_of_arguments,
     parts_that_do_not_fit_their_launch_are_refused,
+    a_part_is_written_once_before_a_test_for_the_edge,
+    a_part_of_no_axes_is_refused,
 ];
 
 /// Sweeps each line forwards and then back, as a tridiagonal solver does, and reads `last` at the end.
@@ -212,5 +214,55 @@ fn parts_that_do_not_fit_their_launch_are_refused(subject: &Subject) -> Outcome 
     queue.wait()?;
     let hollow = launch(4, [0, 3, 4], [0, 1]).and_then(|()| queue.wait());
     expect_error(hollow, KernelAborted, &["out of bounds for length 0"]);
+    Ok(())
+}
+
+/// On the CPU, the group in which the test changes its outcome cannot start again once it has written.
+#[puna::kernel]
+fn count_and_sum(i: Item, steps: PartIn<u32>, mut line: Part<u32>) {
+    let step = steps[0];
+    line[0] += step;
+    if i.index() > 3 {
+        line[1] += step;
+    }
+    for k in 2..line.len() {
+        line[k] += line[k - 1];
+    }
+}
+
+#[puna::kernel]
+fn count_and_sum_in_struct(i: Item, mut columns: Columns<'_>, rows: usize) {
+    columns.to[0] += columns.from[0];
+    if i.index() > 3 {
+        columns.to[1] += columns.from[0];
+    }
+    for k in 2..rows {
+        columns.to[k] += columns.to[k - 1];
+    }
+}
+
+fn a_part_is_written_once_before_a_test_for_the_edge(subject: &Subject) -> Outcome {
+    const ITEMS: usize = 150;
+    let queue = subject.queue()?;
+    let steps = queue.upload(&[1; ITEMS])?.into_shape([1, ITEMS])?;
+    let mut grid = queue.upload(&[0; 3 * ITEMS])?.into_shape([3, ITEMS])?;
+    queue.launch(ITEMS, count_and_sum((&steps, Along([0])), (&mut grid, Along([0]))))?;
+    let columns = ColumnsArgs { from: (&steps, Along([0])), to: (&mut grid, Along([0])) };
+    queue.launch(ITEMS, count_and_sum_in_struct(columns, 3))?;
+    let inside = |count: u32| (0..ITEMS).map(move |item| if item > 3 { count } else { 0 });
+    let expected = Vec::from_iter([2; ITEMS].into_iter().chain(inside(2)).chain(inside(3)));
+    assert_same(&queue.download(&grid)?, &expected);
+    Ok(())
+}
+
+#[puna::kernel]
+fn count_positions(mut frame: Frame1<4>, mut count: Part<u32, 0>) {
+    frame.for_range(100, |p| count[p] += 1);
+}
+
+fn a_part_of_no_axes_is_refused(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let launched = queue.launch(4, count_positions((&mut queue.upload(&[0])?, Along([]))));
+    expect_error(launched, InvalidArgument, &["`count` is cut along no axis", "`FrameOut`"]);
     Ok(())
 }
