@@ -99,6 +99,7 @@ impl Lowering {
     }
 
     pub(super) fn hold(&mut self, holder: usize, val: Val) -> Flow<()> {
+        self.note_write(&Root::Variable(self.holders[holder].selector))?;
         if let Some(choice) = val.as_choice() {
             let hold =
                 &mut |lowering: &mut Self, val| lowering.hold(holder, val).map(|()| Val::UNIT);

@@ -132,6 +132,8 @@ pub struct Needs {
     pub(crate) radius: usize,
     /// Whether one is passed by value, so that a change to it is lost when it is opened again.
     has_values: bool,
+    /// Whether one is a table, which a variable can also lose by being assigned another.
+    has_tables: bool,
     /// Whether one gives each item elements of its own without being shown the item, and whether it is just that.
     pub(crate) has_parts: bool,
     is_part: bool,
@@ -143,6 +145,7 @@ impl Needs {
         own_lanes: false,
         radius: 0,
         has_values: false,
+        has_tables: false,
         has_parts: false,
         is_part: false,
     };
@@ -154,6 +157,7 @@ impl Needs {
             own_lanes: self.own_lanes || other.own_lanes,
             radius,
             has_values: self.has_values || other.has_values,
+            has_tables: self.has_tables || other.has_tables,
             has_parts: self.has_parts || other.has_parts,
             is_part: false,
         }
@@ -162,6 +166,11 @@ impl Needs {
     #[inline(always)]
     pub const fn __puna_has_values(self) -> bool {
         self.has_values
+    }
+
+    #[inline(always)]
+    pub const fn __puna_has_tables(self) -> bool {
+        self.has_tables
     }
 
     /// Whether code that does not name the item gets the same from it in every item.

@@ -362,6 +362,10 @@ macro_rules! region_parameter {
             type Raw = Region<T, D>;
             type State = ();
             type Open<'k> = $name<'k, T, D>;
+            const NEEDS: super::Needs = super::Needs {
+                has_tables: matches!(PortKind::$name, PortKind::Table),
+                ..super::Needs::NOTHING
+            };
 
             fn shape() -> Shape {
                 super::port::<T>(PortKind::$name, D)

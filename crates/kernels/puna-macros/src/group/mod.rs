@@ -174,6 +174,10 @@ fn kernel_form(
             }
             (true, _) => {
                 grouper.conditions.push(quote!(!#needs.__puna_has_values()));
+                // The tables of one struct share a lifetime, so one that has a name of its own can be assigned another.
+                if !matches!(**pat, Pat::Ident(_)) {
+                    grouper.conditions.push(quote!(!#needs.__puna_has_tables()));
+                }
                 Class::Varying
             }
             (false, 0) => Class::Item,

@@ -45,7 +45,7 @@ pub(in crate::launch) fn why_no_form<K: Kernel<D>, const D: usize>(
     } else {
         // SAFETY: the group has no lanes, and needs none.
         let is_suited = unsafe { K::run_group::<0>(&mut NoItems) };
-        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value, or takes the sine of something other than a float, or has a part inside another parameter")
+        (!is_suited).then_some("a variable that lives across a loop is a reference, a parameter or a long array, or it changes a parameter that it takes by value or takes apart, or takes the sine of something other than a float, or has a part inside another parameter")
     }
 }
 

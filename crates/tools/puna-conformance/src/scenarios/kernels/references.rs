@@ -3,12 +3,13 @@
 use puna::prelude::*;
 
 use super::samples::samples;
-use crate::kit::{Outcome, Subject, assert_same, enrol, pattern};
+use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error, pattern};
 
 enrol![
     references_mean_what_they_do_in_rust,
     tables_and_outputs_are_chosen_at_run_time,
     groups_run_or_decline_each_construct,
+    a_table_is_assigned_for_good_and_not_by_a_phase,
 ];
 
 samples! {
@@ -312,4 +313,50 @@ cases! {
             (left, sum) = (next, sum + next);
         }
     }
+}
+
+#[derive(puna::Arguments)]
+struct TwoTables<'a> {
+    first: Table<'a, u32>,
+    second: Table<'a, u32>,
+}
+
+#[puna::kernel]
+fn sum_second(
+    i: Item,
+    TwoTables { mut first, second }: TwoTables<'_>,
+    mut out: Out<u32>,
+    n: usize,
+) {
+    let mut sum = first[0];
+    first = second;
+    for k in 0..n {
+        sum += first[k];
+    }
+    out[i] = sum;
+}
+
+#[puna::func]
+fn point<'a>(table: &mut Table<'a, u32>, other: Table<'a, u32>) {
+    *table = other;
+}
+
+/// The threads of a block would no longer agree on the table, nor on the phases that its length decides.
+#[puna::kernel]
+fn point_in_phase(mut frame: Frame1<4>, tables: TwoTables<'_>, mut out: Out<u32>) {
+    let (mut table, second) = (tables.first, tables.second);
+    frame.once(|_| point(&mut table, second));
+    frame.for_each(|i| out[i] = table[0]);
+}
+
+fn a_table_is_assigned_for_good_and_not_by_a_phase(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let (first, second) = (queue.upload(&[1, 1])?, queue.upload(&[5, 5])?);
+    let (tables, mut out) =
+        (|| TwoTablesArgs { first: &first, second: &second }, queue.alloc(150)?);
+    queue.launch(150, sum_second(tables(), &mut out, 2))?;
+    assert_eq!(queue.download(&out)?, [11; 150]);
+    let launched = queue.launch(150, point_in_phase(tables(), &mut out));
+    expect_error(launched, puna::ErrorKind::Compile, &["a phase writes a variable of its frame"]);
+    Ok(())
 }
