@@ -51,6 +51,9 @@ impl Generator {
         {
             return call;
         }
+        if self.writes(Construct::Library) && !self.is_light && self.one_in(12) {
+            return self.library_form(ty, depth);
+        }
         match self.below(17) {
             0 | 1 => match self.find(|place| place.ty == ty) {
                 Some(place) => self.place(&place, depth),

@@ -39,7 +39,7 @@ impl Generator {
     pub fn groups(&mut self, rank: usize, is_phase: bool) -> GeneratedKernel {
         let frame = is_phase.then(|| self.pick(FRAMES[rank - 1]).to_vec());
         let mut parameters = ParameterList::new(rank, frame, "u64");
-        parameters.is_grouped = !is_phase;
+        (self.is_grouped, parameters.is_grouped) = (true, !is_phase);
         parameters.add_input("wholes", "[u64; 3]");
         parameters.add_input("reals", "[f64; 3]");
         self.add_field(&mut parameters);

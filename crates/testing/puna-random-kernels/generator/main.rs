@@ -10,6 +10,7 @@ mod expression;
 mod frame;
 mod groups;
 mod kernel;
+mod library;
 mod methods;
 mod parameter;
 mod scope;

@@ -23,11 +23,19 @@ pub enum Construct {
     Methods,
     /// Side effects in indices, receivers and the targets of assignments.
     Effects,
+    /// Enums, `Option`, closures in variables, slices, iterators, and references that are chosen at run time.
+    Library,
 }
 
 impl Construct {
-    pub const ALL: [Self; 5] =
-        [Self::RawNames, Self::Lookalikes, Self::Templates, Self::Methods, Self::Effects];
+    pub const ALL: [Self; 6] = [
+        Self::RawNames,
+        Self::Lookalikes,
+        Self::Templates,
+        Self::Methods,
+        Self::Effects,
+        Self::Library,
+    ];
 }
 
 /// A variable or a parameter, or a part of one.
@@ -76,6 +84,8 @@ pub struct Generator {
     pub is_light: bool,
     /// Whether the function has the option `fuse`.
     pub fuses: bool,
+    /// Whether to leave out what would keep a kernel from running in groups.
+    pub is_grouped: bool,
     /// What leaves the function early, if anything may.
     pub exit: Option<String>,
     pub author: Author,
@@ -97,6 +107,7 @@ impl Generator {
             may_fail: false,
             is_light: false,
             fuses: false,
+            is_grouped: false,
             exit: None,
             author: Author::Module,
             fragments: Vec::new(),
