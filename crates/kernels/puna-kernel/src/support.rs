@@ -41,8 +41,8 @@ pub use crate::launch::{Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
-    HasMethod, Hidden, Marked, Probe, Same, constant, function, identify, identify_passed, lent,
-    marked, probe, unmarked,
+    HasThisMethodUnderPunaFunc, Hidden, Marked, Probe, Same, constant, function, identify,
+    identify_passed, lent, marked, probe, unmarked,
 };
 pub use crate::twin::slot::{Describe, Slot, Vacant, Witness, conjure, split};
 pub use crate::twin::{

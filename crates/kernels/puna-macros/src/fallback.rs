@@ -45,7 +45,7 @@ pub fn methods(options: &Options, block: &Block) -> TokenStream {
     quote! {
         #[allow(dead_code, non_snake_case, clippy::all)]
         trait __Missing { #(fn #names(&self) {})* }
-        impl<T: ?::core::marker::Sized + #support::HasMethod> __Missing for T {}
+        impl<T: ?::core::marker::Sized + #support::HasThisMethodUnderPunaFunc> __Missing for T {}
     }
 }
 

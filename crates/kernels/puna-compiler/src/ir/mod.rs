@@ -48,6 +48,8 @@ pub struct Kernel {
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, SiteId)>,
     pub prints: Option<Prints>,
+    /// The ports of which it takes slices. The CPU needs their elements side by side.
+    pub sliced: Vec<PortId>,
     /// The bytes of the largest value that the CPU copies to its stack.
     pub largest_value: usize,
     pub body: Code,

@@ -83,7 +83,7 @@ impl Lowering {
         rest: &'static [Node],
         line: LineId,
     ) -> Flow<Val> {
-        let callee = self.callee(slot)?();
+        let (callee, _) = (self.callee(slot)?(), self.locate(line));
         let taken = match callee.0 {
             Definition::Function(source, _) => {
                 source.function().map_or(Receiver::Value, |function| function.receiver)

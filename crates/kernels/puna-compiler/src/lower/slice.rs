@@ -6,7 +6,9 @@ use puna_syntax::{LineId, Node};
 
 use super::value::{Val, extended};
 use super::{Flow, Lowering, Stop};
-use crate::ir::{BinaryOp, Comparison, Computation, Operand, Root, Safety, Scalar, Step, Type};
+use crate::ir::{
+    BinaryOp, Comparison, Computation, Operand, Place, Root, Safety, Scalar, Step, Type,
+};
 use crate::messages::{SLICE_BACKWARDS, SLICE_PAST_END};
 
 /// The range lies within the whole, which is neither a slice nor a choice.
@@ -74,7 +76,14 @@ impl Lowering {
                 let start = self.binary(BinaryOp::Add, outer.start, start);
                 Slice { whole: outer.whole, start, length }
             }
-            whole => Slice { whole, start, length },
+            whole => {
+                if let Val::Port(port) = whole
+                    && !self.kernel.sliced.contains(&port)
+                {
+                    self.kernel.sliced.push(port);
+                }
+                Slice { whole, start, length }
+            }
         })))
     }
 
@@ -84,6 +93,7 @@ impl Lowering {
             Val::Port(port) => {
                 Ok(self.compute(Scalar::USIZE, Computation::Extent { port, axis: 0 }))
             }
+            Val::Storage(storage) => Ok(Operand::index(self.kernel.storage[storage].slots())),
             Val::Choice(ref choice) => {
                 let length =
                     &mut |lowering: &mut Self, val| lowering.length_of(&val).map(Val::Data);
@@ -107,6 +117,10 @@ impl Lowering {
             Val::Port(port) => {
                 let root = Root::Element(port, vec![position], Safety::Checked);
                 Ok(Val::Place(self.in_port(root, port)))
+            }
+            Val::Storage(storage) => {
+                let ty = self.kernel.storage[storage].element.clone();
+                Ok(Val::Place(Place::whole(Root::Shared(storage, position), ty)))
             }
             Val::Choice(choice) => self
                 .dispatch_to_place(choice, &mut |lowering, val| lowering.element_at(val, position)),

@@ -129,6 +129,12 @@ impl<'a> Binder<'a, '_> {
         let port = Some(self.port());
         let first =
             Spread { start, extents: of_piece(&extents), strides: of_piece(&strides), port };
+        let has_gaps = D == 1 && first.extents[0] > 1 && first.strides[0] != 1;
+        if has_gaps && self.kernel.sliced.contains(&self.port()) {
+            self.refuse(format_args!(
+                "is sliced, which needs parts along the last axis: index it, or use `iter`"
+            ));
+        }
         // Each axis of the launch has a step of its own, so none can be merged with the next.
         (self.has_outer_gaps, self.has_inner_gaps) = (true, true);
         self.has_scattered_parts |= steps.get(self.extents.len() - 1) != Some(&1);

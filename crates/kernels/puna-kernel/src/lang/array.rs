@@ -63,6 +63,9 @@ impl<T> IndexMut<Within> for [T] {
     }
 }
 
+/// `iter`.
+pub(crate) const ELEMENTS: Intrinsic = iterator(Adaptor::IntoIter, Receiver::Shared);
+
 const fn iterator(adaptor: Adaptor, receiver: Receiver) -> Intrinsic {
     Intrinsic::General(General::Adapt(adaptor, receiver))
 }
@@ -205,7 +208,7 @@ impl<T: Value> Array<T> for [T] {
         self.halves(middle)
     }
 
-    #[intrinsic(iterator(Adaptor::IntoIter, Receiver::Shared))]
+    #[intrinsic(ELEMENTS)]
     fn iter(&self) -> Iter<'_, T> {
         <[T]>::iter(self)
     }

@@ -16,9 +16,9 @@ use crate::value::{Value, encoded};
 
 /// The types of two operands. Method resolution chooses the first `__puna_equal` that suits them.
 #[derive(Debug)]
-pub struct Compared<L, R>(PhantomData<(L, R)>);
+pub struct Compared<L: ?Sized, R: ?Sized>(PhantomData<fn(&L, &R)>);
 
-pub fn compared<L, R>(_: &L, _: &R) -> Compared<L, R> {
+pub fn compared<L: ?Sized, R: ?Sized>(_: &L, _: &R) -> Compared<L, R> {
     never()
 }
 
@@ -38,7 +38,7 @@ impl<T: Value + PartialEq> EqualReferents for Compared<&T, &T> {
     }
 }
 
-pub trait EqualParts<L, R> {
+pub trait EqualParts<L: ?Sized, R: ?Sized> {
     fn __puna_equal(&self) -> (bool, impl Witness + Send)
     where
         L: Derived<R>,
@@ -47,14 +47,14 @@ pub trait EqualParts<L, R> {
     }
 }
 
-impl<L, R> EqualParts<L, R> for Compared<L, R> {}
+impl<L: ?Sized, R: ?Sized> EqualParts<L, R> for Compared<L, R> {}
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot compare `{Self}` with `{R}`",
     note = "both sides need one type, which derives `puna::Value` and `PartialEq`, or whose `impl PartialEq` has `#[puna::func]`",
     note = "compare slices with `iter().zip(..).all(..)`, and an `Option` of a reference after `copied()`"
 )]
-pub trait Derived<R> {
+pub trait Derived<R: ?Sized> {
     fn intrinsic() -> Intrinsic;
 }
 

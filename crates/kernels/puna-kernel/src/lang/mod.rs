@@ -18,6 +18,7 @@ pub(crate) mod index;
 pub(crate) mod integer;
 pub(crate) mod item;
 pub(crate) mod iterator;
+pub(crate) mod line;
 pub(crate) mod loan;
 pub(crate) mod math;
 pub(crate) mod memory;

@@ -1,7 +1,7 @@
-//! Variables that refer to a number, beside an operator.
+//! References to a number, beside an operator.
 //!
 //! An `impl` of each operator for references would keep rustc from inferring one operand's type from the other's.
-//! So method resolution chooses a reader for the variable: the first of these three that suits its type.
+//! So method resolution chooses a reader for the operand: the first of these three that suits its type.
 
 use std::marker::PhantomData;
 

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::array::Within;
 use super::elements::{ElementIndex, Elements, Spread, common_memory, measures};
 use super::frame::{last, padded};
 use super::index::{At, Caller, OwnIndex, checked};
@@ -354,6 +355,22 @@ impl<T, I: ElementIndex<1>, const N: usize> IndexMut<At<I>> for SharedArray<T, N
     #[inline(always)]
     fn index_mut(&mut self, at: At<I>) -> &mut T {
         &mut self.0[at.in_line(N)]
+    }
+}
+
+impl<T, const N: usize> Index<Within> for SharedArray<T, N> {
+    type Output = [T];
+
+    #[inline(always)]
+    fn index(&self, range: Within) -> &[T] {
+        &self.0[range]
+    }
+}
+
+impl<T, const N: usize> IndexMut<Within> for SharedArray<T, N> {
+    #[inline(always)]
+    fn index_mut(&mut self, range: Within) -> &mut [T] {
+        &mut self.0[range]
     }
 }
 

@@ -59,7 +59,8 @@ pub trait Argument<'a, P: Parameter> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a parameter of a kernel",
     note = "memory is passed as `In`, `Out`, `Table` and their kin",
-    note = "a struct needs `#[derive(puna::Value)]` or `#[derive(puna::Arguments)]`"
+    note = "a struct needs `#[derive(puna::Value)]` or `#[derive(puna::Arguments)]`",
+    note = "memory cannot hold a `bool`, an enum or an `Option`: keep a number, and use the enum's `from_discriminant`"
 )]
 pub unsafe trait Parameter: 'static {
     type Bound<'a>;

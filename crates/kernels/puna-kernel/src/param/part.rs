@@ -12,6 +12,7 @@ use crate::bind::part::{AnyView, CutView, Pieces};
 use crate::ir::PortKind;
 use crate::lang::elements::{ElementIndex, Elements, Spread, common_memory, measures};
 use crate::lang::index::{At, Position};
+use crate::lang::line::slices;
 use crate::lang::loan::{Loan, OwnElement};
 use crate::lang::span::{Span, Stepping};
 use crate::lang::storage::{Lend, LendValue};
@@ -195,6 +196,9 @@ impl<T, I: ElementIndex<D>, const D: usize> IndexMut<At<I>> for Part<'_, T, D> {
         unsafe { &mut *self.spread.at(at) }
     }
 }
+
+slices!(mut Part<T: Element>);
+slices!(PartIn<T: Element>);
 
 impl<T, const D: usize> Sealed for Part<'_, T, D> {}
 impl<T, const D: usize> LendValue for Part<'_, T, D> {}

@@ -8,6 +8,7 @@ use crate::bind::Binder;
 use crate::ir::{PortId, PortKind};
 use crate::lang::elements::{ElementIndex, Elements, Spread, common_memory, measures};
 use crate::lang::index::{At, Position};
+use crate::lang::line::slices;
 use crate::lang::loan::{Loan, OwnElement};
 use crate::lang::span::{Span, Stepping};
 use crate::lang::storage::LendValue;
@@ -41,6 +42,7 @@ pub struct SharedSlice<'a, T> {
 }
 
 measures!([T: Value] SharedSlice<'_, T>, 1, |this| this.spread.extents);
+slices!(mut SharedSlice<T: Value>);
 common_memory!([] SharedSlice<'_, T>, 1, Value);
 
 impl<T> Sealed for SharedSlice<'_, T> {}

@@ -129,7 +129,7 @@ pub mod unmarked {
     label = "it lacks `#[puna::func]`, or there is no such method",
     note = "put `#[puna::func]` on its `impl` block, and on its trait; `puna::language` lists what kernels have of `std`"
 )]
-pub trait HasMethod {}
+pub trait HasThisMethodUnderPunaFunc {}
 
 /// Holds only for `T` itself.
 pub trait Same<T> {}

@@ -32,6 +32,10 @@ const TAKE_FUNCTIONS: [&str; 10] = [
 const TAKE_FUNCTIONS_IN_STD: &str = "all and_then any filter filter_map find find_map flat_map fold is_none_or \
     is_some_and map_or map_or_else or_else position take_while then unwrap_or_else";
 
+/// The methods of `std`'s iterators that people look for. rustc cannot word the error for a type with a lifetime.
+const LACKING_ON_ITERATORS: &str = "by_ref collect cycle flatten inspect map_while max_by max_by_key min_by min_by_key \
+    next_back nth partition peekable rposition scan skip_while try_fold unzip";
+
 /// The most parameters of a function for which `puna-kernel` has a stand-in, should it lack `#[func]`.
 const MOST_UNMARKED_PARAMETERS: usize = 8;
 
@@ -185,6 +189,10 @@ impl Walker {
         }
         let is_iterator =
             super::is_iterator(&call.receiver) || self.variables.iterators.has(&call.receiver);
+        if is_iterator && LACKING_ON_ITERATORS.split_whitespace().any(|name| call.method == name) {
+            let what = format!("`{}` on an iterator", call.method);
+            return Err(unsupported(&call.method, &what, "use `fold`, `find` or a `for` loop"));
+        }
         if self.form == Form::Cpu
             && !is_iterator
             && let Some(rust) = self.lending_phase(&receiver, call)?

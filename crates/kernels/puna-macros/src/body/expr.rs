@@ -138,21 +138,26 @@ impl Walker {
         Ok(Code { rust, syntax: Node::Call(path, vec![syntax], self.lines.id(span)) })
     }
 
-    /// An operand of arithmetic. The operators take values, so a variable that refers to a number is read first.
+    /// An operand of arithmetic. The operators take values, so what may refer to a number is read first.
     pub(super) fn operand(&mut self, expr: &Expr) -> syn::Result<Code> {
         let (code, references) = (self.expr(expr)?, &self.variables.references);
         // The grouped form puts operands in variables of its own.
         let is_generated =
             super::bare(expr).is_some_and(|name| name.to_string().starts_with("__earlier"));
+        let is_variable = references.has(expr) || is_generated && !references.is_empty();
         // The methods that read it are not `const`.
-        if self.is_const || !(references.has(expr) || is_generated && !references.is_empty()) {
+        if self.is_const || !(is_variable || super::survey::is_unwrapped(expr)) {
             return Ok(code);
         }
-        let (Code { rust, syntax }, span) = (code, expr.span());
-        Ok(Code {
-            rust: quote_spanned!(span=> __puna::Operand::of(&#rust).__puna_reader().read(#rust)),
-            syntax: Node::Operand(syntax.into()),
-        })
+        let (Code { rust, syntax }, span, value) = (code, expr.span(), names::hidden("operand", 0));
+        let read = |operand: &dyn ToTokens| quote_spanned!(span=> __puna::Operand::of(&#operand).__puna_reader().read(#operand));
+        let rust = if is_variable {
+            read(&rust)
+        } else {
+            let read = read(&value);
+            quote_spanned!(span=> (match (#rust) { #value => #read }))
+        };
+        Ok(Code { rust, syntax: Node::Operand(syntax.into()) })
     }
 
     /// A call of the support function for an operator, or in the witness of its twin.

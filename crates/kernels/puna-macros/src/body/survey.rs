@@ -49,6 +49,14 @@ pub fn is_over_numbers(sequence: &Expr) -> bool {
     }
 }
 
+/// Whether it is what an `Option` held.
+pub fn is_unwrapped(expr: &Expr) -> bool {
+    match expr {
+        Expr::MethodCall(call) => is_among("expect unwrap unwrap_or", &call.method),
+        _ => matches!(expr, Expr::Try(_)),
+    }
+}
+
 /// The spellings of some variables.
 #[derive(Default)]
 pub struct Spellings(HashSet<String>);
@@ -134,12 +142,9 @@ impl Variables {
 impl Visit<'_> for Variables {
     fn visit_local(&mut self, local: &syn::Local) {
         if let Some(syn::LocalInit { expr, diverge, .. }) = &local.init {
-            let is_reference = match &**expr {
-                Expr::MethodCall(call) => is_among("expect unwrap unwrap_or", &call.method),
-                other => {
-                    matches!(other, Expr::Reference(_) | Expr::Try(_)) || self.references.has(other)
-                }
-            };
+            let is_reference = matches!(**expr, Expr::Reference(_))
+                || is_unwrapped(expr)
+                || self.references.has(expr);
             if is_reference || diverge.is_some() {
                 self.references.visit_pat(&local.pat);
             }

@@ -1,12 +1,17 @@
 //! Closures, slices and iterators.
 
-use puna::ErrorKind;
 use puna::prelude::*;
+use puna::{Along, ErrorKind, Part, PartIn, SharedSlice};
 
 use super::samples::samples;
 use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error, pattern};
 
-enrol![iterators_mean_what_they_do_in_rust, tables_have_slices, a_bad_slice_fails_at_its_line];
+enrol![
+    iterators_mean_what_they_do_in_rust,
+    tables_have_slices,
+    parts_and_shared_storage_have_slices,
+    a_bad_slice_fails_at_its_line
+];
 
 samples! {
     iterators_mean_what_they_do_in_rust:
@@ -114,7 +119,7 @@ samples! {
             let product = a[..4].iter().filter(|&&x| x != 0).product::<i32>();
             let count = (0..n).filter(|k| k % 3 == 1).count() as i32;
             let (least, most) = (a[..n as usize % 4].iter().min(), b.iter().copied().max());
-            let gap = a.into_iter().reduce(|x, y| y - x).unwrap();
+            let gap = a.into_iter().reduce(|x, y| y - x).unwrap() + 2 * b.last().unwrap();
             digest([dot, product, count, least.map_or(99, |x| *x), most.unwrap(), gap, a.iter().sum()].into_iter())
         }
 
@@ -214,6 +219,40 @@ fn tables_have_slices(subject: &Subject) -> Outcome {
         });
         assert_same(&queue.download(&out)?, &Vec::from_iter(expected));
     }
+    Ok(())
+}
+
+fn parts_and_shared_storage_have_slices(subject: &Subject) -> Outcome {
+    #[puna::kernel]
+    fn turn(i: Item, column: PartIn<u32>, mut row: Part<u32>) {
+        row[i.index()..].reverse();
+        for (element, term) in row[..2].iter_mut().zip(column.iter().rev()) {
+            *element += 10 * term;
+        }
+    }
+
+    #[puna::kernel]
+    fn smooth(
+        mut frame: Frame1<3>,
+        row: PartIn<u32>,
+        mut spare: SharedSlice<u32>,
+        mut out: Out<u32>,
+    ) {
+        let mut tile = frame.shared_array::<u32, 4>();
+        tile[1..].copy_from_slice(&row[..]);
+        frame.for_each(|i| spare[i] = tile[i.local()..][..2].iter().sum());
+        frame.for_each(|i| out[i] = spare[..=i.local()].iter().sum());
+    }
+
+    let queue = subject.queue()?;
+    let square = || queue.upload(&[1, 2, 3, 4, 5, 6, 7, 8, 9])?.into_shape([3, 3]);
+    let (fixed, mut changed, mut out) = (square()?, square()?, queue.alloc(9)?);
+    queue.launch(3, turn((&fixed, Along([0])), (&mut changed, Along([1]))))?;
+    assert_same(&queue.download(&changed)?, &[73, 42, 1, 84, 56, 5, 97, 68, 9]);
+    queue.launch(9, smooth((&fixed, Along([1])), 3, &mut out))?;
+    assert_same(&queue.download(&out)?, &[1, 4, 9, 4, 13, 24, 7, 22, 39]);
+    let across = queue.launch(3, turn((&fixed, Along([0])), (&mut changed, Along([0]))));
+    expect_error(across, ErrorKind::InvalidArgument, &["`row`", "is sliced"]);
     Ok(())
 }
 

@@ -1,4 +1,5 @@
-//! Kernels in which rustc resolves a name to code without `#[func]`, which only the CPU could run. Those that can be
+//! Kernels in which rustc resolves a name to code without `#[func]`, which only the CPU could run, and a few more that
+//! lowering refuses. Those that can be
 //! refused while compiling are among the compile-fail tests.
 
 use std::ops::Deref;
@@ -111,6 +112,20 @@ trait Countdown: Copy {
 #[puna::func]
 impl Countdown for Metres {}
 
+#[derive(Clone, Copy, puna::Value)]
+struct Reading(f32, u8);
+
+impl PartialEq for Reading {
+    fn eq(&self, other: &Self) -> bool {
+        (self.0 - other.0).abs() < 1e-3 && self.1 == other.1
+    }
+}
+
+#[puna::func]
+fn doubling() -> fn(u32) -> u32 {
+    |n| 2 * n
+}
+
 macro_rules! cases {
     ($($name:ident: $value:expr => $reason:literal;)*) => {
         fn code_that_only_the_cpu_has_is_refused(subject: &Subject) -> Outcome {
@@ -118,6 +133,7 @@ macro_rules! cases {
             let mut out = queue.alloc(1)?;
             $(
                 #[puna::kernel]
+                #[allow(clippy::all, reason = "the cases are mistakes")]
                 fn $name(i: Item, mut out: Out<u32>) {
                     out[i] = $value;
                 }
@@ -140,5 +156,10 @@ cases! {
     passed_import: [1].map(scale)[0] => "scale` lacks `#[puna::func]`";
     own_module: cmp::min(1, 2) => "min` lacks `#[puna::func]`";
     inherent_function: Track::first() => "first` lacks `#[puna::func]`";
+    written_equality: (Some(Reading(1.0, 2)) == None) as u32 => "does not compare field by field";
+    moved_state: { let mut n = 0; let mut next = move || { n += 1; n }; next() } => "remove `move`";
+    returned_closure: { let (twice, same) = (doubling(), |n| n); twice(same(1)) } => "outlives its function";
+    borrowed_iterator: { let mut all = 0..9; (&mut all).take(2).sum() } => "through a reference";
+    filtered_next: (0..9).filter(|n| n % 2 == 1).next().unwrap() => "use `find`";
     generic_recursion: Metres(1.0).count(u32::MAX) => "recursion";
 }
