@@ -14,11 +14,20 @@ pub enum Purpose {
     Light,
     Groups,
     GroupedPhases,
+    Lines,
+    Ranges,
 }
 
 impl Purpose {
-    pub const ALL: [Self; 5] =
-        [Self::Programs, Self::Frames, Self::Light, Self::Groups, Self::GroupedPhases];
+    pub const ALL: [Self; 7] = [
+        Self::Programs,
+        Self::Frames,
+        Self::Light,
+        Self::Groups,
+        Self::GroupedPhases,
+        Self::Lines,
+        Self::Ranges,
+    ];
 }
 
 pub struct GeneratedKernel {
@@ -40,6 +49,8 @@ impl Generator {
             Purpose::Light => self.light(rank),
             Purpose::Groups => self.groups(rank, false),
             Purpose::GroupedPhases => self.groups(rank, true),
+            Purpose::Lines => self.lines(rank),
+            Purpose::Ranges => self.ranges(rank),
         };
         GeneratedKernel { source: source + &kernel.source, ..kernel }
     }

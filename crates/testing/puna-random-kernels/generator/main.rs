@@ -13,6 +13,7 @@ mod kernel;
 mod library;
 mod methods;
 mod parameter;
+mod parts;
 mod scope;
 mod statement;
 mod template;

@@ -31,6 +31,12 @@ enum Role {
     Atomic {
         is_mirrored: bool,
     },
+    /// A `Part` or a `PartIn` along this axis, or else over segments.
+    Part {
+        is_writable: bool,
+        axis: Option<usize>,
+    },
+    SharedSlice,
 }
 
 #[derive(Clone)]
@@ -53,7 +59,11 @@ pub struct ParameterList {
 
 impl KernelParameter {
     fn is_written(&self) -> bool {
-        self.is_reduction() || matches!(self.role, Role::Out | Role::List | Role::Atomic { .. })
+        self.is_reduction()
+            || matches!(
+                self.role,
+                Role::Out | Role::List | Role::Atomic { .. } | Role::Part { is_writable: true, .. }
+            )
     }
 
     fn is_reduction(&self) -> bool {
@@ -78,6 +88,10 @@ impl KernelParameter {
             Role::Field => ("Table", format!(", {rank}")),
             Role::List => ("Append", String::new()),
             Role::Atomic { .. } => ("Atomic", format!(", {rank}")),
+            Role::Part { is_writable, .. } => {
+                (if is_writable { "Part" } else { "PartIn" }, String::new())
+            }
+            Role::SharedSlice => ("SharedSlice", String::new()),
         }
     }
 
@@ -98,6 +112,8 @@ impl KernelParameter {
             Role::Bins { count } => format!("problem.totals::<{element}>({number}, {count})"),
             Role::Field => format!("problem.field::<{element}, {rank}>({number})"),
             Role::List => format!("Vec::<{element}>::new()"),
+            Role::Part { axis, .. } => format!("problem.pieces({number}, &units, {axis:?})"),
+            Role::SharedSlice => "problem.slice_length()".to_owned(),
         }
     }
 }
@@ -121,6 +137,29 @@ impl ParameterList {
         self.all.push(KernelParameter { name: "list", role: Role::List, element: "u64" });
     }
 
+    pub fn add_parts(&mut self, axis: Option<usize>) {
+        for (name, is_writable) in [("line", true), ("given", false)] {
+            self.all.push(KernelParameter {
+                name,
+                role: Role::Part { is_writable, axis },
+                element: "u64",
+            });
+        }
+    }
+
+    pub fn add_shared_slice(&mut self) {
+        self.all.push(KernelParameter { name: "slice", role: Role::SharedSlice, element: "u64" });
+    }
+
+    /// Statements that declare the launch's `extents`, and its `units`: how many items or frames it has along each axis.
+    fn range(&self) -> String {
+        let (rank, frame) = (self.rank, self.frame.clone().unwrap_or(vec![1; self.rank]));
+        format!(
+            "let extents = problem.extents::<{rank}>(); \
+             let units: [usize; {rank}] = std::array::from_fn(|axis| extents[axis].div_ceil({frame:?}[axis]));"
+        )
+    }
+
     pub fn has_reductions(&self) -> bool {
         self.all.iter().any(|parameter| matches!(parameter.role, Role::Total(_)))
     }
@@ -138,7 +177,11 @@ impl ParameterList {
         } + ", program: u32";
         for parameter @ KernelParameter { name, element, .. } in &self.all {
             let (ty, rest) = parameter.ty(self.rank);
-            let mutability = if parameter.is_written() { "mut " } else { "" };
+            let mutability = if parameter.is_written() || parameter.role == Role::SharedSlice {
+                "mut "
+            } else {
+                ""
+            };
             list += &format!(", {mutability}{name}: {ty}<{element}{rest}>");
         }
         format!("#[puna::kernel{}]\nfn random({list})", if self.fuses { "(fuse)" } else { "" })
@@ -155,6 +198,25 @@ impl ParameterList {
                 buffers += &format!("let mut {name} = List::new(queue, problem)?; ");
                 arguments += &format!(", (&mut {name}.room, &mut {name}.length)");
                 results += &format!("({name:?}, {name}.sorted(queue)?), ");
+                continue;
+            }
+            if *role == Role::SharedSlice {
+                arguments += &format!(", {name}");
+                buffers += &format!("let {name} = {contents}; ");
+                continue;
+            }
+            if let Role::Part { is_writable, axis } = *role {
+                let (rank, cut) = match axis {
+                    Some(axis) => (self.rank + 1, format!("Along([{axis}])")),
+                    None => (1, "&Segments::upload(queue, &pieces.offsets)?".to_owned()),
+                };
+                buffers += &format!(
+                    "let pieces = {contents}; let shape: [usize; {rank}] = pieces.extents.try_into().unwrap(); \
+                     let mut {name} = queue.upload(&pieces.elements)?.into_shape(shape)?; "
+                );
+                arguments +=
+                    &format!(", (&{}{name}, {cut})", if is_writable { "mut " } else { "" });
+                results += &format!("({name:?}, queue.download(&{name})?), ");
                 continue;
             }
             buffers += &format!("let mut {name} = upload(queue, &{contents})?; ");
@@ -174,9 +236,10 @@ impl ParameterList {
         }
         format!(
             "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Written> {{ \
-             let extents = problem.extents::<{}>(); {buffers}\
+             {} {buffers}\
              start(queue, problem, extents, random(problem.program{arguments}), {})?; Ok(vec![{results}]) }}",
-            self.rank, self.is_grouped
+            self.range(),
+            self.is_grouped
         )
     }
 
@@ -189,11 +252,16 @@ impl ParameterList {
             let (ty, _) = parameter.ty(self.rank);
             arguments += &match role {
                 Role::Window { .. } => format!(", Window(&{name}, problem.border())"),
+                Role::Part { .. } => format!(", &mut {name}_lines[unit]"),
+                Role::SharedSlice => format!(", Line(vec![0; {name}])"),
                 _ if parameter.is_written() => format!(", {ty}(&mut {name})"),
                 _ => format!(", {ty}(&{name})"),
             };
             if *role == Role::List {
                 results += &format!("({name:?}, {{ {name}.sort(); {name} }}), ");
+            } else if matches!(role, Role::Part { .. }) {
+                grids += &format!("let mut {name}_lines = {name}.lines(); ");
+                results += &format!("({name:?}, {name}.with({name}_lines)), ");
             } else if parameter.is_written() {
                 results += &format!("({name:?}, bits(&{name}.elements)), ");
             }
@@ -204,9 +272,10 @@ impl ParameterList {
         };
         format!(
             "pub fn run(problem: &Problem) -> Result<Written, Vec<ItemFailure>> {{ \
-             let extents = problem.extents::<{}>(); {grids}\
-             {each}, |first| random(first, problem.program{arguments}))?; Ok(vec![{results}]) }}",
-            self.rank
+             {} {grids}\
+             {each}, |first| {{ let unit = first.unit(); random(first, problem.program{arguments}) }})?; \
+             Ok(vec![{results}]) }}",
+            self.range()
         )
     }
 }

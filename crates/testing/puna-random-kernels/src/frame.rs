@@ -14,7 +14,9 @@ pub struct Frame<const D: usize> {
     origin: [usize; D],
     size: [usize; D],
     /// Those of its items that lie within the launch, in row-major order.
-    live: Vec<Item<D>>,
+    pub(crate) live: Vec<Item<D>>,
+    /// Its number among the frames.
+    number: usize,
 }
 
 /// A value for each item of a frame, live or not: both shared and per-item storage.
@@ -28,6 +30,7 @@ pub fn each_frame<const D: usize>(
     size: [usize; D],
     kernel: impl FnMut(Frame<D>),
 ) -> Result<(), Vec<ItemFailure>> {
+    let counts = std::array::from_fn(|axis| extents[axis].div_ceil(size[axis]));
     let frame = |position: [usize; D]| {
         let origin = std::array::from_fn(|axis| position[axis] * size[axis]);
         let items = indices(size).enumerate().map(|(slot, local)| Item {
@@ -36,9 +39,8 @@ pub fn each_frame<const D: usize>(
             slot,
         });
         let live = items.filter(|item| (0..D).all(|axis| item.index[axis] < extents[axis]));
-        (origin, Frame { origin, size, live: live.collect() })
+        (origin, Frame { origin, size, live: live.collect(), number: linear(position, counts) })
     };
-    let counts = std::array::from_fn(|axis| extents[axis].div_ceil(size[axis]));
     catch_each(indices(counts).map(frame), size, kernel)
 }
 
@@ -62,6 +64,11 @@ ranks! {
 }
 
 impl<const D: usize> Frame<D> {
+    /// Which part is its own.
+    pub fn unit(&self) -> usize {
+        self.number
+    }
+
     pub fn for_each(&mut self, phase: impl FnMut(Item<D>)) {
         self.live.iter().copied().for_each(phase);
     }

@@ -8,10 +8,13 @@ mod failure;
 mod frame;
 mod fused;
 mod parameters;
+mod parts;
 mod problem;
 mod sample;
+mod warps;
 
 pub use failure::ItemFailure;
+pub use parts::Pieces;
 pub use plain::CASES;
 pub use problem::{Border, Grid, Problem};
 pub use sample::{Sample, bits};
@@ -29,6 +32,7 @@ mod plain {
     use crate::frame::*;
     use crate::fused::*;
     use crate::parameters::*;
+    use crate::parts::*;
     use crate::*;
     include!(concat!(env!("OUT_DIR"), "/plain.rs"));
 }
@@ -50,7 +54,14 @@ pub enum Purpose {
     Groups,
     /// The same in a frame's phase.
     GroupedPhases,
+    /// Items that walk their parts. Its argument `program` chooses the lengths of those, or is [`FAILING`].
+    Lines,
+    /// The same for frames: phases over ranges, shared atomics and warps.
+    Ranges,
 }
+
+/// The `program` with which a kernel reads past the end of its part.
+pub const FAILING: u32 = 4;
 
 /// How many numbers the places have at which a grouped kernel can fail. None has the number zero.
 pub const RISKS: u32 = 4;

@@ -46,6 +46,11 @@ impl<const D: usize> Item<D> {
 
     pub fn fence(self) {}
 
+    /// Which part is its own.
+    pub fn unit(self) -> usize {
+        self.linear()
+    }
+
     pub fn local_linear(self) -> usize {
         self.slot
     }

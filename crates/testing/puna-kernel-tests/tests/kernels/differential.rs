@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use puna::prelude::*;
 use puna::{Element, ErrorKind};
 use puna_random_kernels::{
-    Case, Grid, ItemFailure, Problem, Purpose, RISKS, Sample, Written, marked_source,
+    Case, FAILING, Grid, ItemFailure, Problem, Purpose, RISKS, Sample, Written, marked_source,
 };
 
 use crate::TestResult;
@@ -34,7 +34,7 @@ macro_rules! maybe_batch {
     reason = "the code is random"
 )]
 mod marked {
-    use puna::Value;
+    use puna::{SharedSlice, Value};
     use puna_random_kernels::bits;
 
     use super::*;
@@ -154,6 +154,11 @@ impl RandomKernel {
             }
             Purpose::Frames => [ALIGNED, TINY].map(|shape| self.problem(shape)).to_vec(),
             Purpose::Groups | Purpose::GroupedPhases => return self.grouped_problems(),
+            Purpose::Lines | Purpose::Ranges => {
+                let each =
+                    (0..=FAILING).map(|program| Problem { program, ..self.problem(ALIGNED) });
+                each.chain([self.problem(TINY)]).collect()
+            }
             Purpose::Light => [ALIGNED, RAGGED, TINY].map(|shape| self.problem(shape)).to_vec(),
         };
         if self.case.has_window {
