@@ -73,3 +73,50 @@ void scan(size_t n, const uint32_t *restrict in, uint32_t *restrict out) {
         }
     }
 }
+
+/* Each thread sweeps its share of every plane, so that all six arrays are streams. */
+void solve_lines(size_t side, const double *const system[4], double *restrict ratios, double *restrict x) {
+    const double *restrict lower = system[0], *restrict diagonal = system[1];
+    const double *restrict upper = system[2], *restrict right = system[3];
+    const size_t plane = side * side;
+    #pragma omp parallel
+    {
+        const size_t threads = omp_get_num_threads(), thread = omp_get_thread_num();
+        const size_t first = plane * thread / threads, end = plane * (thread + 1) / threads;
+        for (size_t at = first; at < end; at++) {
+            const double scale = 1.0 / diagonal[at];
+            ratios[at] = upper[at] * scale;
+            x[at] = right[at] * scale;
+        }
+        for (size_t k = 1; k < side; k++) {
+            #pragma omp simd
+            for (size_t at = k * plane + first; at < k * plane + end; at++) {
+                const double scale = 1.0 / (diagonal[at] - lower[at] * ratios[at - plane]);
+                ratios[at] = upper[at] * scale;
+                x[at] = (right[at] - lower[at] * x[at - plane]) * scale;
+            }
+        }
+        for (size_t k = side - 1; k-- > 0;) {
+            #pragma omp simd
+            for (size_t at = k * plane + first; at < k * plane + end; at++) x[at] -= ratios[at] * x[at + plane];
+        }
+    }
+}
+
+enum { KEYS = 256 };
+
+void rank_keys(size_t segments, const uint32_t *offsets, const uint32_t *restrict keys, uint32_t *restrict ranks) {
+    #pragma omp parallel for schedule(dynamic, 64)
+    for (size_t segment = 0; segment < segments; segment++) {
+        const size_t first = offsets[segment], end = offsets[segment + 1];
+        uint32_t next[KEYS] = {0}, total = 0;
+        for (size_t at = first; at < end; at++) next[keys[at]]++;
+        #pragma GCC unroll 8
+        for (size_t key = 0; key < KEYS; key++) {
+            const uint32_t count = next[key];
+            next[key] = total;
+            total += count;
+        }
+        for (size_t at = first; at < end; at++) ranks[at] = next[keys[at]]++;
+    }
+}

@@ -6,6 +6,7 @@ mod cuda;
 mod everyday;
 mod kernels;
 mod opencl;
+mod parts;
 mod queue;
 mod scale;
 mod scattered;
@@ -75,6 +76,8 @@ const ROWS: &[Row] = &[
     row("cpu.scan", 1.00, C, cpu::scan),
     row("irregular.red_black", 1.15, "an unsafe Scatter", scattered::red_black),
     row("irregular.batch", 1.25, "one buffer", scattered::batch),
+    row("irregular.lines", 1.25, C, parts::lines),
+    row("irregular.segments", 1.25, C, parts::segments),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
     row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
     row("queue.throughput", 0.5, REGION, |bench| launches(bench, Waiting::AtTheEnd)),
