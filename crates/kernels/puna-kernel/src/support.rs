@@ -35,7 +35,9 @@ pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
 pub use crate::lang::truncate::truncated;
 pub use crate::launch::cpu::levels::Levels;
-pub use crate::launch::cpu::piece::{OutputRow, PieceLoop, WorkerState, run_row, run_rows};
+pub use crate::launch::cpu::piece::{
+    OutputRow, PieceLoop, WorkerState, run_row, run_rows, streaming_loop,
+};
 pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs};
 pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};

@@ -79,7 +79,6 @@ impl Summary {
         });
         let has_port = |test: fn(PortKind) -> bool| kernel.ports.iter().any(|port| test(port.kind));
         let has_windows = has_port(|kind| matches!(kind, PortKind::Window { .. }));
-        let has_parts = has_port(|kind| matches!(kind, PortKind::Part { .. }));
         Self {
             overwritten: overwritten.collect(),
             keeps_to_member: super::members::keeps_to_member(kernel),
@@ -91,7 +90,6 @@ impl Summary {
                 ),
             // The CPU's unchecked reads of a window must not rest on what the twin says of them.
             uses_coordinates: has_windows
-                || has_parts
                 || any(&kernel.body, &|statement| {
                     matches!(statement, Statement::Define(_, Computation::Coordinate(..)))
                 }),

@@ -45,8 +45,7 @@ pub struct Binder<'a, 'p> {
     has_outer_gaps: bool,
     has_inner_gaps: bool,
     private_elements: usize,
-    /// Whether the parts of neighbouring items are anything but one element apart.
-    pub(crate) has_scattered_parts: bool,
+    pub(crate) parts: part::PartsSummary,
     /// What the launch adds to each frame's shared memory.
     pub(crate) shared_bytes: usize,
 }
@@ -115,7 +114,7 @@ impl<'a, 'p> Binder<'a, 'p> {
             has_outer_gaps: false,
             has_inner_gaps: false,
             private_elements: 0,
-            has_scattered_parts: false,
+            parts: part::PartsSummary::default(),
             shared_bytes: 0,
         }
     }

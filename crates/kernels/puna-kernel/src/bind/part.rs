@@ -59,6 +59,15 @@ pub struct CutView<'a, T, const D: usize> {
     offsets: Option<(View<'a, u32>, usize)>,
 }
 
+/// What the CPU chooses a launch's groups by.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct PartsSummary {
+    /// Whether the parts of neighbouring items are anything but one element apart, which rules out groups.
+    pub are_scattered: bool,
+    /// Of all the views that are cut into parts.
+    pub bytes: usize,
+}
+
 /// Where the CPU finds each piece.
 #[derive(Debug)]
 pub struct Pieces<T, const D: usize> {
@@ -135,9 +144,14 @@ impl<'a> Binder<'a, '_> {
                 "is sliced, which needs parts along the last axis: index it, or use `iter`"
             ));
         }
-        // Each axis of the launch has a step of its own, so none can be merged with the next.
-        (self.has_outer_gaps, self.has_inner_gaps) = (true, true);
-        self.has_scattered_parts |= steps.get(self.extents.len() - 1) != Some(&1);
+        let (launch, rank) = (self.extents, self.extents.len().min(MOST_AXES));
+        let has_gaps = |axis: usize| steps[axis - 1] != steps[axis].wrapping_mul(launch[axis]);
+        self.has_outer_gaps |= (1..rank).take(1).any(has_gaps);
+        self.has_inner_gaps |= (2..rank).any(has_gaps);
+        self.parts.are_scattered |= steps[rank - 1] != 1;
+        let bytes =
+            extents.iter().fold(size_of::<T>(), |bytes, &extent| bytes.saturating_mul(extent));
+        self.parts.bytes = self.parts.bytes.saturating_add(bytes);
         if self.problem.is_some() {
             return Pieces { first, steps, offsets: None };
         }

@@ -228,7 +228,14 @@ pub const fn vector_lanes(width: usize) -> usize {
 /// since a compiler does not unroll it once its body is vectorised.
 #[inline(always)]
 pub fn in_vectors<const WIDTH: usize>(mut lanes: impl FnMut(usize)) {
-    const { assert!(WIDTH.is_multiple_of(vector_lanes(WIDTH)) && WIDTH <= 4 * VECTOR_LANES) };
+    const { assert!(WIDTH.is_multiple_of(vector_lanes(WIDTH))) };
+    if const { WIDTH > 4 * VECTOR_LANES } {
+        // No registers would hold that many.
+        for vector in 0..WIDTH / VECTOR_LANES {
+            lanes(vector * VECTOR_LANES);
+        }
+        return;
+    }
     lanes(0);
     if const { WIDTH > VECTOR_LANES } {
         lanes(VECTOR_LANES);

@@ -88,6 +88,16 @@ pub unsafe trait Kernel<const D: usize>: 'static {
         false
     }
 
+    /// Its loop for parts that exceed the cache. Only a kernel that has parts names one, so no other pays to compile it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn streaming_loop() -> Option<cpu::piece::PieceLoop<Self, D>>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     #[doc(hidden)]
     fn describe() -> Callee;
 
@@ -376,13 +386,7 @@ fn submit<K: Kernel<D>, const D: usize>(
     let bytes = size_of::<<K::Parameters as Parameter>::Bound<'_>>();
     if const { size_of::<<K::Parameters as Parameter>::Bound<'_>>() <= MOST_UNBOXED_BYTES } {
         let raw = K::Parameters::bind(call.arguments, &mut binder);
-        let job = cpu::CpuLaunch::<K, D> {
-            raw,
-            extents,
-            ready,
-            least_share,
-            has_scattered_parts: binder.has_scattered_parts,
-        };
+        let job = cpu::CpuLaunch::<K, D> { raw, extents, ready, least_share, parts: binder.parts };
         // SAFETY: the binder has just bound the job's parameters, for this range.
         unsafe { dispatch(device, queue, range, &mut binder, job) }
     } else {
@@ -395,7 +399,7 @@ fn submit<K: Kernel<D>, const D: usize>(
                 extents,
                 ready,
                 least_share,
-                has_scattered_parts: binder.has_scattered_parts,
+                parts: binder.parts,
             })
         });
         let site = std::panic::Location::caller();

@@ -120,6 +120,16 @@ pub fn kernel_items(
     let stages = MOST_STAGES - grouper.spare_stages;
     let body = cpu_body(options, &parse_quote!(fn run()), &syn::parse2(body)?)?;
     let safety = &signature.safety;
+    let has_parts =
+        typed_inputs(signature).into_iter().flatten().any(|input| is_named_as_part(&input.ty));
+    let streaming_loop = has_parts.then(|| {
+        quote! {
+            #[inline(always)]
+            fn streaming_loop() -> ::core::option::Option<#support::PieceLoop<Self, #rank>> {
+                #support::streaming_loop::<Self, #rank>()
+            }
+        }
+    });
     Ok(quote! {
         const UNGROUPED: ::core::option::Option<&'static str> = {
             use #support::{self as __puna, methods::*};
@@ -129,6 +139,7 @@ pub fn kernel_items(
         const MAY_DECLINE: bool = #may_decline;
         const MAY_GATHER: bool = #may_gather;
         const STAGES: usize = #stages;
+        #streaming_loop
 
         #[inline(always)]
         unsafe fn run_group<const __WIDTH: usize>(#group: &mut impl #support::Group<Self, #rank>) -> bool {

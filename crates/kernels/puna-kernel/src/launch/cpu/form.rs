@@ -8,6 +8,9 @@ use crate::launch::{Group, Kernel, Opened};
 
 /// A group with enough vectors of sums to hide the time that an addition takes.
 pub(super) const LONG_GROUP: usize = 64;
+/// A group for parts that do not fit the cache. Each pass of its loops reads long runs of memory, which the CPU fetches
+/// ahead, where a shorter group would jump to another plane after a few cache lines.
+pub(super) const STREAMING_GROUP: usize = 4096;
 /// A group takes as many passes through a loop as its slowest item, so it is shorter where items differ.
 pub(super) const UNEVEN_GROUP: usize = 32;
 /// The group that takes what those leave of a row.

@@ -6,13 +6,13 @@
 use super::piece::PieceLoop;
 use crate::launch::Kernel;
 
-/// What [`levels!`](crate::__kernel::levels) implements.
+/// What [`levels!`](crate::__kernel::levels) implements. `WIDEST` is the most items in a group, or zero for no groups.
 pub trait Levels {
-    fn portable<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>() -> PieceLoop<K, D>;
+    fn portable<K: Kernel<D>, const D: usize, const WIDEST: usize>() -> PieceLoop<K, D>;
     #[cfg(target_arch = "x86_64")]
-    fn avx2<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>() -> PieceLoop<K, D>;
+    fn avx2<K: Kernel<D>, const D: usize, const WIDEST: usize>() -> PieceLoop<K, D>;
     #[cfg(target_arch = "x86_64")]
-    fn avx512<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>() -> PieceLoop<K, D>;
+    fn avx512<K: Kernel<D>, const D: usize, const WIDEST: usize>() -> PieceLoop<K, D>;
 }
 
 /// Declares the type `__loops::Levels`.
@@ -39,15 +39,15 @@ macro_rules! __puna_levels {
             impl $crate::__kernel::Levels for Levels {$(
                 $(#[$condition])?
                 #[inline(always)]
-                fn $name<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>() -> PieceLoop<K, D> {
-                    $name::<K, D, IS_GROUPED>
+                fn $name<K: Kernel<D>, const D: usize, const WIDEST: usize>() -> PieceLoop<K, D> {
+                    $name::<K, D, WIDEST>
                 }
             )*}
 
             $(
                 $(#[$condition])?
                 $(#[target_feature(enable = $features)])?
-                unsafe fn $name<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
+                unsafe fn $name<K: Kernel<D>, const D: usize, const WIDEST: usize>(
                     job: &CpuLaunch<K, D>,
                     state: &mut WorkerState<K, D>,
                     piece: &Piece<D>,
@@ -56,7 +56,7 @@ macro_rules! __puna_levels {
                     $(#[target_feature(enable = $features)])?
                     #[inline]
                     #[allow(clippy::too_many_arguments, reason = "only a parameter is known to be unique")]
-                    unsafe fn row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
+                    unsafe fn row<K: Kernel<D>, const D: usize, const WIDEST: usize>(
                         job: &CpuLaunch<K, D>,
                         state: &mut WorkerState<K, D>,
                         start: [usize; D],
@@ -68,10 +68,10 @@ macro_rules! __puna_levels {
                     ) -> u32 {
                         let rows = [first.as_mut_ptr(), second.as_mut_ptr(), third.as_mut_ptr(), fourth.as_mut_ptr()];
                         // SAFETY: the promises of a `PieceLoop`.
-                        unsafe { run_row::<K, D, IS_GROUPED>(job, state, start, length, rows) }
+                        unsafe { run_row::<K, D, WIDEST>(job, state, start, length, rows) }
                     }
                     // SAFETY: the promises of a `PieceLoop`.
-                    unsafe { run_rows(row::<K, D, IS_GROUPED>, job, state, piece, staged) }
+                    unsafe { run_rows(row::<K, D, WIDEST>, job, state, piece, staged) }
                 }
             )*
         }

@@ -25,6 +25,7 @@ use puna_core::{Queue, Result};
 use super::Kernel;
 use super::program::{Program, Ready};
 use crate::bind::batches::InPlace;
+use crate::bind::part::PartsSummary;
 use crate::lang::item::Work;
 use crate::lang::print::Printer;
 use crate::param::Parameter;
@@ -56,8 +57,7 @@ pub struct CpuLaunch<K: Kernel<D>, const D: usize> {
     pub(super) ready: &'static Ready,
     /// The fewest items that a thread should take.
     pub least_share: usize,
-    /// Whether its arguments rule out groups.
-    pub has_scattered_parts: bool,
+    pub(super) parts: PartsSummary,
 }
 
 impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
@@ -88,21 +88,38 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         let run = move |workers: &dyn Workers| {
             let job: &Self = job.borrow();
             let units = job.units().iter().product();
+            let streams =
+                K::streaming_loop().is_some() && job.should_stream(units / workers.count());
+            let (least_share, more_stack) = match streams {
+                true => (
+                    form::STREAMING_GROUP,
+                    stack::need_of_lanes(&job.ready.program.kernel, form::STREAMING_GROUP),
+                ),
+                false => (1, 0),
+            };
             // SAFETY: core runs this while the launch holds its memory, and the shares are disjoint.
             let share = |units: Range<usize>, is_alone: bool| unsafe {
-                job.run_share(&batches, units, is_alone)
+                job.run_share(&batches, units, is_alone, streams)
             };
             let shares = Shares {
                 program: job.ready.program,
-                stack_need: job.stack_need(),
+                stack_need: job.stack_need().saturating_add(more_stack),
                 range: &range,
                 printer: printer.as_ref(),
                 run: &share,
             };
-            shares.divide(workers, units, job.least_share)
+            shares.divide(workers, units, job.least_share.max(least_share))
         };
         // SAFETY: each parameter keeps to the memory and the access that it bound.
         unsafe { launch_host(queue, kernel.name, bindings, is_brief, run) }
+    }
+
+    /// Whether its parts come from beyond the cache, and its rows and each thread's items fill the longest groups.
+    fn should_stream(&self, items_per_thread: usize) -> bool {
+        self.ready.program.why_ungrouped.is_none()
+            && !self.parts.are_scattered
+            && self.parts.bytes > *cache::LAST_LEVEL_BYTES
+            && self.extents[D - 1].min(items_per_thread) >= form::STREAMING_GROUP
     }
 
     #[inline]
@@ -135,10 +152,12 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         batches: &[InPlace],
         mut units: Range<usize>,
         is_alone: bool,
+        streams: bool,
     ) -> u32 {
         let program = self.ready.program;
         let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
-        let run_piece = piece::best::<K, D>(program);
+        let run_piece =
+            K::streaming_loop().filter(|_| streams).unwrap_or_else(|| piece::best::<K, D>(program));
         let mut staging = if Self::LENDS_OUTPUTS {
             StoreStaging::for_launch(program, &self.extents)
         } else {

@@ -23,7 +23,8 @@ pub type OutputRow<'a> = &'a mut [MaybeUninit<u8>];
 ///
 /// # Safety
 ///
-/// It is from `best`. The launch is running, the state is from its parameters, and nothing else runs the piece.
+/// It is from `best` or `streaming_loop`. The launch is running, the state is from its parameters, and nothing else
+/// runs the piece.
 /// Outputs that are given have room for its one row, and nothing else reaches them.
 pub type PieceLoop<K, const D: usize> =
     unsafe fn(&CpuLaunch<K, D>, &mut WorkerState<K, D>, &Piece<D>, Option<&LentOutputs>) -> u32;
@@ -45,7 +46,7 @@ type RowLoop<K, const D: usize> = unsafe fn(
 ///
 /// As for a [`PieceLoop`], and `rows` are that row's part of each `Out`.
 #[inline(always)]
-pub unsafe fn run_row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
+pub unsafe fn run_row<K: Kernel<D>, const D: usize, const WIDEST: usize>(
     job: &CpuLaunch<K, D>,
     state: &mut WorkerState<K, D>,
     start: [usize; D],
@@ -64,7 +65,7 @@ pub unsafe fn run_row<K: Kernel<D>, const D: usize, const IS_GROUPED: bool>(
         if const { <K::Work as Work<D>>::FRAME.is_some() } {
             runner.frame()
         } else {
-            runner.items::<IS_GROUPED>(length)
+            runner.items::<WIDEST>(length)
         }
     }
     context.failed_check.get()
@@ -77,15 +78,15 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
     use super::simd::{LEVEL, Level};
     if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
         match *LEVEL {
-            Level::Avx512 => return K::Levels::avx512::<K, D, true>(),
-            Level::Avx2 => return K::Levels::avx2::<K, D, true>(),
+            Level::Avx512 => return K::Levels::avx512::<K, D, LONG_GROUP>(),
+            Level::Avx2 => return K::Levels::avx2::<K, D, LONG_GROUP>(),
             Level::Sse2 => {}
         }
     }
     match *LEVEL {
-        Level::Avx512 if program.summary.prefers_wide_vectors => K::Levels::avx512::<K, D, false>(),
-        Level::Avx512 | Level::Avx2 => K::Levels::avx2::<K, D, false>(),
-        Level::Sse2 => K::Levels::portable::<K, D, false>(),
+        Level::Avx512 if program.summary.prefers_wide_vectors => K::Levels::avx512::<K, D, 0>(),
+        Level::Avx512 | Level::Avx2 => K::Levels::avx2::<K, D, 0>(),
+        Level::Sse2 => K::Levels::portable::<K, D, 0>(),
     }
 }
 
@@ -93,9 +94,27 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
 #[inline]
 pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop<K, D> {
     if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
-        return K::Levels::portable::<K, D, true>();
+        return K::Levels::portable::<K, D, LONG_GROUP>();
     }
-    K::Levels::portable::<K, D, false>()
+    K::Levels::portable::<K, D, 0>()
+}
+
+/// The form with a `STREAMING_GROUP`, if the kernel and this CPU have one. Reductions and
+/// stages have too few lanes for it. Memory is its limit, so wider vectors would gain nothing.
+#[inline]
+pub fn streaming_loop<K: Kernel<D>, const D: usize>() -> Option<PieceLoop<K, D>> {
+    if const {
+        let is_even = K::UNGROUPED.is_none() && !K::HAS_UNEVEN_LOOPS && K::STAGES == 0;
+        !cfg!(unoptimised) && is_even && !Runner::<K, D>::NEEDS.lanes
+    } {
+        #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
+        if !matches!(*super::simd::LEVEL, super::simd::Level::Sse2) {
+            return Some(K::Levels::avx2::<K, D, { super::form::STREAMING_GROUP }>());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        return Some(K::Levels::portable::<K, D, { super::form::STREAMING_GROUP }>());
+    }
+    None
 }
 
 /// `row` comes as a pointer so that LLVM inlines it, and not rustc, which would forget that its parameters are unique.
@@ -247,7 +266,7 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     }
 
     #[inline(always)]
-    unsafe fn items<const IS_GROUPED: bool>(&mut self, length: usize) {
+    unsafe fn items<const WIDEST: usize>(&mut self, length: usize) {
         let (mut first, mut end) = (0, length);
         if const { Self::NEEDS.radius > 0 } {
             let (column, columns, radius) = (
@@ -275,9 +294,9 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
         let mut singles = 1;
         loop {
             let mut stop = end;
-            if const { IS_GROUPED } && !(Self::NEEDS.has_parts && self.job.has_scattered_parts) {
+            if const { WIDEST > 0 } && !(Self::NEEDS.has_parts && self.job.parts.are_scattered) {
                 // SAFETY: the steps from `first` to `end` are away from every edge.
-                let rest = unsafe { self.groups_of_each_width(first, end) };
+                let rest = unsafe { self.groups_of_each_width::<WIDEST>(first, end) };
                 if const { K::MAY_DECLINE } && end - rest > LEAST_GROUP {
                     singles = if rest > first { 1 } else { 2 * singles };
                     stop = end.min(rest + singles);
@@ -295,9 +314,16 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
 
     /// Runs interior items from the step `first` on, and returns the first step that is left.
     #[inline(always)]
-    unsafe fn groups_of_each_width(&mut self, mut first: usize, end: usize) -> usize {
+    unsafe fn groups_of_each_width<const WIDEST: usize>(
+        &mut self,
+        mut first: usize,
+        end: usize,
+    ) -> usize {
         // SAFETY: the steps are those of interior items.
         unsafe {
+            if const { WIDEST > LONG_GROUP } {
+                first = self.groups::<WIDEST>(first, end);
+            }
             if const { cfg!(unoptimised) } {
             } else if const { K::HAS_UNEVEN_LOOPS } {
                 first = self.groups::<UNEVEN_GROUP>(first, end);

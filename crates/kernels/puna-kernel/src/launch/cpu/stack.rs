@@ -35,6 +35,16 @@ pub(in crate::launch) fn need_of_body(kernel: &Kernel) -> usize {
         .fold(0, usize::saturating_add)
 }
 
+/// What a group of very many `lanes` may need besides, in an optimised build: each variable and a copy of it, for
+/// each lane.
+pub(in crate::launch) fn need_of_lanes(kernel: &Kernel, lanes: usize) -> usize {
+    kernel
+        .variables
+        .iter()
+        .map(|ty| ty.size().saturating_mul(2 * lanes))
+        .fold(0, usize::saturating_add)
+}
+
 /// The stack that it may take to build or unpack a list of `ports` parameters with `bytes` in all. The list is
 /// nested, so each step copies all that follows it.
 #[inline]
