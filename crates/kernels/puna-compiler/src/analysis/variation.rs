@@ -189,6 +189,7 @@ impl<'k> Variations<'k> {
             | Computation::Position(GridQuery::Thread, _)
             | Computation::ShuffleUp(..)
             | Computation::Shuffle(..)
+            | Computation::Ballot(_)
             | Computation::LoadPack(_) => Varying,
             Computation::Extent { port, .. }
                 if !is_frame && matches!(self.kernel.ports[*port].kind, PortKind::Part { .. }) =>

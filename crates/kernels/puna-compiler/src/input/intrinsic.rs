@@ -66,4 +66,5 @@ pub enum Intrinsic {
     WarpReduce(usize),
     WarpScan(usize),
     WarpShuffle(usize),
+    WarpBallot(usize),
 }

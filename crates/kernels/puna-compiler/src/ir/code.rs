@@ -100,8 +100,9 @@ pub struct Scan {
 pub struct Exchange {
     pub values: StorageId,
     pub fetched: StorageId,
-    /// For each slot, the `u32` position in its warp of a slot that exists.
-    pub sources: StorageId,
+    /// For each slot, the `u32` position in its warp of a slot that exists. Without these it is a ballot: the values
+    /// are `bool`, and each slot fetches all its warp's as the bits of a `u64`, which lanes 64 apart share.
+    pub sources: Option<StorageId>,
     pub width: usize,
 }
 
@@ -177,6 +178,8 @@ pub enum Computation {
     ShuffleUp(Operand, Operand),
     /// The value that the thread in this lane has. The whole warp takes part.
     Shuffle(Operand, Operand),
+    /// A `u64` with a bit for each lane whose thread has `true`. The whole warp takes part.
+    Ballot(Operand),
     /// Reads an array in one access, from an address that is a multiple of its size.
     LoadPack(Pointer),
 }

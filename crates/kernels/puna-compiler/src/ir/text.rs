@@ -135,6 +135,7 @@ impl Kernel {
                 format!("{total} = {kind} {}{slots} by ({operands}) -> {combined}", scan.storage)
             }
             Statement::Exchange(super::Exchange { values, fetched, sources, width }) => {
+                let sources = sources.map_or("all".to_owned(), |sources| sources.to_string());
                 format!("{fetched} = exchange {values} from {sources} within {width}")
             }
             Statement::Item(_) => "item".to_owned(),
@@ -190,6 +191,7 @@ impl Kernel {
             Computation::Position(position, axis) => format!("{} {axis}", word(position)),
             Computation::Number(number) => format!("number {}", number.0),
             Computation::ShuffleUp(value, distance) => of("shuffle_up", &[*value, *distance]),
+            Computation::Ballot(value) => of("ballot", &[*value]),
             Computation::Shuffle(value, lane) => of("shuffle", &[*value, *lane]),
             Computation::LoadPack(pointer) => format!("load_pack {}", self.pointer_text(pointer)),
         }

@@ -196,8 +196,15 @@ impl Verifier<'_> {
             Statement::Exchange(exchange) => {
                 let element = |id| entry(&kernel.storage, id).map(|storage| &storage.element);
                 self.only_in_frame(scope)?;
-                same(element(exchange.sources)?, &Scalar::U32.into())?;
-                same(element(exchange.values)?, element(exchange.fetched)?)
+                let (values, fetched) = (element(exchange.values)?, element(exchange.fetched)?);
+                match exchange.sources {
+                    Some(sources) => {
+                        same(element(sources)?, &Scalar::U32.into()).and(same(values, fetched))
+                    }
+                    None => {
+                        same(values, &Scalar::Bool.into()).and(same(fetched, &Scalar::U64.into()))
+                    }
+                }
             }
             Statement::For(counted) => {
                 self.only_for_threads()?;
@@ -286,6 +293,10 @@ impl Verifier<'_> {
             Computation::Vote(value) => {
                 self.only_in_frame(scope).and(same(ty, &truth)).and(self.is(*value, ty))
             }
+            Computation::Ballot(value) => self
+                .only_for_threads()
+                .and(same(ty, &Scalar::U64.into()))
+                .and(self.is(*value, &truth)),
             Computation::Position(_, axis) => {
                 self.only_for_threads().and(require(*axis < 3, "there is no such axis"))
             }

@@ -144,6 +144,7 @@ macro_rules! visitors {
                     | Self::Number(_)
                     | Self::ShuffleUp(..)
                     | Self::Shuffle(..)
+                    | Self::Ballot(_)
                     | Self::LoadPack(_) => None,
                 }
             }
@@ -156,6 +157,7 @@ macro_rules! visitors {
                     | Self::Not(value)
                     | Self::Convert(value)
                     | Self::Reinterpret(value)
+                    | Self::Ballot(value)
                     | Self::Vote(value) => value.$variables(visit),
                     Self::Binary(_, left, right)
                     | Self::Compare(_, left, right)
@@ -271,7 +273,11 @@ impl Computation {
     /// Whether it does more than give a value, so that it must stay even if that is unused.
     pub fn has_effects(&self) -> bool {
         match self {
-            Self::Atomic(..) | Self::Vote(_) | Self::ShuffleUp(..) | Self::Shuffle(..) => true,
+            Self::Atomic(..)
+            | Self::Vote(_)
+            | Self::ShuffleUp(..)
+            | Self::Shuffle(..)
+            | Self::Ballot(_) => true,
             Self::Copy(_)
             | Self::Zero
             | Self::Load(_)

@@ -318,6 +318,16 @@ impl Lowering {
                 let first = self.operand(first.clone())?;
                 self.scan_elements(memory, first, operator)
             }
+            (Intrinsic::WarpBallot(width), &[_, Val::Storage(values)]) => {
+                let fetched = self.allocate(Scalar::U64.into(), None, false, Computation::Zero)?;
+                self.emit(Statement::Exchange(crate::ir::Exchange {
+                    values,
+                    fetched,
+                    sources: None,
+                    width,
+                }));
+                Ok(Val::Storage(fetched))
+            }
             (Intrinsic::WarpScan(width), &[_, Val::Storage(values), ref operator]) => {
                 self.combine_in_warps([values; 2], width, true, operator)
             }

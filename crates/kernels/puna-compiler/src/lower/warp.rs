@@ -55,7 +55,12 @@ impl Lowering {
     }
 
     fn exchange(&mut self, Warps { width, own, fetched, sources }: Warps) {
-        self.emit(Statement::Exchange(Exchange { values: own, fetched, sources, width }));
+        self.emit(Statement::Exchange(Exchange {
+            values: own,
+            fetched,
+            sources: Some(sources),
+            width,
+        }));
     }
 
     /// The value in the slot's pair, and whether it is present.

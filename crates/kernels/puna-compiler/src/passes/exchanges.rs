@@ -3,10 +3,10 @@
 
 use super::ThreadPlan;
 use super::phases::each_turn;
-use crate::ir::build::{rebuild, word};
+use crate::ir::build::{Builder, rebuild, word};
 use crate::ir::{
-    Computation, Exchange, Kernel, Operand, Participants, Place, Root, Scalar, Statement,
-    StorageId, Type,
+    BinaryOp, Computation, Exchange, Kernel, Math, Operand, Participants, Place, Root, Scalar,
+    Statement, StorageId, Type,
 };
 
 /// The hardware's warp, if warps of `width` slots divide it. A block is a whole number of those.
@@ -37,8 +37,14 @@ pub(super) fn through_memory(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
                 phase(&|slot| b.store(b.slot(space, slot), b.load(own(plan, values))));
                 phase(&|slot| {
                     let first = b.sub(slot, b.rem(slot, Operand::index(width)));
-                    let source = b.add(first, b.convert(b.load(own(plan, sources)), Scalar::USIZE));
-                    b.store(own(plan, fetched), b.load(b.slot(space, source)));
+                    let value = match sources {
+                        Some(sources) => {
+                            let lane = b.convert(b.load(own(plan, sources)), Scalar::USIZE);
+                            b.load(b.slot(space, b.add(first, lane)))
+                        }
+                        None => gather_bits(b, space, first, [width, slots]),
+                    };
+                    b.store(own(plan, fetched), value);
                 });
             }
             other => b.push(other),
@@ -46,7 +52,29 @@ pub(super) fn through_memory(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     });
 }
 
-/// Turns the rest into shuffles, in which the threads that have no slot take part too.
+/// A bit for each of the `width` truths in `space` from the slot `first` on, or for as many as it has.
+fn gather_bits(
+    b: &Builder<'_>,
+    space: StorageId,
+    first: Operand,
+    [width, slots]: [usize; 2],
+) -> Operand {
+    let (bits, lane) =
+        (b.named("bits", Operand::Constant(Scalar::U64, 0)), b.named("lane", Operand::index(0)));
+    let lanes = b.math(Math::Min, &[Operand::index(width), b.sub(Operand::index(slots), first)]);
+    b.labelled(|end| {
+        let pass = b.nested(|| {
+            b.branch(b.less(lane, lanes), || {}, || b.push(Statement::Exit(end)));
+            let vote = b.convert(b.load(b.slot(space, b.add(first, lane))), Scalar::U64);
+            b.set(bits, b.or(bits, b.binary(BinaryOp::Shl, vote, b.rem(lane, Operand::index(64)))));
+            b.set(lane, b.add(lane, Operand::index(1)));
+        });
+        b.push(Statement::Loop(Some(width), pass));
+    });
+    bits.into()
+}
+
+/// Turns the rest into shuffles and ballots, in which the threads that have no slot take part too.
 pub(super) fn by_shuffles(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let (slots, thread) = (plan.source.frame_items(), plan.at.thread);
     rebuild(kernel, |b, body| {
@@ -56,16 +84,26 @@ pub(super) fn by_shuffles(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
             {
                 each_turn(b, plan, slots, || {
                     let has_slot = b.less(plan.at.slot, word(slots));
-                    let [value, source] = [values, sources].map(|storage| {
+                    let offer = |storage| {
                         let (place, name) = (own(plan, storage), "offered");
                         let variable = b.variable(place.ty.clone(), name);
                         b.define(variable, Computation::Zero);
                         b.when(has_slot, || b.define(variable, Computation::Load(place)));
                         Operand::from(variable)
-                    });
+                    };
+                    let value = offer(values);
                     let first = b.sub(b.rem(thread, word(hardware)), b.rem(thread, word(width)));
-                    let shuffle = Computation::Shuffle(value, b.add(first, source));
-                    let value = b.compute(b.type_of(value), shuffle);
+                    let value = match sources.map(offer) {
+                        Some(lane) => b.compute(
+                            b.type_of(value),
+                            Computation::Shuffle(value, b.add(first, lane)),
+                        ),
+                        None => {
+                            let bits = b.compute(Scalar::U64, Computation::Ballot(value));
+                            let mask = Operand::Constant(Scalar::U64, u64::MAX >> (64 - width));
+                            b.and(b.binary(BinaryOp::Shr, bits, first), mask)
+                        }
+                    };
                     b.when(has_slot, || b.store(own(plan, fetched), value));
                 })
             }
@@ -81,7 +119,8 @@ mod tests {
     /// The shuffles, barriers and bytes of shared memory of two exchanges in a frame of 128.
     fn cost(width: usize, profile: Profile) -> (usize, usize, usize) {
         let [values, fetched, sources] = [0, 1, 2].map(StorageId);
-        let exchange = Statement::Exchange(Exchange { values, fetched, sources, width });
+        let exchange =
+            Statement::Exchange(Exchange { values, fetched, sources: Some(sources), width });
         let mut kernel = frame_kernel(128, |b| {
             let own = |storage| Place::whole(Root::PerItem(storage), Scalar::U32.into());
             phase(b, || [values, sources].into_iter().for_each(|id| b.store(own(id), word(0))));
@@ -92,6 +131,25 @@ mod tests {
         }
         let kernel = after("shuffles", &kernel, profile);
         (count(&kernel, "= shuffle "), count(&kernel, "barrier"), kernel.shared_bytes())
+    }
+
+    #[test]
+    fn a_ballot_is_one_operation_of_the_hardware_or_one_barrier() {
+        let cost = |width, profile| {
+            let [values, fetched] = [0, 1].map(StorageId);
+            let mut kernel = frame_kernel(128, |b| {
+                phase(b, || {
+                    b.store(Place::whole(Root::PerItem(values), Scalar::Bool.into()), coin(b))
+                });
+                b.push(Statement::Exchange(Exchange { values, fetched, sources: None, width }));
+            });
+            for ty in [Scalar::Bool, Scalar::U64] {
+                kernel.storage.push(Storage::per_item(ty.into(), vec![128]));
+            }
+            let kernel = after("shuffles", &kernel, profile);
+            [count(&kernel, "= ballot "), count(&kernel, "barrier")]
+        };
+        assert_eq!([cost(8, WARPS), cost(64, WARPS), cost(8, LOOPS)], [[1, 0], [0, 1], [0, 1]]);
     }
 
     #[test]

@@ -23,6 +23,7 @@ pub(super) const SPELLING: Spelling = Spelling {
     position,
     shuffle_up: Some("__shfl_up_sync(0xffffffffu, "),
     shuffle: Some("__shfl_sync(0xffffffffu, "),
+    ballot: Some("__ballot_sync(0xffffffffu, "),
     sized_memory: ("extern __shared__ u64 sized[]", false),
     math: |name, ty, arguments| {
         format!("{name}{}({})", if ty == Scalar::F32 { "f" } else { "" }, arguments.join(", "))

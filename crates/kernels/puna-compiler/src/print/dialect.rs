@@ -32,6 +32,8 @@ pub struct Spelling {
     pub(super) shuffle_up: Option<&'static str>,
     /// The same for a call that takes a lane.
     pub(super) shuffle: Option<&'static str>,
+    /// And for one that takes a truth, and gives a bit for each lane.
+    pub(super) ballot: Option<&'static str>,
     /// The declaration of `sized`, the shared memory that a launch adds, and whether that is a parameter.
     pub(super) sized_memory: (&'static str, bool),
 

@@ -9,6 +9,7 @@ pub static HIP: Spelling = Spelling {
     // ROCm before 6.2 has no form with a mask.
     shuffle_up: Some("__shfl_up("),
     shuffle: Some("__shfl("),
+    ballot: Some("__ballot("),
     atomic: |op, ty| {
         // Not every release has `atomicMin` and `atomicMax` for `long long`.
         let native = cuda::atomic(op, ty).filter(|native| native.ty != Scalar::I64)?;

@@ -21,6 +21,7 @@ pub static OPENCL: Spelling = Spelling {
     position,
     shuffle_up: None,
     shuffle: None,
+    ballot: None,
     sized_memory: ("__local u64* sized", true),
     math,
     float_from_bits: ["as_float", "as_double"],

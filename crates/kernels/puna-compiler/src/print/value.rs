@@ -75,6 +75,10 @@ impl Printer<'_> {
                 let shuffle = self.shuffle("shuffle_up", self.dialect.shuffle_up, ty);
                 format!("{shuffle}({}, {})", text(value), text(distance))
             }
+            Computation::Ballot(value) => {
+                let call = self.dialect.ballot.expect("only a profile with shuffles leads to one");
+                format!("(u64){call}{})", text(value))
+            }
             Computation::Shuffle(value, lane) => {
                 let shuffle = self.shuffle("shuffle", self.dialect.shuffle, ty);
                 format!("{shuffle}({}, {})", text(value), text(lane))

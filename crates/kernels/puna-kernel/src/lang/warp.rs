@@ -164,16 +164,32 @@ impl<'a, const W: usize, const D: usize, const Z: usize, const Y: usize, const X
         self.shuffle(values, |_| lane)
     }
 
+    /// A ballot, in which lanes that are a multiple of 64 apart share a bit.
+    #[intrinsic(Intrinsic::WarpBallot(W))]
+    fn bits(&mut self, votes: &PerItem<bool, D, Z, Y, X>) -> PerItem<u64, D, Z, Y, X> {
+        let (mut of_warps, mut bits) = ([[[0; X]; Y]; Z], PerItem::new(0));
+        let of_warps = of_warps.as_flattened_mut().as_flattened_mut();
+        self.0.visit(
+            #[inline(always)]
+            |item| {
+                of_warps[item.slot / W] |= u64::from(votes.get(item.local)) << (item.slot % W % 64)
+            },
+        );
+        self.scatter(&mut bits, |item| Some(of_warps[item.slot / W]));
+        bits
+    }
+
     /// Tells each item whether `test` holds for some item of its warp.
     pub fn any(&mut self, test: impl Fn(Item<'_, D>) -> bool + Sync) -> PerItem<bool, D, Z, Y, X> {
         let votes = self.map(test);
-        self.reduce(&votes, |one, other| one | other)
+        let bits = self.bits(&votes);
+        self.map(|i| bits[i] != 0)
     }
 
     /// Tells each item whether `test` holds for every live item of its warp.
     pub fn all(&mut self, test: impl Fn(Item<'_, D>) -> bool + Sync) -> PerItem<bool, D, Z, Y, X> {
-        let votes = self.map(test);
-        self.reduce(&votes, |one, other| one & other)
+        let has_exception = self.any(|i| !test(i));
+        self.map(|i| !has_exception[i])
     }
 
     /// Gives each item a bit for each lane of its warp, which is set where `test` holds. `W` is at most 64.
@@ -182,7 +198,7 @@ impl<'a, const W: usize, const D: usize, const Z: usize, const Y: usize, const X
         test: impl Fn(Item<'_, D>) -> bool + Sync,
     ) -> PerItem<u64, D, Z, Y, X> {
         const { assert!(W <= 64, "a ballot has 64 bits, and so needs a warp of at most 64 lanes") };
-        let votes = self.map(|i| (test(i) as u64) << (i.local_linear() % W));
-        self.reduce(&votes, |one, other| one | other)
+        let votes = self.map(test);
+        self.bits(&votes)
     }
 }

@@ -4,7 +4,11 @@ use puna::prelude::*;
 
 use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error, pattern};
 
-enrol![warps_of_any_width_combine_in_order, warps_skip_the_holes_of_a_partial_frame];
+enrol![
+    warps_of_any_width_combine_in_order,
+    warps_skip_the_holes_of_a_partial_frame,
+    warps_can_be_wider_than_a_ballot
+];
 
 /// Applies one map `x -> a * x + b` of 16-bit numbers and then another. The order matters.
 #[puna::func]
@@ -112,5 +116,20 @@ fn warps_skip_the_holes_of_a_partial_frame(subject: &Subject) -> Outcome {
     assert_same(&sum(&cells)?, &Vec::from_iter(expected));
     cells[0] = 1e31;
     expect_error(sum(&cells), puna::ErrorKind::KernelAborted, &["a sum is too large"]);
+    Ok(())
+}
+
+#[puna::kernel]
+fn find_zeros(mut frame: Frame1<FRAME>, input: In<u8>, mut out: Out<u8>) {
+    let is_full = frame.warps::<80>().all(|i| input[i] > 0);
+    frame.for_each(|i| out[i] = is_full[i] as u8);
+}
+
+fn warps_can_be_wider_than_a_ballot(subject: &Subject) -> Outcome {
+    let (queue, mut numbers) = (subject.queue()?, [1; FRAME + 7]);
+    numbers[79] = 0;
+    let mut out = queue.alloc(numbers.len())?;
+    queue.launch(numbers.len(), find_zeros(&queue.upload(&numbers)?, &mut out))?;
+    assert_same(&queue.download(&out)?, &[&[0; 80][..], &[1; 27]].concat());
     Ok(())
 }
