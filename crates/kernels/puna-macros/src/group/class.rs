@@ -7,6 +7,9 @@ use super::Grouper;
 use crate::body::{bare, is_update};
 use crate::names::spelling;
 
+/// The methods that give the size of a part.
+pub const MEASURES: [&str; 3] = ["extents", "is_empty", "len"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Class {
     /// The same in every lane, and never changed.
@@ -196,8 +199,7 @@ impl Classifier<'_> {
             Expr::Call(call) => self.is_uniform(&call.func) && all(&mut call.args.iter()),
             Expr::MethodCall(call) if self.is_item(&call.receiver) => call.method == "extents",
             Expr::MethodCall(call) if self.is_part(&call.receiver) => {
-                call.args.is_empty()
-                    && ["extents", "is_empty", "len"].iter().any(|name| call.method == name)
+                call.args.is_empty() && MEASURES.iter().any(|name| call.method == name)
             }
             Expr::MethodCall(call) => self.is_uniform(&call.receiver) && all(&mut call.args.iter()),
             _ => false,

@@ -194,7 +194,11 @@ fn kernel_form(
             (false, 0) => Class::Item,
             (false, _) => Class::Uniform,
         };
-        if is_part && matches!(**pat, Pat::Ident(_)) {
+        if is_part
+            && let Pat::Ident(part) = &**pat
+            && (part.mutability.is_none()
+                || is_only_indexed(&part.ident, quote::ToTokens::to_token_stream(block)))
+        {
             grouper.conditions.push(quote!(#needs.__puna_has_uniform_extents()));
             class = Class::Part;
         } else if class == Class::Uniform && !is_plain {
@@ -274,6 +278,26 @@ fn typed_inputs(signature: &Signature) -> Result<Vec<&PatType>, Reason> {
         _ => Err("a parameter has an attribute"),
     });
     typed.collect()
+}
+
+/// Whether `code` does nothing with `part` but index and measure it. Anything else might replace it by a shorter one,
+/// after its indices have been checked for the group.
+fn is_only_indexed(part: &Ident, code: TokenStream) -> bool {
+    use proc_macro2::{Delimiter, TokenTree as Token};
+    let tokens = Vec::from_iter(code);
+    (0..tokens.len()).all(|position| match &tokens[position..] {
+        [Token::Group(inner), ..] => is_only_indexed(part, inner.stream()),
+        [Token::Ident(name), rest @ ..] if names::spelling(name) == names::spelling(part) => {
+            match rest {
+                [Token::Group(index), ..] => index.delimiter() == Delimiter::Bracket,
+                [Token::Punct(dot), Token::Ident(method), ..] => {
+                    dot.as_char() == '.' && class::MEASURES.iter().any(|name| method == name)
+                }
+                _ => false,
+            }
+        }
+        _ => true,
+    })
 }
 
 fn is_named_as_part(ty: &syn::Type) -> bool {
