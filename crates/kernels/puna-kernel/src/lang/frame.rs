@@ -58,7 +58,7 @@ impl<'a, const D: usize> RowGroup<'a, D> {
 /// Without an optimiser, inlined code takes its room on the stack even if it never runs.
 #[cfg_attr(any(unoptimised, debug_assertions), inline(never))]
 #[cfg_attr(not(any(unoptimised, debug_assertions)), inline(always))]
-fn apart(run: impl FnOnce() -> bool) -> bool {
+pub(super) fn apart<T>(run: impl FnOnce() -> T) -> T {
     run()
 }
 

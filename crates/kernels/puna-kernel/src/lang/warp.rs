@@ -1,8 +1,9 @@
 //! Operations within warps of a constant width.
 //!
 //! The combinations here are the ones that `puna-compiler`'s `lower/warp.rs` makes, so floats keep their bits.
+//! Each operation runs [`apart`], since the estimate of a kernel's stack has room for the working copies of only one.
 
-use super::frame::Frame;
+use super::frame::{Frame, apart};
 use super::item::Item;
 use super::storage::PerItem;
 use crate::func;
@@ -99,18 +100,23 @@ impl<'a, const W: usize, const D: usize, const Z: usize, const Y: usize, const X
         values: &PerItem<T, D, Z, Y, X>,
         operator: impl Fn(T, T) -> T + Sync,
     ) -> PerItem<T, D, Z, Y, X> {
-        let (mut slots, mut totals) = (self.gather(values), PerItem::new(zeroed()));
-        let slots = slots.as_flattened_mut().as_flattened_mut();
-        for warp in slots.chunks_mut(W) {
-            for level in 0..warp.len().next_power_of_two().ilog2() {
-                let size = 1 << level;
-                for upper in (size..warp.len()).step_by(2 * size) {
-                    warp[upper - size] = joined(warp[upper - size], warp[upper], &operator);
+        apart(
+            #[inline(always)]
+            || {
+                let (mut slots, mut totals) = (self.gather(values), PerItem::new(zeroed()));
+                let slots = slots.as_flattened_mut().as_flattened_mut();
+                for warp in slots.chunks_mut(W) {
+                    for level in 0..warp.len().next_power_of_two().ilog2() {
+                        let size = 1 << level;
+                        for upper in (size..warp.len()).step_by(2 * size) {
+                            warp[upper - size] = joined(warp[upper - size], warp[upper], &operator);
+                        }
+                    }
                 }
-            }
-        }
-        self.scatter(&mut totals, |item| slots[item.slot - item.slot % W]);
-        totals
+                self.scatter(&mut totals, |item| slots[item.slot - item.slot % W]);
+                totals
+            },
+        )
     }
 
     /// Replaces each item's value by the combination of its warp's values up to and including it. `operator` must be
@@ -121,20 +127,25 @@ impl<'a, const W: usize, const D: usize, const Z: usize, const Y: usize, const X
         values: &mut PerItem<T, D, Z, Y, X>,
         operator: impl Fn(T, T) -> T + Sync,
     ) {
-        let mut slots = self.gather(values);
-        let slots = slots.as_flattened_mut().as_flattened_mut();
-        for warp in slots.chunks_mut(W) {
-            for level in 0..warp.len().next_power_of_two().ilog2() {
-                let size = 1 << level;
-                for upper in (size..warp.len()).step_by(2 * size) {
-                    let lower = warp[upper - 1];
-                    for value in warp[upper..].iter_mut().take(size) {
-                        *value = joined(lower, *value, &operator);
+        apart(
+            #[inline(always)]
+            || {
+                let mut slots = self.gather(values);
+                let slots = slots.as_flattened_mut().as_flattened_mut();
+                for warp in slots.chunks_mut(W) {
+                    for level in 0..warp.len().next_power_of_two().ilog2() {
+                        let size = 1 << level;
+                        for upper in (size..warp.len()).step_by(2 * size) {
+                            let lower = warp[upper - 1];
+                            for value in warp[upper..].iter_mut().take(size) {
+                                *value = joined(lower, *value, &operator);
+                            }
+                        }
                     }
                 }
-            }
-        }
-        self.scatter(values, |item| slots[item.slot]);
+                self.scatter(values, |item| slots[item.slot]);
+            },
+        )
     }
 
     /// Gives each item the value in the lane `source(i) % W` of its warp, or its own if no live item is there.
@@ -146,13 +157,18 @@ impl<'a, const W: usize, const D: usize, const Z: usize, const Y: usize, const X
         values: &PerItem<T, D, Z, Y, X>,
         source: impl Fn(Item<'_, D>) -> usize + Sync,
     ) -> PerItem<T, D, Z, Y, X> {
-        let (slots, mut fetched) = (self.gather(values), PerItem::new(zeroed()));
-        let slots = slots.as_flattened().as_flattened();
-        self.scatter(&mut fetched, |item| {
-            let other = slots.get(item.slot - item.slot % W + source(item) % W);
-            other.copied().flatten().or(slots[item.slot])
-        });
-        fetched
+        apart(
+            #[inline(always)]
+            || {
+                let (slots, mut fetched) = (self.gather(values), PerItem::new(zeroed()));
+                let slots = slots.as_flattened().as_flattened();
+                self.scatter(&mut fetched, |item| {
+                    let other = slots.get(item.slot - item.slot % W + source(item) % W);
+                    other.copied().flatten().or(slots[item.slot])
+                });
+                fetched
+            },
+        )
     }
 
     /// Gives each item the value in `lane` of its warp, as [`shuffle`](Self::shuffle) would.

@@ -32,4 +32,6 @@ mod segments;
 mod shared;
 mod skipped_phases;
 mod unmarked;
+#[cfg(debug_assertions)]
+mod warp_stacks;
 mod warps;

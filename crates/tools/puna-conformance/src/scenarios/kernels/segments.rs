@@ -213,7 +213,7 @@ fn toggle_first(i: Item, lengths: Atomic<u32>) {
 }
 
 fn offsets_keep_their_order_while_another_thread_changes_the_lengths(subject: &Subject) -> Outcome {
-    subject.require(!subject.is_interpreter(), "a device that compiles its kernels")?;
+    subject.require(!subject.device().executors().contains(&puna::Executor::Gpu), "the CPU")?;
     let [queue, other] = subject.queues()?;
     // More than one tile of a scan.
     let lengths = queue.upload(&[0; 1100])?;
