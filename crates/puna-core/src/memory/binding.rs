@@ -72,9 +72,25 @@ impl<'a> Binding<'a> {
     #[inline]
     pub fn exclusive<T: Pod, const D: usize>(view: ViewMut<'a, T, D>, access: Access) -> Self {
         let view = View::from(view);
-        let is_whole = view.len() * size_of::<T>() == view.record().payload();
+        Self::exclusive_of(view.record(), view.byte_span(), view.len() * size_of::<T>(), access)
+    }
+
+    /// As [`exclusive`](Self::exclusive), for a view whose elements have `bytes` in all.
+    #[inline]
+    pub(super) fn exclusive_of(
+        record: &'a Record,
+        span: Range<usize>,
+        bytes: usize,
+        access: Access,
+    ) -> Self {
+        let is_whole = bytes == record.payload();
         let access = if access == Access::Overwrite && !is_whole { Access::Write } else { access };
-        Self::new(view, access, !view.record().is_aliasable())
+        Self { record, span, access, is_unique: !record.is_aliasable() }
+    }
+
+    #[inline]
+    pub(super) fn read_of(record: &'a Record, span: Range<usize>) -> Self {
+        Self { record, span, access: Access::Read, is_unique: false }
     }
 
     #[inline]

@@ -141,20 +141,24 @@ impl<'a, T: Pod, const D: usize> Members<'a, T, D> {
         members.map(move |member| member.address.advanced(self.within))
     }
 
-    /// Visits the view's part of each member, in the order that makes them cheapest to admit.
+    /// Visits each member's record and the bytes that the view spans there, in the order that is cheapest to admit.
     #[inline]
-    fn each(self, mut visit: impl FnMut(View<'a, T, D>)) {
+    fn each(self, mut visit: impl FnMut(&'a Record, Range<usize>)) {
         let (MemberList { members, in_lock_order, .. }, positions) = (self.list, self.positions());
         let mut shape = *self.view.shape();
         shape.extents[0] = 1;
-        let mut visit = |position: usize| visit(members[position].view(self.within, shape));
-        if positions.len() < members.len() / 8 {
-            return positions.for_each(visit);
+        let (start, end) = (self.within, self.within + shape.span() * size_of::<T>());
+        let few;
+        let order = if positions.len() < members.len() / 8 {
+            few = Vec::from_iter(positions.clone());
+            &few
+        } else {
+            in_lock_order
+        };
+        for &position in order.iter().filter(|position| positions.contains(position)) {
+            let member = &members[position];
+            visit(member.record(), member.offset + start..member.offset + end);
         }
-        in_lock_order
-            .iter()
-            .filter(|position| positions.contains(position))
-            .for_each(|&position| visit(position));
     }
 }
 
@@ -162,7 +166,7 @@ impl<'a> Binding<'a> {
     /// Gives `bound` a read of `view`, or of its part of each member of a batch.
     pub fn each_read<T: Pod, const D: usize>(view: View<'a, T, D>, mut bound: impl FnMut(Self)) {
         match view.members() {
-            Some(members) => members.each(|part| bound(Self::read(part))),
+            Some(members) => members.each(|record, span| bound(Self::read_of(record, span))),
             None => bound(Self::read(view)),
         }
     }
@@ -173,10 +177,10 @@ impl<'a> Binding<'a> {
         access: Access,
         mut bound: impl FnMut(Self),
     ) {
-        let mut bind = |part| bound(Self::exclusive(ViewMut::from_exclusive(part), access));
-        match view.0.members() {
-            Some(members) => members.each(bind),
-            None => bind(view.0),
-        }
+        let Some(members) = view.0.members() else {
+            return bound(Self::exclusive(ViewMut::from_exclusive(view.0), access));
+        };
+        let bytes = view.len() / view.extents()[0] * size_of::<T>();
+        members.each(|record, span| bound(Self::exclusive_of(record, span, bytes, access)));
     }
 }
