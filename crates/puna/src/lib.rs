@@ -49,6 +49,7 @@
 //! | `lazy-drivers` | opening the CUDA and HIP drivers at run time, so that a program starts without them |
 //! | `allocator-api2-02` | memory resources as allocators for `allocator-api2` 0.2 and `hashbrown` |
 //! | `half`, `nalgebra`, `num-complex` | that crate's types in kernels |
+//! | `ndarray` | uploads and downloads of that crate's arrays, with their shape |
 //!
 //! To build `cuda` or `hip` without a toolkit, see the README.
 //!
@@ -75,13 +76,17 @@
 //!   maths function.
 //!
 //! The only other crates in the API are `bytemuck` 1 and, each behind its feature, `allocator-api2` 0.2, `half` 2,
-//! `nalgebra` 0.35 and `num-complex` 0.4.
+//! `nalgebra` 0.35, `ndarray` 0.17 and `num-complex` 0.4.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "ndarray")]
+mod arrays;
 pub mod pinned;
 mod select;
 
+#[cfg(feature = "ndarray")]
+pub use arrays::QueueArrayExt;
 pub use bytemuck;
 #[doc(inline)]
 pub use puna_algorithms as algorithms;
@@ -135,6 +140,8 @@ pub mod opencl {
 
 /// What most programs use: `use puna::prelude::*;`.
 pub mod prelude {
+    #[cfg(feature = "ndarray")]
+    pub use crate::QueueArrayExt;
     pub use crate::algorithms::QueueAlgorithmsExt;
     pub use crate::{Along, Frames, Part, PartIn, Segments};
     pub use crate::{

@@ -1,5 +1,6 @@
 //! The kernel language on the CPU, on the first OpenCL device, and on the stand-in for CUDA and HIP.
 
+mod arrays;
 mod crates;
 mod differential;
 mod grouping;
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
     let mut trials = vec![Trial::test("a kernel names what its device lacks", lacking::run)];
     trials.extend(grouping::trials());
     trials.extend(on_cpu_and_opencl("crates share globals", crates::run));
+    trials.extend(on_cpu_and_opencl("arrays of any layout keep their shape", arrays::run));
     trials.extend(on_cpu_and_opencl("each type takes its indices", indexing::run));
     trials.extend(on_cpu_and_opencl("long chains of calls read a large table", long::run));
     for kernel in RandomKernel::all() {
