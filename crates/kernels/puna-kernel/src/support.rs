@@ -18,7 +18,7 @@ pub use crate::lang::group::{
     Kept, Pauses, Shared, VECTOR_LANES, duplicate, ends, has_failed, in_vectors, keep_apart,
     vector_lanes,
 };
-pub use crate::lang::index::{At, at, reach};
+pub use crate::lang::index::{At, reach};
 pub use crate::lang::integer::Integer;
 pub use crate::lang::item::Work;
 pub use crate::lang::operand::Operand;
@@ -33,6 +33,7 @@ pub use crate::lang::span::trusted;
 pub use crate::lang::stage::Stage;
 pub use crate::lang::standard;
 pub use crate::lang::storage::Lend;
+pub use crate::lang::table_index::{at_sorted, sort, span_sorted, untyped};
 pub use crate::lang::truncate::truncated;
 pub use crate::launch::cpu::levels::Levels;
 pub use crate::launch::cpu::piece::{
@@ -40,6 +41,7 @@ pub use crate::launch::cpu::piece::{
 };
 pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs};
+pub use crate::param::reuse::Reusable;
 pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
@@ -80,5 +82,7 @@ pub mod methods {
     pub use crate::lang::sizes::{AskOther as _, AskValue as _};
     pub use crate::lang::span::{ArraySpan as _, Unstaged as _};
     pub use crate::lang::storage::{Lend as _, LendValue as _};
+    pub use crate::lang::table_index::TypedIndex as _;
+    pub use crate::param::array::Parameters as _;
     pub use crate::twin::name::NoConstant as _;
 }

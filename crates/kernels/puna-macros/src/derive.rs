@@ -175,31 +175,52 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
         (0..members.len()).map(|number| format_ident!("A{number}")).collect();
     let mut binding = declared.clone();
     binding.params.insert(0, parse_quote!('launch));
-    let (mut given, mut bound) = (Vec::new(), Vec::new());
+    let (mut given, mut bound, mut bound_again) = (Vec::new(), Vec::new(), Vec::new());
+    let mut reuse = binding.clone();
     for ((ty, placeholder), member) in types.iter().zip(&placeholders).zip(&members) {
         if is_plain_value(ty, &item.generics) {
             given.push(ty.to_token_stream());
             bound.push(quote!(self.#member));
+            bound_again.push(quote!(self.#member));
         } else {
             binding.params.push(parse_quote!(#placeholder: #support::Argument<'launch, #ty>));
             given.push(placeholder.to_token_stream());
             bound.push(quote!(#support::Argument::bind(self.#member)));
+            reuse.params.push(parse_quote!(#placeholder: #support::Reusable<'launch, #ty>));
+            bound_again.push(quote!(#support::Reusable::<#ty>::bind_again(&mut self.#member)));
         }
     }
     let (_, bound) = lists(&support, &bound);
-    let (binding, _, _) = binding.split_for_impl();
+    let (_, bound_again) = lists(&support, &bound_again);
+    let ((binding, _, _), (reuse, _, _)) = (binding.split_for_impl(), reuse.split_for_impl());
     let (lending, lent, lending_bounds) = item.generics.split_for_impl();
-    let doc = format!("The arguments for a kernel parameter of type `{name}`.");
+    let doc = format!(
+        "The arguments for a kernel parameter of type `{name}`. Pass `&mut` this to use it again."
+    );
     let docs = members.iter().map(|member| format!("The argument for `{member}`."));
     Ok(quote! {
         #[doc = #doc]
-        #[derive(Debug)]
+        #[derive(Clone, Copy, Debug)]
         #visibility struct #host<#(#placeholders),*> { #(#[doc = #docs] pub #members: #placeholders),* }
 
         #[diagnostic::do_not_recommend]
         impl #binding #support::Argument<'launch, #this> for #host<#(#given),*> #bounds {
             #[inline]
             fn bind(self) -> <#this as #support::Parameter>::Bound<'launch> { #bound }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl #reuse #support::Reusable<'launch, #this> for #host<#(#given),*> #bounds {
+            #[inline]
+            fn bind_again(&'launch mut self) -> <#this as #support::Parameter>::Bound<'launch> { #bound_again }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl #reuse #support::Argument<'launch, #this> for &'launch mut #host<#(#given),*> #bounds {
+            #[inline]
+            fn bind(self) -> <#this as #support::Parameter>::Bound<'launch> {
+                #support::Reusable::<#this>::bind_again(self)
+            }
         }
 
         // SAFETY: every item defers to the list of the fields, in one order.

@@ -190,6 +190,7 @@ pub fn is_plain_value(ty: &Type, generics: &Generics) -> bool {
         |name: &Ident| generics.type_params().any(|parameter| parameter.ident == *name);
     match ty {
         Type::Group(group) => is_plain_value(&group.elem, generics),
+        Type::Array(array) => is_plain_value(&array.elem, generics),
         Type::Path(path) => {
             let first = &path.path.segments[0].ident;
             path.qself.is_some() || names::is_primitive(first) || is_generic(first)

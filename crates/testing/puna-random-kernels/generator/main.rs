@@ -74,6 +74,7 @@ fn main() -> std::io::Result<()> {
         .replace("(fuse)]", "]")
         .replace("#[puna::kernel]", "")
         .replace("#[puna::func]", "")
+        .replace(parameter::NARROW, " as usize")
         .replace(", puna::Value)]", ")]");
 
     let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo sets it"));

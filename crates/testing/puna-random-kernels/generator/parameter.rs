@@ -7,6 +7,8 @@ use crate::types::{INTEGERS, NUMBERS, TypeName, digest, is_float};
 const TOTALS: [TypeName; 6] = ["i32", "u32", "i64", "u64", "f32", "f64"];
 /// The extents of a table of rank 2. One of rank 1 has the last.
 const TABLE: [usize; 2] = [3, 7];
+/// Follows a narrow index of a table. Plain Rust gets a cast in its place.
+pub const NARROW: &str = " /* narrow */";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -320,7 +322,10 @@ impl Generator {
         for &KernelParameter { name, role, element } in &parameters.all {
             match role {
                 Role::Table { rank: 1 } => {
-                    self.declare_part(name, "%[#]", &TABLE[1..], element, false)
+                    let narrow = format!("%[(#) as {}{NARROW}]", self.pick(&["u8", "u16", "u32"]));
+                    for pattern in ["%[#]", &narrow] {
+                        self.declare_part(name, pattern, &TABLE[1..], element, false);
+                    }
                 }
                 Role::Table { .. } => self.declare_part(name, "%[[#, #]]", &TABLE, element, false),
                 Role::Window { radius } => {

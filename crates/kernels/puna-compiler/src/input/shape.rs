@@ -10,6 +10,12 @@ pub enum Shape {
 }
 
 impl Shape {
+    /// An array of parameters. It is a group whose labels are the indices, in brackets.
+    pub fn array(elements: impl IntoIterator<Item = Self>) -> Self {
+        let labelled = |(position, shape)| (Label::element(position), shape);
+        Self::Group(elements.into_iter().enumerate().map(labelled).collect())
+    }
+
     /// Names the members of a group.
     #[must_use]
     pub fn labelled(mut self, labels: impl IntoIterator<Item = Label>) -> Self {

@@ -66,6 +66,10 @@ impl Label {
         Self { name: position.to_string().into(), ..Self::default() }
     }
 
+    pub(crate) fn element(position: usize) -> Self {
+        Self { name: format!("[{position}]").into(), ..Self::default() }
+    }
+
     pub(crate) fn is_visible_in(&self, module: &str) -> bool {
         let rest = module.strip_prefix(&self.scope);
         self.scope.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))

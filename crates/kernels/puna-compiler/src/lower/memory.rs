@@ -4,8 +4,8 @@ use super::value::{Val, extended};
 use super::{Flow, Location, Lowering, Stop};
 use crate::input::Intrinsic;
 use crate::ir::{
-    AtomicOp, BinaryOp, Comparison, Computation, GlobalId, Math, Operand, Place, PortId, PortKind,
-    Root, Safety, Scalar, Statement, Step, Subject, Type,
+    AtomicOp, BinaryOp, Comparison, Computation, Coordinate, GlobalId, Math, Operand, Place,
+    PortId, PortKind, Root, Safety, Scalar, Statement, Step, Subject, Type,
 };
 use crate::messages::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
@@ -18,7 +18,13 @@ impl Lowering {
                 Ok(Val::Place(self.in_port(Root::Own(port), port)))
             }
             (Val::Port(port), index) if self.kernel.ports[port].kind == PortKind::Table => {
-                self.element_of(port, index, Some(at)).map(Val::Place)
+                let position = match index {
+                    Val::Item => {
+                        self.frame_intrinsic(Intrinsic::Coordinates(Coordinate::Item), &[index])?
+                    }
+                    _ => index,
+                };
+                self.element_of(port, position, Some(at)).map(Val::Place)
             }
             (Val::Port(port), index)
                 if matches!(
@@ -86,7 +92,8 @@ impl Lowering {
         position: Val,
         checked_at: Option<Location>,
     ) -> Flow<Place> {
-        let position = self.coordinates(position)?;
+        let position = self.coordinates(position)?.into_iter();
+        let position = Vec::from_iter(position.map(|number| self.convert(number, Scalar::USIZE)));
         if let Some(at) = checked_at {
             for (axis, &coordinate) in position.iter().enumerate() {
                 let extent = self.extent(port, axis);

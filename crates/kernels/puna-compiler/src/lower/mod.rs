@@ -165,8 +165,8 @@ impl Lowering {
                 }
             }
             Shape::Group(members) => {
-                let dot = if name.is_empty() { "" } else { "." };
                 let open = |(label, shape): (Label, Shape)| {
+                    let dot = if name.is_empty() || label.name.starts_with('[') { "" } else { "." };
                     let member = self.open(&format!("{name}{dot}{}", label.name), shape);
                     (label, member)
                 };

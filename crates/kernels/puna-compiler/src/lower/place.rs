@@ -63,10 +63,10 @@ impl Lowering {
             Val::Choice(choice) => self.dispatch_to_place(choice, &mut |lowering, base| {
                 lowering.built_in_index(base, index.clone(), at)
             }),
-            Val::Slice(slice) => {
-                let position = self.operand(index)?;
-                self.check_bounds(position, slice.length, at);
-                self.element_at(Val::Slice(slice), position)
+            Val::Slice(_) | Val::Group(_) => {
+                let (position, length) = (self.operand(index)?, self.length_of(&base)?);
+                self.check_bounds(position, length, at);
+                self.element_at(base, position)
             }
             _ => self.index(base, index, at),
         }

@@ -4,10 +4,11 @@ use std::ops::Bound;
 
 use puna_syntax::{LineId, Node};
 
+use super::choice::SELECTOR;
 use super::value::{Val, extended};
 use super::{Flow, Lowering, Stop};
 use crate::ir::{
-    BinaryOp, Comparison, Computation, Operand, Place, Root, Safety, Scalar, Step, Type,
+    BinaryOp, Comparison, Computation, Operand, Place, Root, Safety, Scalar, Statement, Step, Type,
 };
 use crate::messages::{SLICE_BACKWARDS, SLICE_PAST_END};
 
@@ -90,6 +91,7 @@ impl Lowering {
     pub(super) fn length_of(&mut self, val: &Val) -> Flow<Operand> {
         match *val {
             Val::Slice(ref slice) => Ok(slice.length),
+            Val::Group(ref parameters) => Ok(Operand::index(parameters.len())),
             Val::Port(port) => {
                 Ok(self.compute(Scalar::USIZE, Computation::Extent { port, axis: 0 }))
             }
@@ -124,6 +126,17 @@ impl Lowering {
             }
             Val::Choice(choice) => self
                 .dispatch_to_place(choice, &mut |lowering, val| lowering.element_at(val, position)),
+            Val::Group(parameters) => {
+                let mut all = parameters.into_iter().map(|(_, parameter)| parameter);
+                let element = match position {
+                    Operand::Constant(_, position) => all.nth(position as usize),
+                    _ => Val::chosen(self.convert(position, SELECTOR), all.enumerate().collect()),
+                };
+                element.ok_or_else(|| {
+                    self.emit(Statement::Abandon);
+                    Stop::Diverged
+                })
+            }
             array => self.project(array, |lowering, place| match &place.ty {
                 // No position is below this length, and C has no such array.
                 Type::Array(_, 0) => Err(Stop::Diverged),

@@ -35,5 +35,6 @@ pub(crate) mod span;
 pub(crate) mod stage;
 pub mod standard;
 pub(crate) mod storage;
+pub(crate) mod table_index;
 pub(crate) mod truncate;
 pub(crate) mod warp;

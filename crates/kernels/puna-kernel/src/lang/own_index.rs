@@ -68,7 +68,7 @@ unsafe impl<T: Indexing<I> + ?Sized, I> Witness for OwnIndexing<T, I> {
     );
 }
 
-pub fn at_twin<I, W>(_: Slot<W>, _: I) -> At<I, W> {
+pub fn at_twin<I, W>(_: Slot<W>, _: At<I, W>) -> At<I, W> {
     never()
 }
 

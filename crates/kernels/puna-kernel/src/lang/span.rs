@@ -1,12 +1,14 @@
 //! Checks the reads of a whole group at once, where their positions advance by a fixed step from lane to lane.
 
-use super::index::{At, at};
+use std::marker::PhantomData;
+
+use super::index::{At, BuiltIn, at};
 use super::memory::Region;
 use super::stage::Stage;
 
 /// The positions of one read in all the lanes of a group.
 #[derive(Clone, Copy, Debug)]
-pub struct Span<P> {
+pub struct Span<P, W = BuiltIn> {
     first: P,
     second: P,
     /// Whether every lane is. If not, generated code relies on the read failing in some lane.
@@ -14,9 +16,10 @@ pub struct Span<P> {
     /// The lanes' elements side by side, if a stage has them.
     staged: Option<*const u8>,
     element_size: usize,
+    owner: PhantomData<W>,
 }
 
-impl<P: Stepping> Span<P> {
+impl<P: Stepping, W> Span<P, W> {
     /// `first` and `second` are the positions of the first two of `width` lanes.
     #[inline(always)]
     pub(crate) fn new<const D: usize>(
@@ -32,7 +35,7 @@ impl<P: Stepping> Span<P> {
             let last = reach.and_then(|reach| start.checked_add_signed(reach));
             is_inside &= (start < extents[axis]) & (last.unwrap_or(usize::MAX) < extents[axis]);
         }
-        Self { first, second, is_inside, staged: None, element_size: 0 }
+        Self { first, second, is_inside, staged: None, element_size: 0, owner: PhantomData }
     }
 
     /// The same span, read through `stage` unless its elements are neighbours already.
@@ -96,13 +99,13 @@ pub trait Lanes {
     fn trusted(self, lane: usize) -> Self::At;
 }
 
-impl<P: Stepping> Lanes for Span<P> {
-    type At = At<P>;
+impl<P: Stepping, W> Lanes for Span<P, W> {
+    type At = At<P, W>;
 
     #[inline(always)]
-    fn trusted(self, lane: usize) -> At<P> {
+    fn trusted(self, lane: usize) -> At<P, W> {
         let staged = self.staged.map(|column| column.wrapping_add(lane * self.element_size));
-        At { is_trusted: true, staged, ..at(self.first.stepped(self.second, lane)) }
+        At { is_trusted: true, staged, ..at::<P, W>(self.first.stepped(self.second, lane)) }
     }
 }
 
@@ -178,7 +181,7 @@ mod tests {
             interesting().flat_map(|first| interesting().map(move |step| (first, step)))
         {
             let is_inside = (0..4).all(|lane| first.wrapping_add(step.wrapping_mul(lane)) < 40);
-            let span = Span::new(first, first.wrapping_add(step), 4, [40]);
+            let span: Span<usize> = Span::new(first, first.wrapping_add(step), 4, [40]);
             assert_eq!(span.__puna_is_inside(), is_inside, "from {first} in steps of {step}");
         }
     }

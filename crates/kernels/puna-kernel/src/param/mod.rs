@@ -5,11 +5,13 @@
 //! worker then keeps a `State`, and *opens* the parameter for each item or frame.
 
 pub(crate) mod append;
+pub(crate) mod array;
 pub(crate) mod atomic;
 pub(crate) mod bins;
 pub(crate) mod own;
 pub(crate) mod part;
 pub(crate) mod reduce;
+pub(crate) mod reuse;
 pub(crate) mod segments;
 pub(crate) mod shared_slice;
 pub(crate) mod table;
@@ -34,8 +36,9 @@ use crate::value::Value;
 /// | [`Append`](crate::Append) | `(&mut elements, &mut length)` |
 /// | [`Part`](crate::Part), [`PartIn`](crate::PartIn) | `(buffer, Along(axes))` or `(buffer, &segments)` |
 /// | [`SharedSlice`](crate::SharedSlice) | its length |
+/// | an array of one of those, but for `SharedSlice` | an array of its arguments, or a borrowed array of buffers |
 /// | a [`Value`] | itself |
-/// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct |
+/// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct, or `&mut` that |
 ///
 /// A [`Batch`](puna_core::Batch) or a [`BatchMut`](puna_core::BatchMut) serves as a buffer does.
 #[diagnostic::on_unimplemented(

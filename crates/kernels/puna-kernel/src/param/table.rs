@@ -19,19 +19,21 @@ use crate::lang::index::{At, Position};
 use crate::lang::item::Item;
 use crate::lang::span::{Span, Stepping};
 use crate::lang::stage::Stage;
+use crate::lang::table_index::{OfTable, TableIndex};
 use crate::twin::Intrinsic;
 use crate::value::Element;
 
 /// An input of any extents that items read anywhere, as `table[k]` or `table[[row, column]]`.
 ///
-/// A read out of bounds fails the launch.
+/// In one dimension `k` is a `usize`, `u32`, `u16` or `u8`. An item stands for its index. A read out of bounds fails
+/// the launch.
 ///
 /// ```
 /// use puna::{In, Item, Out, Table};
 ///
 /// #[puna::kernel]
 /// fn gather(i: Item, source: Table<f32>, from: In<u32>, mut out: Out<f32>) {
-///     out[i] = source[from[i] as usize];
+///     out[i] = source[from[i]];
 /// }
 /// ```
 #[derive(Clone, Copy, Debug)]
@@ -262,13 +264,13 @@ impl<T: Element, const D: usize> Scatter<'_, T, D> {
 impl<T, const D: usize> Table<'_, T, D> {
     #[doc(hidden)]
     #[inline(always)]
-    pub fn __puna_span<P: Position<usize, D> + Stepping>(
+    pub fn __puna_span<I: TableIndex<D>>(
         &self,
-        first: P,
-        second: P,
+        first: I,
+        second: I,
         width: usize,
-    ) -> Span<P> {
-        Span::new(first, second, width, self.region.extents)
+    ) -> Span<[usize; D], OfTable> {
+        Span::new(first.__puna_position(), second.__puna_position(), width, self.region.extents)
     }
 
     /// # Safety
@@ -278,9 +280,9 @@ impl<T, const D: usize> Table<'_, T, D> {
     #[inline(always)]
     pub unsafe fn __puna_stage<P: Stepping, const WIDTH: usize>(
         &self,
-        span: Span<P>,
+        span: Span<P, OfTable>,
         stage: &mut Stage<WIDTH>,
-    ) -> Span<P> {
+    ) -> Span<P, OfTable> {
         // SAFETY: the caller's promise, and nothing writes a table while its launch runs.
         unsafe { span.through(&self.region, stage) }
     }
@@ -299,11 +301,13 @@ impl<T, const ROWS: usize, const COLUMNS: usize> Tile<'_, T, ROWS, COLUMNS> {
     }
 }
 
-impl<T, I: Position<usize, D>, const D: usize> Index<At<I>> for Table<'_, T, D> {
+impl<T, I: TableIndex<D>, const D: usize> Index<At<I, OfTable>> for Table<'_, T, D> {
     type Output = T;
 
     #[inline(always)]
-    fn index(&self, at: At<I>) -> &T {
+    fn index(&self, At { index, caller, is_trusted, staged, .. }: At<I, OfTable>) -> &T {
+        let at =
+            At { index: index.__puna_position(), caller, is_trusted, staged, owner: PhantomData };
         // SAFETY: the element is in bounds, and the launch holds the view for reading. A copy is of this table, and
         // outlasts the lane loop, beyond which no reference is kept.
         unsafe { if let Some(copy) = at.staged { &*copy.cast() } else { &*self.region.at(at) } }

@@ -142,10 +142,13 @@ impl Walker {
             });
         }
         let (Code { rust, syntax }, (slot, id)) = (self.index(index)?, self.slot());
+        let sorted = sorted(index, &rust, span);
         let rust = match self.form {
             Form::Cpu if crate::group::is_trusted(index) => rust,
-            Form::Cpu => quote_spanned!(span=> __puna::at(#rust)),
-            Form::Witness => quote_spanned!(span=> __puna::at_twin(#slot, #rust)),
+            Form::Cpu => quote_spanned!(span=> __puna::at_sorted(#sorted)),
+            Form::Witness => {
+                quote_spanned!(span=> __puna::at_twin(#slot, __puna::at_sorted(#sorted)))
+            }
         };
         Ok(Code { rust, syntax: Node::Index(base.into(), syntax.into(), id, line) })
     }
@@ -341,4 +344,14 @@ pub fn may_write(expr: &Expr) -> bool {
     let mut find = FindWrite(false);
     find.visit_expr(expr);
     find.0
+}
+
+/// A pair of the sort of `index` and its value, which `rust` computes. The sort lets a table settle its type.
+pub fn sorted(index: &Expr, rust: &TokenStream, span: Span) -> TokenStream {
+    match index {
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if number.suffix().is_empty() => {
+            quote_spanned!(span=> __puna::untyped(#rust))
+        }
+        _ => quote_spanned!(span=> __puna::sort(#rust).__puna_sorted()),
+    }
 }

@@ -30,7 +30,7 @@ use syn::{Block, FnArg, Ident, Lifetime, ReceiverKind, Signature};
 use crate::function::result_type;
 use crate::names;
 use crate::options::Options;
-pub use assignment::may_write;
+pub use assignment::{may_write, sorted};
 use block::Items;
 pub use expr::is_update;
 pub use failure::macro_arguments;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Pat};
 
@@ -10,7 +10,7 @@ use super::class::{Class, Declaration, Variable};
 use super::rewrite::Read;
 use super::segment::{Segment, Step, label, mentions};
 use super::{Grouper, local};
-use crate::body::bare;
+use crate::body::{bare, sorted};
 use crate::names;
 
 /// What becomes of the variables that a lane can change.
@@ -160,7 +160,13 @@ impl Grouper {
         let spans = Vec::from_iter(reads.iter().enumerate().map(|(number, read)| {
             let (Read { base, position, .. }, number) = (read, syn::Index::from(number));
             let width = if read.varies { quote!(__WIDTH) } else { quote!(1) };
-            self.staged(read, quote!(#base.__puna_span(#position, #seconds.#number, #width)))
+            let [sort, first] = ["sort", "position"].map(local);
+            let sorted = sorted(position, &position.to_token_stream(), Span::call_site());
+            let span = quote!({
+                let (#sort, #first) = #sorted;
+                __puna::span_sorted(#sort, #base.__puna_span(#first, #seconds.#number, #width))
+            });
+            self.staged(read, span)
         }));
         let (outcomes, conditions): (Vec<_>, Vec<_>) = agreed.iter().cloned().unzip();
         let spans = self.in_one_lane(depth, 0, quote!(#integers (#(#spans,)* #(#conditions,)*)));

@@ -1,7 +1,7 @@
 use puna::prelude::*;
 
 #[puna::kernel]
-fn gather(i: Item, from: In<u32>, table: Table<f32>, mut out: Out<f32>) {
+fn gather(i: Item, from: In<i32>, table: Table<f32>, mut out: Out<f32>) {
     out[i] = table[from[i]];
 }
 

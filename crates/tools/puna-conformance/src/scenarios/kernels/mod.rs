@@ -5,6 +5,7 @@ mod after_failure;
 mod arguments;
 mod atomics;
 mod batches;
+mod conveniences;
 mod culprits;
 mod driver_totals;
 mod edges;
