@@ -85,4 +85,5 @@ pub mod methods {
     pub use crate::lang::table_index::TypedIndex as _;
     pub use crate::param::array::Parameters as _;
     pub use crate::twin::name::NoConstant as _;
+    pub use crate::twin::name::Typing as _;
 }

@@ -57,6 +57,15 @@ pub fn constant<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning>(
     (never(), Seen::<T, F>(PhantomData))
 }
 
+/// Gives a constant the type of a place in a pattern, which may be bound through references.
+pub trait Typing: crate::value::Value {
+    fn __puna_has_type_of(&self, _constant: Self) -> bool {
+        false
+    }
+}
+
+impl<T: crate::value::Value> Typing for T {}
+
 /// Lets method resolution choose by what is known of `T`: a method on `Probe` where its bounds hold, and otherwise
 /// one on `&Probe`.
 #[derive(Debug)]

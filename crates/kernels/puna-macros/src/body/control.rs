@@ -160,27 +160,30 @@ impl Walker {
 
     fn choice(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         let Code { rust: subject, syntax: subject_node } = self.expr(&choice.expr)?;
-        let (mut arms, mut nodes) = (Vec::new(), Vec::new());
+        let (mut arms, mut last_arms, mut nodes) = (Vec::new(), TokenStream::new(), Vec::new());
         for arm in &choice.arms {
-            let Code { rust, syntax } = self.scoped(|walker| walker.arm(arm))?;
+            let Code { rust, syntax } = self.scoped(|walker| walker.arm(arm, &mut last_arms))?;
             arms.push(rust);
             nodes.push(syntax);
         }
         let keyword = choice.match_token;
-        let rust = quote_spanned!(choice.brace_token.span.join()=> #keyword #subject { #(#arms)* });
+        let rust = quote_spanned!(choice.brace_token.span.join()=> #keyword #subject { #(#arms)* #last_arms });
         Ok(Code { rust, syntax: Node::Match(subject_node.into(), nodes) })
     }
 
-    fn arm(&mut self, arm: &syn::Arm) -> syn::Result<Code<Arm>> {
+    fn arm(&mut self, arm: &syn::Arm, last_arms: &mut TokenStream) -> syn::Result<Code<Arm>> {
         let (pattern, guard) = match &arm.pat {
             Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
             pattern => (pattern, None),
         };
         let ((pattern_node, guard), questions) = self.asking(|walker| {
-            Ok((
-                walker.refutable_pattern(pattern)?,
-                guard.map(|guard| walker.expr(guard)).transpose()?,
-            ))
+            walker.unit_paths = (walker.form == Form::Witness).then(Vec::new);
+            let node = walker.refutable_pattern(pattern);
+            last_arms.extend(super::unit_paths::arms(
+                pattern,
+                walker.unit_paths.take().unwrap_or_default(),
+            ));
+            Ok((node?, guard.map(|guard| walker.expr(guard)).transpose()?))
         })?;
         let (guard, guard_node) =
             guard.map(|Code { rust, syntax }| (quote!(if #rust), syntax)).unzip();

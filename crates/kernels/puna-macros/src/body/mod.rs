@@ -21,6 +21,7 @@ mod phase;
 mod scope;
 mod slots;
 mod survey;
+mod unit_paths;
 
 use proc_macro2::{Span, TokenStream};
 use puna_syntax::{Callable, Id, Node, Pattern, SlotId};
@@ -129,6 +130,8 @@ struct Walker {
     open: Vec<OpenSlot>,
     /// The statements that ask rustc about the names in a pattern, for the start of the code that the pattern guards.
     questions: TokenStream,
+    /// In the pattern of a witness's arm, the witnesses of the paths that [`unit_paths`] is about.
+    unit_paths: Option<Vec<TokenStream>>,
     /// The statements that open the witness, and those that end it, when all types are known.
     first: TokenStream,
     last: Run,
@@ -158,6 +161,7 @@ impl Walker {
             slots: Slots::default(),
             open: Vec::new(),
             questions: TokenStream::new(),
+            unit_paths: None,
             first: TokenStream::new(),
             last: Run::default(),
             lines: Lines::default(),

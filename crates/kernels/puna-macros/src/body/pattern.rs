@@ -7,6 +7,7 @@ use syn::{Expr, Pat, PatIdent, RangeLimits, Type, UnOp};
 
 use super::expr::literal_syntax;
 use super::scope::Namespace;
+use super::unit_paths::{is_variant, may_be_constant};
 use super::{Form, Walker, unsupported};
 use crate::group::bindings;
 use crate::names;
@@ -89,6 +90,11 @@ impl Walker {
             Pat::Or(choices) => return self.alternatives(choices, context),
             Pat::Lit(literal) => {
                 Pattern::Equal(Limit::Literal(literal_syntax(&literal.lit, false)?))
+            }
+            Pat::Path(path) if self.unit_paths.is_some() && may_be_constant(&path.path) => {
+                let (witness, slot) = self.constant(path);
+                self.unit_paths.get_or_insert_default().push(witness);
+                Pattern::Equal(Limit::Constant(slot))
             }
             // Away from its pattern, the variant of a generic enum has no type.
             Pat::Path(path) if is_variant(&path.path) => Pattern::Unit(last_name(&path.path)),
@@ -223,13 +229,6 @@ impl Walker {
 
 fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|last| names::spelling(&last.ident)).unwrap_or_default()
-}
-
-/// Whether it is spelled as `Enum::Variant`.
-fn is_variant(path: &syn::Path) -> bool {
-    let mut names = path.segments.iter().rev().map(|segment| &segment.ident);
-    names.next().is_some_and(names::is_camel_case)
-        && names.next().is_some_and(names::is_capitalised)
 }
 
 /// How often one match of `pattern` makes this variable.

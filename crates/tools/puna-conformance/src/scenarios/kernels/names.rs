@@ -6,6 +6,7 @@ use puna::prelude::*;
 use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error};
 
 enrol![
+    constants_may_be_spelled_as_variants,
     names_and_order_are_rusts,
     a_phase_in_a_template_keeps_its_names_apart,
     only_marked_methods_run,
@@ -295,5 +296,40 @@ fn the_first_bad_index_of_a_place_fails_first(subject: &Subject) -> Outcome {
     let queue = subject.queue()?;
     queue.launch(1, two_bad_indices(9, 0, &mut queue.alloc(1)?))?;
     expect_error(queue.wait(), ErrorKind::KernelAborted, &["index 9 is out of bounds"]);
+    Ok(())
+}
+
+struct Particle;
+
+#[expect(non_upper_case_globals, reason = "that is what is tested")]
+impl Particle {
+    const Electron: u32 = 11;
+    const Muon: u32 = 13;
+}
+
+#[derive(Clone, Copy, puna::Value)]
+enum Reading<T> {
+    Missing,
+    Broken,
+    Found(T),
+}
+
+#[puna::kernel]
+fn identify(i: Item, code: In<u32>, mut out: Out<u32>) {
+    let reading = if code[i] > 0 { Reading::Found(code[i]) } else { Reading::Missing };
+    let reading = if code[i] == 1 { Reading::Broken } else { reading };
+    out[i] = match (&reading, code[i]) {
+        (Reading::Missing | Reading::Broken, _) => 0,
+        (_, Particle::Electron) => 1,
+        (Reading::Found(15), _) | (_, Particle::Muon) => 2,
+        _ => 3,
+    };
+}
+
+fn constants_may_be_spelled_as_variants(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let (codes, mut out) = (queue.upload(&[0, 1, 11, 13, 15, 22])?, queue.alloc(6)?);
+    queue.launch(6, identify(&codes, &mut out))?;
+    assert_eq!(queue.download(&out)?, [0, 0, 1, 2, 2, 3]);
     Ok(())
 }
