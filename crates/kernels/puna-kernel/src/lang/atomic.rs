@@ -67,6 +67,29 @@ macro_rules! as_any_bits {
     };
 }
 
+/// An atomic load gives an integer. LLVM may turn that into a float only after a later check, and then needs a move
+/// between registers for it.
+#[inline(always)]
+fn in_own_register<T: Number>(value: T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    {
+        macro_rules! pinned {
+            ($float:ty) => {{
+                let mut float: $float = cast(value);
+                // SAFETY: there is no instruction.
+                unsafe { std::arch::asm!("/* {0} */", inout(xmm_reg) float, options(nomem, nostack, preserves_flags)) };
+                return cast(float);
+            }};
+        }
+        match T::SCALAR {
+            crate::ir::Scalar::F32 => pinned!(f32),
+            crate::ir::Scalar::F64 => pinned!(f64),
+            _ => {}
+        }
+    }
+    value
+}
+
 impl<T> AtomicCell<'_, T> {
     /// # Safety
     ///
@@ -134,7 +157,7 @@ impl<T: Number> AtomicCell<'_, T> {
             // SAFETY: the promise of `private`.
             return unsafe { self.element.read() };
         }
-        as_any_bits!(self, |atomic| atomic.load(Relaxed))
+        in_own_register(as_any_bits!(self, |atomic| atomic.load(Relaxed)))
     }
 
     /// Replaces the value. This costs about as much as a plain write.
