@@ -292,6 +292,8 @@ pub enum Math {
     /// Of a signed index outside an extent, and a [border rule](super::border_rule): the index inside that
     /// stands for it.
     Fold,
+    /// Its operand, by a way that a compiler cannot see through.
+    Opaque,
     /// The function of this name in C's maths library, whose arguments and result have one type.
     Library(&'static str),
 }

@@ -45,6 +45,13 @@ impl Printer<'_> {
         })
     }
 
+    pub(super) fn opaque(&self, ty: Scalar) -> String {
+        let ty = scalar_name(ty);
+        self.helper(ty, format!("opaque_{ty}"), || {
+            format!("({ty} value) {{\n    volatile {ty} copy = value;\n    return copy;\n}}")
+        })
+    }
+
     /// Shuffles a value of any type, a word at a time.
     pub(super) fn shuffle(&self, name: &str, call: Option<&str>, ty: &Type) -> String {
         let shuffle = call.expect("only a profile with shuffles leads to one");

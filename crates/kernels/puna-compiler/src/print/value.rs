@@ -225,6 +225,7 @@ impl Printer<'_> {
         let bits = format!("({})({}){a}", wrapping(ty), scalar_name(ty.unsigned()));
         match function {
             Math::Fold => format!("{}({})", self.fold(ty), arguments.join(", ")),
+            Math::Opaque => format!("{}({a})", self.opaque(ty)),
             Math::Library(name) => library(name),
             Math::Abs if ty.is_float() => library("fabs"),
             Math::Min if ty.is_float() => library("fmin"),

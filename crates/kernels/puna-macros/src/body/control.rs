@@ -160,18 +160,20 @@ impl Walker {
 
     fn choice(&mut self, choice: &ExprMatch) -> syn::Result<Code> {
         let Code { rust: subject, syntax: subject_node } = self.expr(&choice.expr)?;
-        let (mut arms, mut last_arms, mut nodes) = (Vec::new(), TokenStream::new(), Vec::new());
+        let (mut arms, mut typing_arms, mut nodes) = (Vec::new(), TokenStream::new(), Vec::new());
         for arm in &choice.arms {
-            let Code { rust, syntax } = self.scoped(|walker| walker.arm(arm, &mut last_arms))?;
+            let Code { rust, syntax } = self.scoped(|walker| walker.arm(arm, &mut typing_arms))?;
             arms.push(rust);
             nodes.push(syntax);
         }
+        // rustc's advice on a missing case follows the last arm, and must be the same in both forms to be shown once.
+        arms.insert(arms.len().saturating_sub(1).max(1).min(arms.len()), typing_arms);
         let keyword = choice.match_token;
-        let rust = quote_spanned!(choice.brace_token.span.join()=> #keyword #subject { #(#arms)* #last_arms });
+        let rust = quote_spanned!(choice.brace_token.span.join()=> #keyword #subject { #(#arms)* });
         Ok(Code { rust, syntax: Node::Match(subject_node.into(), nodes) })
     }
 
-    fn arm(&mut self, arm: &syn::Arm, last_arms: &mut TokenStream) -> syn::Result<Code<Arm>> {
+    fn arm(&mut self, arm: &syn::Arm, typing_arms: &mut TokenStream) -> syn::Result<Code<Arm>> {
         let (pattern, guard) = match &arm.pat {
             Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
             pattern => (pattern, None),
@@ -179,7 +181,7 @@ impl Walker {
         let ((pattern_node, guard), questions) = self.asking(|walker| {
             walker.unit_paths = (walker.form == Form::Witness).then(Vec::new);
             let node = walker.refutable_pattern(pattern);
-            last_arms.extend(super::unit_paths::arms(
+            typing_arms.extend(super::unit_paths::arms(
                 pattern,
                 walker.unit_paths.take().unwrap_or_default(),
             ));
