@@ -83,9 +83,8 @@ impl AllocatorOptions {
             let message = format!("a cached fraction of {fraction} is not between 0 and 1");
             return Err(Error::new(ErrorKind::InvalidArgument, message));
         }
-        let select = |switches| {
-            AllocatorPolicy::select(device.api(), location, properties.supports_pools, switches)
-        };
+        let select =
+            |switches| AllocatorPolicy::best(location, properties.supports_pools, switches);
         let policy = match (self.policy, self.switches) {
             (Some(policy), _) => policy,
             (None, Some(switches)) => select(switches),

@@ -40,16 +40,20 @@ impl AllocatorPolicy {
         supports_pools: bool,
         switches: AllocatorSwitches,
     ) -> Self {
-        use MemoryLocation::{Device, Mapped};
-        match (api, location) {
-            (Api::Host | Api::Cuda | Api::Hip | Api::OpenCl, Device | Mapped)
-                if switches.caching =>
-            {
-                Self::Caching
-            }
-            (Api::Cuda | Api::Hip, Device) if supports_pools && switches.asynchronous => {
-                Self::Asynchronous
-            }
+        // No other API has pools, whatever the caller says.
+        let has_pools = supports_pools && matches!(api, Api::Cuda | Api::Hip);
+        Self::best(location, has_pools, switches)
+    }
+
+    /// What [`select`](Self::select) gives for a real device, whose back end says whether it has pools.
+    pub(crate) const fn best(
+        location: MemoryLocation,
+        supports_pools: bool,
+        switches: AllocatorSwitches,
+    ) -> Self {
+        match location {
+            MemoryLocation::Device | MemoryLocation::Mapped if switches.caching => Self::Caching,
+            MemoryLocation::Device if supports_pools && switches.asynchronous => Self::Asynchronous,
             _ => Self::Synchronous,
         }
     }
