@@ -16,13 +16,20 @@ struct Mutation {
     scenarios: &'static str,
 }
 
-const MUTATIONS: [Mutation; 3] = [
+const MUTATIONS: [Mutation; 4] = [
     Mutation {
         removes: "the cross-queue wait",
         file: "crates/puna-core/src/schedule/submit.rs",
-        code: "marks.record(self, number, access, &mut dependencies)",
-        mutant: "marks.record(self, number, access, &mut Dependencies::new())",
+        code: "self.record_uses(&mut marks, number, of_one, &mut dependencies)",
+        mutant: "self.record_uses(&mut marks, number, of_one, &mut Dependencies::new())",
         scenarios: "write_waits_for_every_reader",
+    },
+    Mutation {
+        removes: "the wait for a box that intersects",
+        file: "crates/puna-core/src/schedule/marks/mod.rs",
+        code: "zone.bytes.intersects(bytes)",
+        mutant: "false",
+        scenarios: "boxes_that_share_a_byte_take_turns",
     },
     Mutation {
         removes: "the reuse check",

@@ -13,8 +13,8 @@ pub struct Capabilities {
     /// starts at an address that suits every type.
     pub has_opaque_allocations: bool,
     /// Whether several streams may change one allocation at once, in separate places or atomically.
-    /// If not, core orders atomic uses as it does writes, and allocators give each buffer an
-    /// allocation of its own.
+    /// If not, core orders atomic uses as it does writes and takes any use of device memory for one
+    /// of the whole allocation, and allocators give each buffer an allocation of its own.
     pub allows_concurrent_changes: bool,
     /// The rows of a pitched buffer start at multiples of this many bytes: a power of two.
     pub row_alignment: usize,

@@ -1,7 +1,6 @@
 //! How an operation uses memory.
 
-use std::ops::Range;
-
+use super::ByteBox;
 use super::block::Record;
 use crate::{Error, ErrorKind, Pod, Result, View, ViewMut};
 
@@ -24,6 +23,12 @@ impl Access {
         matches!(self, Self::Write | Self::Overwrite)
     }
 
+    /// The same conflicts, for an operation that still relies on some of what was there.
+    #[inline]
+    pub(crate) fn keeping_failures(self) -> Self {
+        if self == Self::Overwrite { Self::Write } else { self }
+    }
+
     /// An access that conflicts with all that either does.
     #[inline]
     pub(crate) fn and(self, other: Self) -> Self {
@@ -35,8 +40,9 @@ impl Access {
 #[derive(Clone, Debug)]
 pub struct Binding<'a> {
     record: &'a Record,
-    /// From the first byte to the last.
-    span: Range<usize>,
+    bytes: ByteBox,
+    /// Whether it has every element of its buffer.
+    is_whole: bool,
     access: Access,
     /// Whether it came from a mutable borrow.
     is_unique: bool,
@@ -46,14 +52,14 @@ impl<'a> Binding<'a> {
     /// [`Access::Read`].
     #[inline]
     pub fn read<T: Pod, const D: usize>(view: View<'a, T, D>) -> Self {
-        Self::new(view, Access::Read, false)
+        Self::new(view, Access::Read)
     }
 
     /// [`Access::Atomic`] through a shared borrow. An operation refuses this for host memory, which
     /// the host may be reading through another.
     #[inline]
     pub fn atomic<T: Pod, const D: usize>(view: View<'a, T, D>) -> Self {
-        Self::new(view, Access::Atomic, false)
+        Self::new(view, Access::Atomic)
     }
 
     /// [`Access::Write`].
@@ -71,31 +77,27 @@ impl<'a> Binding<'a> {
     /// Any access, through a mutable borrow.
     #[inline]
     pub fn exclusive<T: Pod, const D: usize>(view: ViewMut<'a, T, D>, access: Access) -> Self {
-        let view = View::from(view);
-        Self::exclusive_of(view.record(), view.byte_span(), view.len() * size_of::<T>(), access)
-    }
-
-    /// As [`exclusive`](Self::exclusive), for a view whose elements have `bytes` in all.
-    #[inline]
-    pub(super) fn exclusive_of(
-        record: &'a Record,
-        span: Range<usize>,
-        bytes: usize,
-        access: Access,
-    ) -> Self {
-        let is_whole = bytes == record.payload();
-        let access = if access == Access::Overwrite && !is_whole { Access::Write } else { access };
-        Self { record, span, access, is_unique: !record.is_aliasable() }
+        Self::new(view.into(), access).made_exclusive()
     }
 
     #[inline]
-    pub(super) fn read_of(record: &'a Record, span: Range<usize>) -> Self {
-        Self { record, span, access: Access::Read, is_unique: false }
+    fn new<T: Pod, const D: usize>(view: View<'a, T, D>, access: Access) -> Self {
+        let bytes = ByteBox::of::<T, D>(view.byte_span().start, view.shape());
+        Self::of(view.record(), bytes, view.len() * size_of::<T>(), access)
     }
 
+    /// Through a shared borrow, of a view whose elements have `payload` bytes in all.
     #[inline]
-    fn new<T: Pod, const D: usize>(view: View<'a, T, D>, access: Access, is_unique: bool) -> Self {
-        Self { record: view.record(), span: view.byte_span(), access, is_unique }
+    pub(super) fn of(record: &'a Record, bytes: ByteBox, payload: usize, access: Access) -> Self {
+        let is_whole = payload == record.payload();
+        let access = if is_whole { access } else { access.keeping_failures() };
+        Self { record, bytes, is_whole, access, is_unique: false }
+    }
+
+    /// The same, through a mutable borrow.
+    #[inline]
+    pub(super) fn made_exclusive(self) -> Self {
+        Self { is_unique: !self.record.is_aliasable(), ..self }
     }
 
     #[inline]
@@ -110,14 +112,21 @@ impl<'a> Binding<'a> {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        self.span.is_empty()
+        self.bytes.span().is_empty()
+    }
+
+    /// The box that it conflicts in, unless that is the whole allocation.
+    #[inline]
+    pub(crate) fn partial_box(&self) -> Option<&ByteBox> {
+        (!self.is_whole && self.record.is_divisible()).then_some(&self.bytes)
     }
 
     /// Whether the two lie in one allocation, and neither ends before the other starts.
     #[inline]
     pub(crate) fn interleaves(&self, other: &Self) -> bool {
+        let (own, others) = (self.bytes.span(), other.bytes.span());
         std::ptr::eq(self.record, other.record)
-            && self.span.start.max(other.span.start) < self.span.end.min(other.span.end)
+            && own.start.max(others.start) < own.end.min(others.end)
     }
 
     #[inline]

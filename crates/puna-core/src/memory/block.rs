@@ -27,8 +27,8 @@ pub struct Record {
     location: MemoryLocation,
     address: Address,
     bytes: usize,
-    /// The bytes of its buffer's elements, without padding. An overwrite of this many replaces them all,
-    /// and so clears a failure.
+    /// The bytes of its buffer's elements, without padding. A view with this many is the whole buffer,
+    /// so overwriting it clears a failure.
     payload: usize,
     /// Whether several mutable views of it can exist, which the borrow checker then cannot see.
     is_aliasable: bool,
@@ -173,6 +173,13 @@ impl Record {
     #[inline]
     pub(crate) fn is_host_visible(&self) -> bool {
         self.location != MemoryLocation::Device
+    }
+
+    /// Whether queues may use separate boxes of the memory at once, even if one of them writes.
+    #[inline]
+    pub(crate) fn is_divisible(&self) -> bool {
+        self.is_host_visible()
+            || self.device().is_some_and(|device| device.capabilities().allows_concurrent_changes)
     }
 
     /// A number with the alignment of the byte at `offset`.

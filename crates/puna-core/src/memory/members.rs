@@ -10,7 +10,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use super::Shape;
+use super::{ByteBox, Shape};
 use crate::hal::Address;
 use crate::internal::{Access, Binding, Record};
 use crate::{Pod, View, ViewMut};
@@ -141,13 +141,14 @@ impl<'a, T: Pod, const D: usize> Members<'a, T, D> {
         members.map(move |member| member.address.advanced(self.within))
     }
 
-    /// Visits each member's record and the bytes that the view spans there, in the order that is cheapest to admit.
+    /// Binds the view's part of each member, in the order that is cheapest to admit.
     #[inline]
-    fn each(self, mut visit: impl FnMut(&'a Record, Range<usize>)) {
+    fn bind_each(self, access: Access, mut bound: impl FnMut(Binding<'a>)) {
         let (MemberList { members, in_lock_order, .. }, positions) = (self.list, self.positions());
         let mut shape = *self.view.shape();
         shape.extents[0] = 1;
-        let (start, end) = (self.within, self.within + shape.span() * size_of::<T>());
+        let (bytes, payload) =
+            (ByteBox::of::<T, D>(self.within, &shape), shape.len() * size_of::<T>());
         let few;
         let order = if positions.len() < members.len() / 8 {
             few = Vec::from_iter(positions.clone());
@@ -157,7 +158,7 @@ impl<'a, T: Pod, const D: usize> Members<'a, T, D> {
         };
         for &position in order.iter().filter(|position| positions.contains(position)) {
             let member = &members[position];
-            visit(member.record(), member.offset + start..member.offset + end);
+            bound(Binding::of(member.record(), bytes.advanced(member.offset), payload, access));
         }
     }
 }
@@ -166,7 +167,7 @@ impl<'a> Binding<'a> {
     /// Gives `bound` a read of `view`, or of its part of each member of a batch.
     pub fn each_read<T: Pod, const D: usize>(view: View<'a, T, D>, mut bound: impl FnMut(Self)) {
         match view.members() {
-            Some(members) => members.each(|record, span| bound(Self::read_of(record, span))),
+            Some(members) => members.bind_each(Access::Read, bound),
             None => bound(Self::read(view)),
         }
     }
@@ -180,7 +181,6 @@ impl<'a> Binding<'a> {
         let Some(members) = view.0.members() else {
             return bound(Self::exclusive(ViewMut::from_exclusive(view.0), access));
         };
-        let bytes = view.len() / view.extents()[0] * size_of::<T>();
-        members.each(|record, span| bound(Self::exclusive_of(record, span, bytes, access)));
+        members.bind_each(access, |binding| bound(binding.made_exclusive()));
     }
 }

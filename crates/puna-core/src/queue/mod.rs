@@ -59,7 +59,8 @@ impl fmt::Display for QueueId {
 ///
 /// Submitting returns at once, unless the queue is [blocking](QueueOptions::blocking) or
 /// [full](QueueOptions::depth). Work on different queues overlaps, except where it uses the same
-/// buffer and one use is a write: then it runs in the order submitted.
+/// elements and one use is a write: then it runs in the order submitted. On OpenCL, that holds for any
+/// two boxes of one buffer in device memory.
 ///
 /// The error of a submitting call means that nothing was queued. Work that fails later fails its
 /// queue from there on, and whatever uses its results; the next wait or read returns that error.

@@ -140,8 +140,8 @@ impl Queue {
         let mut elements = HostBuffer::from(zeroed_vec(view.len())?);
         self.copy(view, elements.view_mut().reshape(view.extents())?)?;
         // The queue's last number may by now belong to another thread's later work.
-        let own = elements.record().lock_marks().queues().find(|(queue, _)| *queue == self.id());
-        let number = own.map_or_else(|| self.timeline().last_submitted(), |(_, number)| number);
+        let own = elements.record().lock_marks().last_use_by(self.id());
+        let number = own.unwrap_or_else(|| self.timeline().last_submitted());
         Ok((elements, number))
     }
 

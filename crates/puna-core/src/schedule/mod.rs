@@ -8,10 +8,11 @@
 //!
 //! # Submitting
 //!
-//! Each allocation keeps the [`Marks`] of its latest uses. Under its own timeline's `lane` lock, an
-//! operation takes a number, locks its allocations in address order, and swaps their marks for its
-//! own. The conflicting marks of other timelines become its dependencies. All of this is one step,
-//! so dependencies always point to earlier submissions and cannot form a cycle.
+//! Each allocation keeps the [`Marks`] of its latest uses, box by box. Under its own timeline's `lane`
+//! lock, an operation takes a number, locks its allocations in address order, and swaps their marks
+//! for its own. The conflicting marks of other timelines, in the boxes that intersect its own, become
+//! its dependencies. All of this is one step, so dependencies always point to earlier submissions and
+//! cannot form a cycle.
 //!
 //! An operation with no dependencies and nothing ahead of it goes straight to the stream. Any other
 //! is *held* in the lane.
@@ -49,8 +50,8 @@
 //! thread holds locks of two timelines. Wakers, tasks, destructors and trace subscribers run under
 //! none.
 //!
-//! Each of `submit.rs`, `drain.rs`, `progress.rs`, `stream.rs`, `complete.rs`, `epilogue.rs` and `wait.rs` opens with
-//! the race that its protocol prevents. `cargo xtask loom` checks these protocols over
+//! Each of `submit.rs`, `marks/mod.rs`, `drain.rs`, `progress.rs`, `stream.rs`, `complete.rs`, `epilogue.rs` and
+//! `wait.rs` opens with the race that its protocol prevents. `cargo xtask loom` checks these protocols over
 //! the interleavings of small programs.
 
 mod complete;

@@ -1,7 +1,8 @@
 //! Issuing to a driver's stream, and placing fences in it.
 //!
 //! A fence costs a driver call, so most operations get none. One is placed when somebody wants to hear of
-//! an operation: at once if that is issued, and otherwise as a *wish*, which the issuing thread grants.
+//! an operation: at once if that is issued, and otherwise as a *wish*, which the issuing thread grants. An
+//! operation that is [likely to be waited for](super::Marks::is_likely_awaited) gets one unasked.
 //!
 //! # The race: a wish that is never granted
 //!
@@ -22,10 +23,12 @@ use crate::hal::{Address, Fence, Stream, StreamOptions};
 use crate::runtime::exit::{DriverCall, driver_call};
 use crate::runtime::sync::{AtomicU64, Mutex, MutexGuard, Ordering};
 use crate::runtime::threads;
-use crate::{Error, Result};
+use crate::{Error, QueueId, Result};
 
 /// The most operations between two fences.
 const FENCE_INTERVAL: u64 = 64;
+/// How many of its latest waits a stream remembers, so as not to repeat them.
+const REMEMBERED_WAITS: usize = 8;
 
 /// A driver's stream, and what is known of its progress.
 pub(super) struct DriverStream {
@@ -60,9 +63,34 @@ pub(super) struct Ledger {
     pub(super) has_epilogues: bool,
     /// The last operation whose fence is traced.
     traced: u64,
+    /// The stream's latest waits, oldest first.
+    waits: VecDeque<StreamWait>,
+}
+
+/// A [`Dependency`] that does not keep its timeline alive, since two streams may wait for each other in turn.
+struct StreamWait {
+    queue: QueueId,
+    after: u64,
+    uses: u64,
 }
 
 impl Ledger {
+    /// Whether an earlier wait gives all later work the order of `dependency`, and its failure.
+    fn has_waited_for(&self, Dependency { after, uses }: &Dependency) -> bool {
+        self.waits.iter().any(|wait| {
+            wait.queue == after.timeline.id() && wait.after >= after.number && wait.uses >= *uses
+        })
+    }
+
+    fn add_wait(&mut self, number: u64, dependency: &Dependency) {
+        if self.waits.len() == REMEMBERED_WAITS {
+            self.waits.pop_front();
+        }
+        let &Dependency { ref after, uses } = dependency;
+        self.waits.push_back(StreamWait { queue: after.timeline.id(), after: after.number, uses });
+        self.notes.push_back((number, Note::After(dependency.clone())));
+    }
+
     #[cold]
     fn add_epilogue(&mut self, number: u64, epilogue: Arc<Epilogue>) {
         self.has_epilogues = true;
@@ -345,6 +373,9 @@ impl Timeline {
         label: Label,
         dependency: &Dependency,
     ) -> bool {
+        if self.lock_ledger().is_some_and(|ledger| ledger.has_waited_for(dependency)) {
+            return true;
+        }
         let other = &dependency.after.timeline;
         let _call = driver_call();
         let checkpoint = (other.lock_ledger())
@@ -357,7 +388,7 @@ impl Timeline {
             return false;
         }
         if let Some(mut ledger) = self.lock_ledger() {
-            ledger.notes.push_back((number, Note::After(dependency.clone())));
+            ledger.add_wait(number, dependency);
         }
         true
     }

@@ -19,12 +19,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::drain::Drainer;
+use super::marks::{MOST_ZONES, Use};
 use super::operation::Operation;
 use super::timeline::Lane;
-use super::{Command, Dependencies, Label, Timeline, Work};
+use super::{Command, Dependencies, Label, Marks, Timeline, Work};
 use crate::Result;
 use crate::hal::Workers;
-use crate::internal::{Access, Binding, Record};
+use crate::internal::{Access, Binding};
+use crate::memory::ByteBox;
 use crate::runtime::sync::{MutexGuard, Ordering};
 
 /// Whether the submitter is about to wait for the operation.
@@ -125,62 +127,67 @@ impl Timeline {
 
     #[inline]
     fn admit<'t>(self: &'t Arc<Self>, bindings: &[Binding<'_>]) -> Admitted<'t> {
-        let uses = self.distinct_uses(bindings);
+        let bindings = in_lock_order(bindings);
         let lane = self.lane.lock();
         let number = self.submitted.load(Ordering::Relaxed) + 1;
         self.submitted.store(number, Ordering::Release);
 
         let mut dependencies = Dependencies::new();
         let mut wants_fence = false;
-        let mut locked = SmallVec::<[_; 8]>::with_capacity(uses.len());
-        for &(record, access) in &uses {
+        let mut locked = SmallVec::<[_; 8]>::with_capacity(bindings.len());
+        for of_one in bindings.chunk_by(|one, next| std::ptr::eq(one.record(), next.record())) {
+            let record = of_one[0].record();
             let mut marks = record.lock_marks();
-            let is_shared = marks.record(self, number, access, &mut dependencies);
-            wants_fence |= is_shared || record.is_host_visible();
+            self.record_uses(&mut marks, number, of_one, &mut dependencies);
+            wants_fence |= marks.is_likely_awaited(record.is_host_visible());
             locked.push(marks);
         }
         Admitted { lane, number, dependencies, wants_fence }
     }
 
-    /// Each allocation once, in address order, with an access that covers all its bindings.
+    /// Records all the `bindings` that operation `number` has of one allocation.
     #[inline]
-    fn distinct_uses<'a>(&self, bindings: &[Binding<'a>]) -> SmallVec<[(&'a Record, Access); 8]> {
-        let used = bindings.iter().filter(|binding| !binding.is_empty()).map(|binding| {
-            let access = match binding.access() {
+    fn record_uses(
+        self: &Arc<Self>,
+        marks: &mut Marks,
+        number: u64,
+        bindings: &[&Binding<'_>],
+        dependencies: &mut Dependencies,
+    ) {
+        let mut record = |access, bytes: Option<&ByteBox>| {
+            let access = match access {
                 Access::Atomic if !self.device().capabilities().allows_concurrent_changes => {
                     Access::Write
                 }
                 access => access,
             };
-            (binding.record(), access)
-        });
-        let mut uses = SmallVec::<[(&Record, Access); 8]>::new();
-        if bindings.len() > uses.inline_size() {
-            // A batch lists its members in order, so this sort only merges a few runs.
-            let mut uses = Vec::with_capacity(bindings.len());
-            uses.extend(used);
-            uses.sort_by_key(|(record, _)| record.lock_rank());
-            uses.dedup_by(|repeat, kept| {
-                let is_repeat = std::ptr::eq(repeat.0, kept.0);
-                kept.1 = if is_repeat { kept.1.and(repeat.1) } else { kept.1 };
-                is_repeat
-            });
-            return SmallVec::from_vec(uses);
-        }
-        for (record, access) in used {
-            let place = uses.partition_point(|known| known.0.lock_rank() < record.lock_rank());
-            match uses.get_mut(place) {
-                Some(known) if std::ptr::eq(known.0, record) => known.1 = known.1.and(access),
-                _ => uses.insert(place, (record, access)),
+            marks.record(Use { timeline: self, number, access }, bytes, dependencies);
+        };
+        match bindings {
+            [only] => record(only.access(), only.partial_box()),
+            // Their boxes would be merged anyway, one at a time.
+            [first, rest @ ..] if rest.len() >= MOST_ZONES => {
+                let access = rest.iter().fold(first.access(), |all, one| all.and(one.access()));
+                let hull = first.partial_box().and_then(|&first| {
+                    rest.iter().try_fold(first, |hull, one| Some(hull.hull(one.partial_box()?)))
+                });
+                record(access.keeping_failures(), hull.as_ref());
             }
+            // An overwrite would clear a failure before the next binding had met it.
+            _ => bindings
+                .iter()
+                .for_each(|one| record(one.access().keeping_failures(), one.partial_box())),
         }
-        uses
     }
 
     #[inline]
     fn hold(self: &Arc<Self>, admitted: Admitted<'_>, label: Label, pace: Pace, work: Work) {
         let Admitted { mut lane, number, dependencies, wants_fence } = admitted;
         let is_first = lane.is_clear();
+        // An operation is large, and many queues never hold a second.
+        if lane.held.capacity() == 0 {
+            lane.held.reserve_exact(1);
+        }
         lane.held.push_back(Operation { number, label, dependencies, wants_fence, work });
         if pace == Pace::Waits {
             self.drain(lane, Drainer::Waiter, number);
@@ -190,4 +197,14 @@ impl Timeline {
             self.call_server(lane);
         }
     }
+}
+
+/// The bindings that have any bytes, in the order in which their allocations are locked.
+#[inline]
+fn in_lock_order<'b, 'a>(bindings: &'b [Binding<'a>]) -> SmallVec<[&'b Binding<'a>; 8]> {
+    let mut used = SmallVec::with_capacity(bindings.len());
+    bindings.iter().filter(|binding| !binding.is_empty()).for_each(|binding| used.push(binding));
+    // A batch lists its members in order, so this sort only merges a few runs.
+    used.sort_by_key(|binding: &&Binding<'_>| binding.record().lock_rank());
+    used
 }

@@ -108,10 +108,10 @@ impl Contents {
     }
 
     /// Queues appending `digit`, as a write of `views`.
-    fn append<const N: usize>(
+    fn append<const N: usize, const D: usize>(
         &'static self,
         queue: &Queue,
-        views: [ViewMut<'_, u8>; N],
+        views: [ViewMut<'_, u8, D>; N],
         digit: u32,
     ) -> Result<()> {
         let bindings = views.map(|view| Binding::exclusive(view, Access::Write));
@@ -129,8 +129,8 @@ impl Contents {
 fn two_threads_submit_to_one_queue() {
     check(4, || {
         let (queue, contents) = (lasting(cpu().queue()?), lasting(Contents::default()));
-        let other = spawn(|| contents.append(queue, [], 2));
-        contents.append(queue, [], 1)?;
+        let other = spawn(|| contents.append::<0, 1>(queue, [], 2));
+        contents.append::<0, 1>(queue, [], 1)?;
         other.join().unwrap();
         queue.wait()?;
         assert!(matches!(contents.get(), 12 | 21));
@@ -141,10 +141,9 @@ fn two_threads_submit_to_one_queue() {
 #[test]
 fn two_threads_share_a_blocking_queue() {
     check(4, || {
-        let queue = lasting(cpu().queue_with(QueueOptions::new().blocking(true))?);
-        let contents = lasting(Contents::default());
-        let other = spawn(|| contents.append(queue, [], 2));
-        contents.append(queue, [], 1)?;
+        let (queue, contents) = (blocking_queue(&cpu())?, lasting(Contents::default()));
+        let other = spawn(|| contents.append::<0, 1>(queue, [], 2));
+        contents.append::<0, 1>(queue, [], 1)?;
         other.join().unwrap();
         assert!(matches!(contents.get(), 12 | 21));
         Ok(())
@@ -155,7 +154,7 @@ fn two_threads_share_a_blocking_queue() {
 fn two_queues_race_for_two_buffers_in_opposite_order() {
     check(4, || {
         let (device, contents) = (cpu(), lasting(Contents::default()));
-        let blocking = || device.queue_with(QueueOptions::new().blocking(true)).map(lasting);
+        let blocking = || blocking_queue(&device);
         let shared = || device.alloc::<u8, 1>(1).map(SharedBuffer::new).map(lasting);
         let (first, second, a, b) = (blocking()?, blocking()?, shared()?, shared()?);
         let other = spawn(|| contents.append(second, [b.view_mut(), a.view_mut()], 2));
@@ -175,6 +174,77 @@ fn a_failure_reaches_the_queue_that_reads_the_result() {
         failing.try_host_task(&mut buffer, |_| Err("no".into()))?;
         reader.host_task(&buffer, |_| panic!("it ran on a failed result"))?;
         assert!(reader.wait().unwrap_err().message().ends_with("failed: no"));
+        forget(buffer);
+        Ok(())
+    });
+}
+
+fn blocking_queue(device: &Device) -> Result<&'static Queue> {
+    device.queue_with(QueueOptions::new().blocking(true)).map(lasting)
+}
+
+#[test]
+fn two_threads_write_a_column_each_and_a_row_comes_after_both() {
+    check(3, || {
+        let device = cpu();
+        let grid = lasting(SharedBuffer::new(device.alloc::<u8, 2>([2, 2])?));
+        let [left, right] = [(); 2].map(|()| lasting(Contents::default()));
+        let (first, second) = (lasting(device.queue()?), blocking_queue(&device)?);
+        let other = spawn(|| right.append(second, [grid.view_mut().slice((.., 1))?], 2));
+        left.append(first, [grid.view_mut().slice((.., 0))?], 1)?;
+        let job = |_: &dyn Workers| Ok(_ = (left.change(|old| old + 10), right.change(|_| 7)));
+        let row = [Binding::write(grid.view_mut().slice((1, ..))?)];
+        // SAFETY: the job touches none of puna's memory.
+        unsafe { internal::launch_host(blocking_queue(&device)?, "row", &row, false, job) }?;
+        other.join().unwrap();
+        assert!(matches!((left.get(), right.get()), (11, 7 | 72)));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_write_of_one_half_does_not_wait_for_the_other() {
+    check(4, || {
+        let (held, contents) = (lasting(cpu().queue()?), lasting(Contents::default()));
+        let (mut buffer, (open, gate)) = (HostBuffer::<u8>::heap(2)?, loom::sync::mpsc::channel());
+        held.host_task(buffer.slice_mut(..1)?, move |left| left[0] = gate.recv().unwrap())?;
+        contents.append(blocking_queue(held.device())?, [buffer.slice_mut(1..)?], 2)?;
+        open.send(7).unwrap();
+        assert_eq!(buffer.read()?, [7, 0]);
+        forget(buffer);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_write_of_one_half_hides_no_read_of_the_whole() {
+    check(2, || {
+        let device = cpu();
+        let buffer = lasting(SharedBuffer::new(device.alloc::<u8, 1>(2)?));
+        let [left, right] = [(); 2].map(|()| lasting(Contents::default()));
+        let job = |_: &dyn Workers| Ok(_ = (left.change(|_| 1), right.change(|_| 1)));
+        let (reader, whole) = (lasting(device.queue()?), [Binding::read(buffer.view())]);
+        // SAFETY: the job touches none of puna's memory.
+        unsafe { internal::launch_host(reader, "read", &whole, false, job) }?;
+        let (first, second) = (blocking_queue(&device)?, blocking_queue(&device)?);
+        let other = spawn(|| left.append(first, [buffer.view_mut().slice(..1)?], 2));
+        right.append(second, [buffer.view_mut().slice(1..)?], 3)?;
+        other.join().unwrap();
+        assert_eq!((left.get(), right.get()), (12, 13));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failure_reaches_the_box_that_intersects_and_spares_the_one_beside() {
+    check(3, || {
+        let (device, contents) = (cpu(), lasting(Contents::default()));
+        let (failing, mut buffer) = (lasting(device.queue()?), HostBuffer::<u8>::heap(3)?);
+        failing.try_host_task(buffer.slice_mut(..2)?, |_| Err("no".into()))?;
+        let healthy = blocking_queue(&device)?;
+        contents.append(healthy, [buffer.slice_mut(2..)?], 1)?;
+        assert!(contents.append(healthy, [buffer.slice_mut(1..)?], 2).is_err());
+        assert!(contents.get() == 1 && buffer.read().is_err());
         forget(buffer);
         Ok(())
     });
@@ -298,6 +368,24 @@ fn a_block_that_another_queue_uses_is_not_reused_before_that_ends() {
             contents.append(own, [next.view_mut()], 2)?;
             own.wait()?;
         }
+        dropper.join().unwrap();
+        forget(next);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_block_with_a_box_on_each_of_two_queues_is_not_reused_before_both_end() {
+    check(2, || {
+        let (_, [own, other]) = cached_queues()?;
+        let (mut block, contents) = (own.alloc::<u8, 1>(2)?, lasting(Contents::default()));
+        let address = block.view().address();
+        contents.append(other, [block.slice_mut(..1)?], 1)?;
+        own.fill(block.slice_mut(1..)?, 0)?;
+        own.wait()?;
+        let dropper = spawn(move || Ok(drop(block)));
+        let next = own.alloc::<u8, 1>(2)?;
+        assert!(next.view().address() != address || contents.get() == 1);
         dropper.join().unwrap();
         forget(next);
         Ok(())

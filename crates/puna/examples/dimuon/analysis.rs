@@ -78,7 +78,7 @@ pub fn analyse(device: &Device, pairs: &[Pair]) -> puna::Result<(Vec<f64>, Histo
     Ok((masses, Histogram { axis, counts: queue.download(&counts)? }))
 }
 
-/// A queue with extremes of its own, since queues that wrote to one buffer would take turns.
+/// A queue with extremes of its own, since queues that wrote to the same ones would take turns.
 struct Lane {
     queue: Queue,
     least: Buffer<f64>,

@@ -1,4 +1,27 @@
 //! What an allocation remembers of the work that uses it.
+//!
+//! It has a list of [`Uses`] for the whole, and one for each *zone*: a box that an operation has named. A use is
+//! listed under its own box, and comes after the conflicting uses of every box that intersects it. All the lists are
+//! under the allocation's one lock. An allocation that is only used whole has no zones.
+//!
+//! # The race: a write that hides a read
+//!
+//! A write waits for every other use that it meets, so it could stand for them all from then on. Suppose that it did:
+//!
+//! 1. Queue P is given a kernel that reads the whole buffer.
+//! 2. Q writes the left half. It waits for P, and replaces P's mark with its own.
+//! 3. R writes the right half. It finds only Q's mark, which is for another box, and runs under P's kernel.
+//!
+//! So a write replaces only the uses of its own box, or all of them if that is the whole. The others stay until they
+//! are over, and a write that has failed stays until the whole is written.
+//!
+//! # Too many zones
+//!
+//! When the zones run out, those whose uses are over make room. If there are none, a zone grows to hold the new box
+//! too. It is only ever wrong for a box to be too small, so this costs overlap and nothing else.
+
+mod sharing;
+mod uses;
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,11 +29,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Timeline;
+use crate::QueueId;
 use crate::internal::Access;
-use crate::{Device, QueueId};
+use crate::memory::ByteBox;
+use sharing::Sharing;
+use uses::{TimelineUses, Uses};
 
-/// The longest list that is searched for a timeline. In a longer one, a timeline may appear twice.
-const FEW: usize = 8;
+/// The most zones of one allocation: room for a few dozen columns, or for the faces, edges and interior of a grid.
+pub(super) const MOST_ZONES: usize = 64;
 
 /// One operation of one timeline, and with it all before it.
 #[derive(Clone)]
@@ -36,273 +62,180 @@ impl From<Mark> for Dependency {
     }
 }
 
-/// One timeline's latest uses of an allocation, with zero for none.
-#[derive(Clone)]
-struct TimelineUses {
-    timeline: Arc<Timeline>,
-    write: u64,
-    atomic: u64,
-    read: u64,
-    /// A use by the memory's previous owner. It conflicts with everything and spreads no failure.
-    past: u64,
+/// What one operation does to a box.
+#[derive(Clone, Copy)]
+pub(super) struct Use<'t> {
+    pub(super) timeline: &'t Arc<Timeline>,
+    pub(super) number: u64,
+    pub(super) access: Access,
 }
 
-impl TimelineUses {
-    fn none(timeline: Arc<Timeline>) -> Self {
-        Self { timeline, write: 0, atomic: 0, read: 0, past: 0 }
-    }
-
-    #[inline]
-    fn last(&self) -> u64 {
-        self.last_change().max(self.read).max(self.past)
-    }
-
-    #[inline]
-    fn last_change(&self) -> u64 {
-        self.write.max(self.atomic)
-    }
-
-    /// Whether these uses are over and have left no failure behind.
-    fn is_spent(&self) -> bool {
-        self.timeline.has_passed(self.last()) && !self.timeline.has_failed(self.last_change())
-    }
-
-    fn absorb(&mut self, other: &Self) {
-        self.write = self.write.max(other.write);
-        self.atomic = self.atomic.max(other.atomic);
-        self.read = self.read.max(other.read);
-        self.past = self.past.max(other.past);
-    }
-
-    /// Adds what `access` has to wait for, and says whether there was anything. If not, there never
-    /// will be. Atomics commute only if they come from one device.
-    fn constrain(
-        &self,
-        access: Access,
-        same_device: bool,
-        dependencies: &mut Dependencies,
-    ) -> bool {
-        #[cfg(test)]
-        tests::count_step();
-        let (after, uses) = match access {
-            Access::Read => (self.last_change().max(self.past), self.last_change()),
-            Access::Atomic if same_device => (self.write.max(self.read).max(self.past), self.write),
-            Access::Atomic | Access::Write => (self.last(), self.last_change()),
-            Access::Overwrite => (self.last(), 0),
-        };
-        if self.timeline.has_passed(after) && !self.timeline.has_failed(uses) {
-            return false;
-        }
-        let same = |known: &&mut Dependency| Arc::ptr_eq(&known.after.timeline, &self.timeline);
-        if let Some(known) = dependencies.iter_mut().take(FEW).find(same) {
-            known.after.number = known.after.number.max(after);
-            known.uses = known.uses.max(uses);
-        } else {
-            let after = Mark { timeline: self.timeline.clone(), number: after };
-            dependencies.push(Dependency { after, uses });
-        }
-        true
-    }
-}
-
-/// The leading uses of an allocation that one kind of access need not look at.
-///
-/// Any number of queues may be waiting to read one table, and the next reader conflicts with none of
-/// them. It skips them all, at the price that a timeline among them may be listed again further on.
 #[derive(Clone)]
-struct Crowd {
-    len: usize,
-    access: Access,
-    /// Where the access comes from, if that matters.
-    device: Option<Device>,
-    /// How many more operations may skip the crowd. The next looks at it all, to drop what has passed
-    /// and merge what is repeated. This starts as the crowd's length, which spreads that cost evenly.
-    skips_left: usize,
+struct Zone {
+    bytes: ByteBox,
+    uses: Uses,
 }
 
 /// The queued work that uses an allocation.
 #[derive(Clone, Default)]
 pub struct Marks {
-    uses: SmallVec<[TimelineUses; 1]>,
-    /// Without one, each timeline is listed once.
-    crowd: Option<Box<Crowd>>,
-    /// Several queues have used the allocation, so another is likely to wait for the next use.
-    is_shared: bool,
+    whole: Uses,
+    zones: Vec<Zone>,
+    sharing: Sharing,
 }
 
 impl Marks {
-    /// Records a use by operation `number`, adds what it has to wait for, and says whether queues
-    /// share the allocation.
+    /// Records a use of `bytes`, or else of the whole, and adds what it has to wait for.
     #[inline]
     pub(super) fn record(
         &mut self,
-        timeline: &Arc<Timeline>,
-        number: u64,
-        access: Access,
+        new: Use<'_>,
+        bytes: Option<&ByteBox>,
+        dependencies: &mut Dependencies,
+    ) {
+        let met_others = match bytes {
+            None if self.zones.is_empty() => self.whole.record(new, dependencies),
+            None => self.record_over_zones(new, dependencies),
+            Some(bytes) => self.record_in_zone(new, bytes, dependencies),
+        };
+        self.sharing.note(new.access, met_others);
+    }
+
+    /// Whether another queue, or the host if it can, is likely to wait for the last use that was recorded.
+    #[inline]
+    pub(super) fn is_likely_awaited(&self, is_host_visible: bool) -> bool {
+        self.sharing.is_likely_awaited(is_host_visible)
+    }
+
+    fn record_over_zones(&mut self, new: Use<'_>, dependencies: &mut Dependencies) -> bool {
+        let mut met_others = self.whole.record(new, dependencies);
+        self.zones.retain_mut(|zone| {
+            met_others |= zone.uses.constrain(new, dependencies);
+            !new.access.is_exclusive() && !zone.uses.are_spent()
+        });
+        met_others
+    }
+
+    fn record_in_zone(
+        &mut self,
+        new: Use<'_>,
+        bytes: &ByteBox,
         dependencies: &mut Dependencies,
     ) -> bool {
-        let own = match &mut *self.uses {
-            [only] if Arc::ptr_eq(&only.timeline, timeline) => only,
-            _ => self.meet_others(timeline, access, dependencies),
-        };
-        match access {
-            Access::Read => own.read = number,
-            Access::Atomic => own.atomic = number,
-            Access::Write | Access::Overwrite => own.write = number,
+        let own = self.zones.iter().position(|zone| zone.bytes == *bytes);
+        let own = own.unwrap_or_else(|| self.make_room(bytes, new.timeline));
+        let mut met_others = self.whole.constrain(new, dependencies);
+        for (index, zone) in self.zones.iter_mut().enumerate() {
+            if index == own {
+                met_others |= zone.uses.record(new, dependencies);
+            } else if zone.uses.has_others(new.timeline) && zone.bytes.intersects(bytes) {
+                met_others |= zone.uses.constrain(new, dependencies);
+            }
         }
-        self.is_shared
+        met_others
     }
 
-    /// Adds what `access` has to wait for on other timelines, and returns the uses of `timeline`.
-    fn meet_others(
-        &mut self,
-        timeline: &Arc<Timeline>,
-        access: Access,
-        dependencies: &mut Dependencies,
-    ) -> &mut TimelineUses {
-        let device = (access == Access::Atomic).then(|| timeline.device().clone());
-        let is_skippable = |crowd: &mut Box<Crowd>| {
-            crowd.access == access && crowd.device == device && crowd.skips_left > 0
-        };
-        let crowd = self.crowd.take_if(is_skippable);
-        self.disband_crowd();
-
-        // `uses[..harmless]` ask nothing of this access, and `uses[harmless..next]` have been added to
-        // its dependencies.
-        let mut harmless = crowd.as_ref().map_or(0, |crowd| crowd.len);
-        let (mut next, mut own) = (harmless, None);
-        while let Some(uses) = self.uses.get(next) {
-            if Arc::ptr_eq(&uses.timeline, timeline) {
-                own = Some(self.uses.swap_remove(next));
-                continue;
-            }
-            self.is_shared = true;
-            let conflicts =
-                uses.constrain(access, uses.timeline.device() == timeline.device(), dependencies);
-            // A write waits for all other uses, so whoever waits for the write has waited for them.
-            if access.is_exclusive() || (!conflicts && uses.is_spent()) {
-                self.uses.swap_remove(next);
-                continue;
-            }
-            if !conflicts {
-                self.uses.swap(harmless, next);
-                harmless += 1;
-            }
-            next += 1;
+    /// The position of a zone that holds `bytes`, which is a new one if there is room.
+    fn make_room(&mut self, bytes: &ByteBox, timeline: &Arc<Timeline>) -> usize {
+        if self.zones.len() == MOST_ZONES {
+            self.zones.retain(|zone| !zone.uses.are_spent());
         }
-        self.crowd = match crowd {
-            Some(mut crowd) => {
-                (crowd.len, crowd.skips_left) = (harmless, crowd.skips_left - 1);
-                Some(crowd)
-            }
-            None => (harmless > FEW)
-                .then(|| Box::new(Crowd { len: harmless, access, device, skips_left: harmless })),
+        if self.zones.len() < MOST_ZONES {
+            self.zones.push(Zone { bytes: *bytes, uses: Uses::default() });
+            return self.zones.len() - 1;
+        }
+        // A zone that only this queue uses adds nothing for it to wait for.
+        let harm = |&index: &usize| {
+            let zone = &self.zones[index];
+            let growth = zone.bytes.hull(bytes).span().len() - zone.bytes.len();
+            (zone.uses.has_others(timeline), growth)
         };
-        self.uses.push(own.unwrap_or_else(|| TimelineUses::none(timeline.clone())));
-        &mut self.uses[next]
+        let index = (0..MOST_ZONES).min_by_key(harm).unwrap_or(0);
+        self.zones[index].bytes = self.zones[index].bytes.hull(bytes);
+        index
     }
 
+    /// The uses of every box. A timeline may appear several times.
     #[inline]
-    fn disband_crowd(&mut self) {
-        if self.crowd.take().is_some() {
-            self.merge_repeats();
+    fn all(&self) -> impl Iterator<Item = &TimelineUses> {
+        self.whole.iter().chain(self.zones.iter().flat_map(|zone| zone.uses.iter()))
+    }
+
+    /// Gives the whole the order that the zones impose, and drops their failures.
+    #[inline]
+    fn forget_zones(&mut self) {
+        if !self.zones.is_empty() {
+            let zones = std::mem::take(&mut self.zones);
+            self.whole.inherit(zones.iter().flat_map(|zone| zone.uses.iter()));
         }
     }
 
-    #[cold]
-    fn merge_repeats(&mut self) {
-        self.uses.sort_by_key(|uses| uses.timeline.id());
-        self.uses.dedup_by(|repeat, kept| {
-            let is_repeat = Arc::ptr_eq(&repeat.timeline, &kept.timeline);
-            if is_repeat {
-                kept.absorb(repeat);
-            }
-            is_repeat
-        });
-    }
-
-    /// What the host has to wait for before `access`.
+    /// What the host has to wait for before `access` to the whole.
     pub(crate) fn blocking(&self, access: Access) -> Dependencies {
         let mut dependencies = Dependencies::new();
-        self.uses.iter().for_each(|uses| _ = uses.constrain(access, false, &mut dependencies));
+        self.all().for_each(|uses| _ = uses.constrain(access, false, &mut dependencies));
         dependencies
+    }
+
+    /// The last use by `queue`, if it has made one and no other queue has work outstanding.
+    pub(crate) fn last_use_by(&self, queue: QueueId) -> Option<u64> {
+        let its_uses = self.queues().filter(|(user, _)| *user == queue);
+        its_uses.map(|(_, number)| number).max().filter(|_| self.pending_only_on(queue))
     }
 
     /// Keeps the order that the marks impose and drops their failures, for a new owner.
     #[inline]
     pub fn disown(&mut self) {
-        self.disband_crowd();
-        for uses in &mut self.uses {
-            (uses.past, uses.write, uses.atomic, uses.read) = (uses.last(), 0, 0, 0);
-        }
-        self.is_shared = false;
+        self.forget_zones();
+        self.whole.disown();
+        self.sharing = Sharing::default();
     }
 
     /// Forgets the uses that are over, failed or not, and says whether none remain.
     #[inline]
     pub fn prune(&mut self) -> bool {
-        if !self.uses.is_empty() {
-            self.disband_crowd();
-            self.uses.retain(|uses| !uses.timeline.has_passed(uses.last()));
-        }
-        self.uses.is_empty()
+        self.forget_zones();
+        self.whole.prune()
     }
 
     /// Whether no other queue has work outstanding.
     #[inline]
     pub fn pending_only_on(&self, queue: QueueId) -> bool {
-        self.uses
-            .iter()
-            .all(|uses| uses.timeline.id() == queue || uses.timeline.has_passed(uses.last()))
+        self.all().all(|uses| uses.timeline.id() == queue || uses.timeline.has_passed(uses.last()))
     }
 
     /// Whether the uses on `queue` are over.
     pub fn has_passed_on(&self, queue: QueueId) -> bool {
-        let mut its_uses = self.uses.iter().filter(|uses| uses.timeline.id() == queue);
+        let mut its_uses = self.all().filter(|uses| uses.timeline.id() == queue);
         its_uses.all(|uses| uses.timeline.has_passed(uses.last()))
     }
 
     /// Each queue that had work outstanding at the last `prune`, with the number of its last use.
     pub fn queues(&self) -> impl Iterator<Item = (QueueId, u64)> {
-        self.uses.iter().map(|uses| (uses.timeline.id(), uses.last()))
+        self.all().map(|uses| (uses.timeline.id(), uses.last()))
     }
 
     /// Takes on the order that `other` imposes, without its failures.
     pub fn inherit(&mut self, other: &Self) {
-        self.disband_crowd();
-        for theirs in &other.uses {
-            let same = |uses: &TimelineUses| Arc::ptr_eq(&uses.timeline, &theirs.timeline);
-            let index = self.uses.iter().take(FEW).position(same).unwrap_or_else(|| {
-                self.uses.push(TimelineUses::none(theirs.timeline.clone()));
-                self.uses.len() - 1
-            });
-            self.uses[index].past = self.uses[index].past.max(theirs.last());
-        }
-        if self.uses.len() > FEW {
-            self.merge_repeats();
-        }
+        self.whole.inherit(other.all());
     }
 
     /// Makes sure that the marks are seen to pass without anybody waiting. This may call a driver.
     pub fn watch(&self) {
-        self.uses.iter().for_each(|uses| uses.timeline.watch(uses.last()));
+        self.all().for_each(|uses| uses.timeline.watch(uses.last()));
     }
 
     /// Whether the uses can end while this thread waits: none is known to wait for its own task.
     /// That can come to light later, so a waiter asks again after each `DEADLOCK_CHECK_INTERVAL`.
     pub fn can_be_waited_for(&self) -> bool {
-        self.uses.iter().all(|uses| uses.timeline.check_can_wait(uses.last()).is_ok())
+        self.all().all(|uses| uses.timeline.check_can_wait(uses.last()).is_ok())
     }
 
     /// Calls `call` once all uses are over, which may be at once. It must not block, and the caller
     /// must hold no lock.
     pub fn when_passed(mut self, call: impl FnOnce() + Send + 'static) {
-        self.crowd = None;
-        let mut from_the_end = std::iter::from_fn(|| self.uses.pop());
-        match from_the_end.find(|uses| !uses.timeline.has_passed(uses.last())) {
-            Some(uses) => uses.timeline.when_passed(uses.last(), || self.when_passed(call)),
-            None => call(),
-        }
+        self.forget_zones();
+        self.whole.when_passed(call);
     }
 }
 

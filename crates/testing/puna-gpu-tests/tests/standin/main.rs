@@ -4,6 +4,7 @@
 
 mod calls;
 mod faults;
+mod sharing;
 
 use puna::interop::{Function, Module};
 use puna::{Api, Buffer, Device, Queue, Result};

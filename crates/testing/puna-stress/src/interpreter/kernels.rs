@@ -7,7 +7,7 @@ use puna::prelude::*;
 
 use super::Interpreter;
 use super::work::{stir, views};
-use crate::model::{History, StepSet};
+use crate::model::{Effect, History, StepSet};
 use crate::program::BoxPick;
 
 puna::global! { static OFFSET: u32 = 0; }
@@ -50,8 +50,8 @@ impl Offsets {
 }
 
 impl Interpreter {
-    /// Launches a kernel that applies `stir` to boxes of two buffers. If the queue's device cannot reach
-    /// two buffers, it copies instead.
+    /// Launches a kernel that applies `stir` to two boxes. If the queue's device cannot reach
+    /// two that are apart, it copies instead.
     pub(super) fn launch(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
         let is_in_reach = |index: usize| {
@@ -64,7 +64,8 @@ impl Interpreter {
         // so the kernel must not read it.
         let offset = self.offset_on(queue.device()).copied();
         let OffsetModel { value, written, .. } = offset.unwrap_or_default();
-        let history = self.admit_after(written, lane, &[from.0, to.0], Some(to));
+        let history =
+            self.admit_after(written, lane, &[(from, Effect::Reads), (to, Effect::Updates)]);
         if let Some(instance) = self.offset_on(queue.device()) {
             instance.used |= history.gates;
         }
@@ -78,7 +79,7 @@ impl Interpreter {
     }
 
     pub(super) fn aborting_launch(&mut self, lane: usize) -> anyhow::Result<()> {
-        self.follow(lane, History { gates: 0, faults: 1 << self.position });
+        self.follow(lane, History::fault(self.position));
         let outcome = self.lanes[lane].queue.launch(100, fail(self.position as u32));
         self.submitted(lane, outcome, None)
     }
@@ -89,7 +90,7 @@ impl Interpreter {
         };
         let queue = self.lanes[lane].queue.clone();
         let instance = offsets.instances.entry(queue.device().clone()).or_default();
-        let written = self.follow(lane, History { gates: instance.used, faults: 0 });
+        let written = self.follow(lane, History::behind(instance.used));
         *instance = OffsetModel { value, written, used: written.gates };
         self.offsets = Some(offsets);
         self.submitted(lane, queue.write_global(&OFFSET, value), None)

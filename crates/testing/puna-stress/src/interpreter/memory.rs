@@ -57,7 +57,9 @@ impl Interpreter {
         };
         // Only a queue's device memory may be handed out while that queue's work still uses it.
         let is_in_order = matches!(new.kind, BufferKind::Device | BufferKind::Pitched);
-        let mut grid = BufferModel::new(extents, if is_in_order { lane.history.gates } else { 0 });
+        let gates = if is_in_order { lane.history.gates } else { 0 };
+        let is_divisible = memory.is_on_host() || device.capabilities().allows_concurrent_changes;
+        let mut grid = BufferModel::new(extents, gates, is_divisible);
         let seed = (self.position + 1000 * new.written_on) as u32;
         let is_written = match &mut memory {
             AnyBuffer::Host(buffer) if new.host_writes => {

@@ -13,11 +13,13 @@ use anyhow::Context;
 use puna::{DownloadFuture, Event, Queue, QueueOptions};
 use puna_conformance::kit::Gate;
 
-use crate::model::{Area, BufferModel, History, StepSet};
+use crate::model::{Area, BufferModel, Effect, History, StepSet};
 use crate::program::{BoxPick, NewQueue, Pick, ProgramStep, QueuePace, RandomProgram};
 use crate::world::{DeviceAllocators, World};
 use kernels::Offsets;
 use memory::AnyBuffer;
+
+const SHALLOW_STAGING_BYTES: usize = 20_000;
 
 /// A real queue, and the model of it. The code calls its index in `Interpreter::lanes` a lane.
 struct TrackedQueue {
@@ -88,6 +90,9 @@ impl Interpreter {
             ProgramStep::Fill(queue, to, value) => {
                 self.fill(self.lane(queue), self.place(to), value)
             }
+            ProgramStep::Speckle(queue, within, seed) => {
+                self.speckle(self.lane(queue), self.place(within), seed)
+            }
             ProgramStep::Write(queue, to, seed) => {
                 self.write(self.lane(queue), self.place(to), seed)
             }
@@ -129,7 +134,7 @@ impl Interpreter {
             &self.sites[device % self.sites.len()];
         let options = match pace {
             QueuePace::Unbounded => QueueOptions::new().depth(usize::MAX).staging_bytes(usize::MAX),
-            QueuePace::Shallow => QueueOptions::new().depth(2).staging_bytes(20_000),
+            QueuePace::Shallow => QueueOptions::new().depth(2).staging_bytes(SHALLOW_STAGING_BYTES),
             QueuePace::Blocking => QueueOptions::new().blocking(true),
         };
         let queue =
@@ -153,10 +158,9 @@ impl Interpreter {
         places.find(|(index, _)| suits(*index))
     }
 
-    /// Enters an operation in the model, and opens the gates before it if submitting it can block. It
-    /// reads the buffers in `reads`, and writes `to`.
-    fn admit(&mut self, lane: usize, reads: &[usize], to: Option<BufferBox>) -> History {
-        self.admit_after(History::default(), lane, reads, to)
+    /// Enters an operation in the model, and opens the gates before it if submitting it can block.
+    fn admit(&mut self, lane: usize, uses: &[(BufferBox, Effect)]) -> History {
+        self.admit_after(History::default(), lane, uses)
     }
 
     /// Like `admit`, for an operation that also reads something that is not a buffer.
@@ -164,15 +168,13 @@ impl Interpreter {
         &mut self,
         other: History,
         lane: usize,
-        reads: &[usize],
-        to: Option<BufferBox>,
+        uses: &[(BufferBox, Effect)],
     ) -> History {
-        let written = to.map(|(index, area)| self.grids[index].before_writing(area));
-        let inputs = reads.iter().map(|&index| self.grids[index].written).chain(written);
+        let inputs =
+            uses.iter().map(|&((index, area), effect)| self.grids[index].before(area, effect));
         let history = self.follow(lane, inputs.fold(other, History::and));
-        reads.iter().for_each(|&index| self.grids[index].used |= history.gates);
-        if let Some((index, _)) = to {
-            (self.grids[index].written, self.grids[index].used) = (history, history.gates);
+        for &((index, area), effect) in uses {
+            self.grids[index].add_use(area, effect, history);
         }
         history
     }

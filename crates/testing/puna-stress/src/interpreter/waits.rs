@@ -10,7 +10,7 @@ use puna_conformance::kit::{Gate, pattern};
 
 use super::memory::AnyBuffer;
 use super::{BufferBox, Interpreter, take_one};
-use crate::model::History;
+use crate::model::{Effect, History};
 use crate::program::{BoxPick, Fate, Guard, Pick, QueuePace};
 
 /// A future that borrows a buffer cannot be stored until the program ends, so forgetting one really
@@ -23,7 +23,7 @@ fn poll_once<T>(future: &mut (impl Future<Output = T> + Unpin)) -> Poll<T> {
 
 impl Interpreter {
     pub(super) fn download(&mut self, lane: usize, (index, area): BufferBox) -> anyhow::Result<()> {
-        let history = self.admit(lane, &[index], None);
+        let history = self.admit(lane, &[((index, area), Effect::Reads)]);
         self.open(history.gates);
         let found = self.lanes[lane].queue.download(self.buffers[index].view(area)?);
         history.compare(found, &self.grids[index].get(area))
@@ -34,7 +34,7 @@ impl Interpreter {
         lane: usize,
         (index, area): BufferBox,
     ) -> anyhow::Result<()> {
-        let history = self.admit(lane, &[index], None);
+        let history = self.admit(lane, &[((index, area), Effect::Reads)]);
         let download = self.lanes[lane].queue.download_async(self.buffers[index].view(area)?);
         self.downloads.push((download, history, self.grids[index].get(area)));
         Ok(())
@@ -106,12 +106,12 @@ impl Interpreter {
         else {
             return Ok(());
         };
-        let (written, used) = (self.grids[index].written, self.grids[index].used);
-        let history = match guard {
-            Guard::Read => written,
-            Guard::Write => History { gates: used, ..written },
-            Guard::Overwrite => History { gates: used, faults: 0 },
+        let effect = match guard {
+            Guard::Read => Effect::Reads,
+            Guard::Write => Effect::Updates,
+            Guard::Overwrite => Effect::Replaces,
         };
+        let history = self.grids[index].before(self.whole(index).1, effect);
         if let Fate::Block | Fate::Await = fate {
             self.open(history.gates);
         }
@@ -137,7 +137,7 @@ impl Interpreter {
         let area = if let Guard::Overwrite = guard { grid.area(None) } else { area };
         grid.set(area, &pattern(area.count(), seed));
         grid.rows(area).for_each(|row| elements[row.clone()].copy_from_slice(&grid.elements[row]));
-        (grid.written, grid.used) = Default::default();
+        grid.add_use(grid.area(None), effect, History::default());
         history.compare(Ok(elements), &grid.elements)
     }
 

@@ -3,6 +3,7 @@
 mod algorithms;
 mod allocators;
 mod batches;
+mod boxes;
 mod copies;
 mod devices;
 mod events;
