@@ -5,14 +5,17 @@ use std::ops::Range;
 use mpi::point_to_point::send_receive_into;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
-use puna::Result;
 use puna::prelude::*;
+use puna::{Priority, QueueOptions, Result};
 
 use crate::plate::diffuse;
 
 /// The fields have a rim of one point, which holds a neighbour's row or else stays zero.
 pub struct Strip {
-    queue: Queue,
+    /// Computes the rows that need nothing from a neighbour.
+    interior: Queue,
+    /// Exchanges halos and computes the two rows beside them, meanwhile and in the same buffers.
+    edges: Queue,
     old: Buffer<f32, 2>,
     new: Buffer<f32, 2>,
     /// Towards the rank above, and the rank below.
@@ -36,18 +39,20 @@ impl Strip {
 
         let row = || queue.alloc_mapped([1, columns + 2]);
         let halo = || Result::Ok(Halo { outgoing: row()?, incoming: row()? });
-        Ok(Self { halos: [halo()?, halo()?], queue, old, new })
+        let edges = device.queue_with(QueueOptions::new().priority(Priority::High))?;
+        Ok(Self { halos: [halo()?, halo()?], interior: queue, edges, old, new })
     }
 
     pub fn step(&mut self, world: &SimpleCommunicator) -> Result<()> {
-        let [height, width] = self.old.extents();
+        let Self { interior, edges, old, new, halos } = self;
+        let [height, width] = old.extents();
         let (first, last) = (1, height - 2);
         let row = |index: usize| [index..index + 1, 0..width];
 
-        for (halo, own) in self.halos.iter_mut().zip([first, last]) {
-            self.queue.copy(self.old.slice(row(own))?, &mut halo.outgoing)?;
+        for (halo, own) in halos.iter_mut().zip([first, last]) {
+            edges.copy(old.slice(row(own))?, &mut halo.outgoing)?;
         }
-        self.advance(first + 1..last)?;
+        advance(interior, old, new, first + 1..last)?;
 
         // `read` waits for the copies alone, so MPI works while the device computes the interior.
         // Even ranks begin below and odd ranks above, so that neighbours meet at once.
@@ -55,28 +60,34 @@ impl Strip {
         let order = if world.rank() % 2 == 0 { [sides[1], sides[0]] } else { sides };
         for (side, neighbour, rim) in order {
             if (0..world.size()).contains(&neighbour) {
-                let Halo { outgoing, incoming } = &mut self.halos[side];
+                let Halo { outgoing, incoming } = &mut halos[side];
                 let peer = world.process_at_rank(neighbour);
                 send_receive_into(outgoing.read()?, &peer, incoming.overwrite()?, &peer);
-                self.queue.copy(incoming, self.old.slice_mut(row(rim))?)?;
+                edges.copy(incoming, old.slice_mut(row(rim))?)?;
             }
         }
 
-        self.advance(first..first + 1)?;
-        self.advance(last..last + 1)?;
-        std::mem::swap(&mut self.old, &mut self.new);
+        // These boxes are apart from all that the interior's kernel writes, so they do not wait for it.
+        advance(edges, old, new, first..first + 1)?;
+        advance(edges, old, new, last..last + 1)?;
+        std::mem::swap(old, new);
         Ok(())
-    }
-
-    fn advance(&mut self, rows: Range<usize>) -> Result<()> {
-        let [_, width] = self.old.extents();
-        let old = self.old.slice([rows.start - 1..rows.end + 1, 0..width])?;
-        let new = self.new.slice_mut([rows, 1..width - 1])?;
-        self.queue.launch(new.extents(), diffuse((old, Border::Halo), new))
     }
 
     pub fn download(&self) -> Result<Vec<f32>> {
         let [height, width] = self.old.extents();
-        self.queue.download(self.old.slice([1..height - 1, 1..width - 1])?)
+        self.interior.download(self.old.slice([1..height - 1, 1..width - 1])?)
     }
+}
+
+fn advance(
+    queue: &Queue,
+    old: &Buffer<f32, 2>,
+    new: &mut Buffer<f32, 2>,
+    rows: Range<usize>,
+) -> Result<()> {
+    let [_, width] = old.extents();
+    let old = old.slice([rows.start - 1..rows.end + 1, 0..width])?;
+    let new = new.slice_mut([rows, 1..width - 1])?;
+    queue.launch(new.extents(), diffuse((old, Border::Halo), new))
 }
