@@ -9,12 +9,14 @@
 //! | [`Binding`], [`Access`], [`launch_host`], [`launch_native`], [`launch_native_in_parts`], [`launch_printing`] | queue a kernel, and say what memory it uses |
 //! | [`Record`], [`Recycler`], [`Marks`], [`DEADLOCK_CHECK_INTERVAL`] | hand out memory, take it back, and know when it is out of use |
 //! | [`Members`] | find the memory behind a view of a batch |
+//! | [`Collection`], [`CollectionShape`], [`LengthScale`], [`COLUMN_ALIGNMENT`] | lay out columns, and find a length that is on a device |
 //! | [`SharedBuffer`] | write device memory through a shared handle, as a global does |
 //! | [`run_deferred`] | wait until dropped memory has been freed |
 //! | [`Mutex`] | lock without poisoning, and be checked by loom along with core |
 
 pub use crate::memory::binding::{Access, Binding};
 pub use crate::memory::block::{Record, Recycler};
+pub use crate::memory::length::{COLUMN_ALIGNMENT, Collection, CollectionShape, LengthScale};
 pub use crate::memory::members::Members;
 pub use crate::memory::shared::SharedBuffer;
 pub use crate::queue::{launch_host, launch_native, launch_native_in_parts, launch_printing};

@@ -43,8 +43,8 @@ pub use event::{Event, EventFuture};
 pub use extents::{IntoExtents, IntoRanges, OneAxisMore, pad_to_alignment};
 pub use frame::{Executor, FrameSpec};
 pub use memory::{
-    AllocRequest, Allocator, Batch, BatchMut, Block, Buffer, HostBuffer, MemoryLocation, View,
-    ViewMut,
+    AllocRequest, Allocator, Batch, BatchMut, Block, Buffer, DeviceVec, HostBuffer, Length,
+    MemoryLocation, View, ViewMut,
 };
 pub use profile::{Profile, ProfileRow};
 pub use queue::{DownloadFuture, HostOperands, Operands, Priority, Queue, QueueId, QueueOptions};

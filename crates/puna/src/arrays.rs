@@ -111,7 +111,11 @@ impl QueueArrayExt for Queue {
     {
         let (view, mut shape) = (view.into(), Dim::<[usize; D]>::zeros(D));
         (0..D).for_each(|axis| shape[axis] = view.extents()[axis]);
-        match Array::from_shape_vec(shape, self.download(view)?) {
+        let elements = self.download(view)?;
+        if view.device_length().is_some() {
+            shape[0] = elements.len();
+        }
+        match Array::from_shape_vec(shape, elements) {
             Ok(array) => Ok(array),
             Err(error) => {
                 let message = format!("no array has the extents of {view:?}: {error}");

@@ -27,6 +27,7 @@
 //! | choose a device | [`default_device`], [`find_device`], [`Device`] |
 //! | submit work, and wait for it or await it | [`Queue`], [`Event`], [`Error`] |
 //! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either, a [`Batch`] of views |
+//! | keep a list whose length only the device knows | [`DeviceVec`], [`Length`] |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[func]`](macro@func), [`Item`], [`Frame`] |
 //! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Bins`], [`Atomic`], [`Append`] |
 //! | give each item or frame a line or a range of its own | [`Part`], [`Segments`] |
@@ -101,6 +102,7 @@ pub use puna_core::{
     Operands, PerDevice, Pod, Priority, Profile, ProfileRow, Properties, Queue, QueueId,
     QueueOptions, Result, Si, View, ViewMut, Zeroable, interop, pad_to_alignment,
 };
+pub use puna_core::{DeviceVec, Length};
 pub use puna_global::{Global, QueueGlobalExt, global, global_mode};
 #[doc(hidden)]
 pub use puna_kernel::__kernel;
@@ -140,6 +142,7 @@ pub mod opencl {
 
 /// What most programs use: `use puna::prelude::*;`.
 pub mod prelude {
+    pub use crate::DeviceVec;
     #[cfg(feature = "ndarray")]
     pub use crate::QueueArrayExt;
     pub use crate::algorithms::QueueAlgorithmsExt;

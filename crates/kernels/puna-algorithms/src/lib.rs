@@ -19,6 +19,8 @@ mod compact;
 mod elementwise;
 mod even_bins;
 mod function;
+#[allow(dead_code, reason = "the algorithms that use it come next")]
+mod lengths;
 mod queue;
 mod reduce;
 mod scan;

@@ -6,6 +6,7 @@ use puna_core::{Error, ErrorKind, Queue, Result, View, ViewMut};
 use puna_kernel::{Element, Float, Number, QueueKernelExt, Segments};
 
 use crate::function::Identity;
+use crate::lengths::range_of;
 use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan, segments};
 
 /// Parallel algorithms on a [`Queue`].
@@ -38,7 +39,7 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         step: T,
     ) -> Result<()> {
         let out = out.into();
-        self.queue().launch(out.extents(), elementwise::iota(first, step, out))
+        self.queue().launch(range_of(out.view()), elementwise::iota(first, step, out))
     }
 
     /// Sets each element of `out` to `function` of the same element of `input`.
@@ -50,7 +51,7 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         function: impl Transform<T, Output = U>,
     ) -> Result<()> {
         let (input, out) = (input.into(), out.into());
-        self.queue().launch(input.extents(), elementwise::transform(input, out, function))
+        self.queue().launch(range_of(input), elementwise::transform(input, out, function))
     }
 
     /// Sets the one element of `result` to the combination of `initial` and all of `input`.

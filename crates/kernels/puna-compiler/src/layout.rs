@@ -6,8 +6,8 @@
 //! Pointers and values are arguments of their own. All sizes go in one array of *numbers*, since OpenCL
 //! takes a call for each argument. Last come the arguments that the driver's stream adds.
 //!
-//! A launch with batches has a layout of its own. That only adds to the ordinary one, so the binder can start
-//! before it knows which it needs.
+//! A launch with batches, or with lengths on the device, has a layout of its own. That only adds to the ordinary one,
+//! so the binder can start before it knows which it needs.
 
 use crate::analysis::Summary;
 use crate::ir::{
@@ -50,7 +50,7 @@ pub struct Layout {
     pub arguments: IdList<ArgumentId, ArgumentKind>,
     /// What each number is called in the output.
     pub numbers: IdList<NumberId, String>,
-    /// The argument that holds the numbers, as `u64`. It is the last that the binder sets, but for batches.
+    /// The argument that holds the numbers, as `u64`. It is the last that the binder sets, but for lengths and batches.
     pub numbers_argument: ArgumentId,
     /// The extents of the launch.
     pub extents: Vec<NumberId>,
@@ -61,10 +61,20 @@ pub struct Layout {
     /// The buffer of each constant that is not written out in the source.
     pub constants: IdList<ConstantId, Option<ViewLayout>>,
     pub stream: Option<StreamLayout>,
+    /// One for each of the kernel's length steps that takes a word.
+    pub words: Vec<WordLayout>,
     pub batches: Vec<BatchLayout>,
     /// Where members are arguments, one launch takes only some: the first of its units along the first axis, and
     /// how many it has.
     pub part: Option<[NumberId; 2]>,
+}
+
+/// A length on the device.
+#[derive(Clone, Debug)]
+pub struct WordLayout {
+    pub view: ViewLayout,
+    /// Its capacity, and the divisor and the factor of its scale.
+    pub numbers: [NumberId; 3],
 }
 
 /// A view that is a batch. Its pointer leads to a table with a `u64` for each member, and its first stride is zero.
@@ -242,11 +252,25 @@ impl Layout {
             layout.constants.push(buffer);
         }
 
+        let words = kernel.lengths.iter().filter(|(step, _)| step.takes_word()).enumerate();
+        let words = Vec::from_iter(words.map(|(position, _)| {
+            let mut number = |name| layout.numbers.push(format!("length{position}_{name}"));
+            (
+                ["capacity", "divisor", "factor"].map(&mut number),
+                passes_offsets.then(|| number("offset")),
+            )
+        }));
         layout.part = (members > 0).then(|| {
             ["part_start", "part_length"].map(|name| layout.numbers.push(name.to_owned()))
         });
         let numbers = Type::Array(Type::from(Scalar::U64).into(), layout.numbers.len());
         layout.numbers_argument = layout.arguments.push(ArgumentKind::Value(numbers));
+        for (numbers, offset) in words {
+            let (element, sharing) = (Scalar::U32.into(), Sharing::Contended);
+            let pointer = layout.arguments.push(ArgumentKind::Pointer { element, sharing, offset });
+            let view = ViewLayout { pointer, offset, strides: Vec::new(), extents: Vec::new() };
+            layout.words.push(WordLayout { view, numbers });
+        }
         for &port in batches {
             let whole = ArgumentKind::Pointer {
                 element: Scalar::U8.into(),

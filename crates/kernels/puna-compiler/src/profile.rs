@@ -21,6 +21,8 @@ pub struct Profile {
     /// Whether the driver may run a block as a loop over its threads, and vectorise that. Packs and
     /// unrolled turns would get in its way.
     pub may_loop_over_threads: bool,
+    /// Whether the device is a CPU, which runs few threads at a time.
+    pub is_cpu: bool,
     /// Whether indices are best as wide as addresses, since the driver only then sees that threads read neighbours.
     pub prefers_wide_indices: bool,
     /// Whether the abort record is in the host's memory, across a bus.

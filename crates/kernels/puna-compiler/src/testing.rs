@@ -18,6 +18,7 @@ pub const WARPS: Profile = Profile {
     private_bytes_per_block: usize::MAX,
     has_atomic_volatile: true,
     may_loop_over_threads: false,
+    is_cpu: false,
     prefers_wide_indices: false,
     has_remote_abort_record: true,
 };

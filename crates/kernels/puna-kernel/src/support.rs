@@ -40,9 +40,9 @@ pub use crate::launch::cpu::piece::{
     OutputRow, PieceLoop, WorkerState, run_row, run_rows, streaming_loop,
 };
 pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
-pub use crate::launch::{Call, Group, Kernel, Programs};
+pub use crate::launch::{Call, Group, Kernel, Programs, range_of};
 pub use crate::param::reuse::Reusable;
-pub use crate::param::{Argument, Cons, Cursor, Hand, Needs, Nil, Parameter, Shape};
+pub use crate::param::{Argument, Cons, Cursor, Hand, LengthVisitor, Needs, Nil, Parameter, Shape};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
     HasThisMethodUnderPunaFunc, Hidden, Marked, Probe, Same, constant, function, identify,

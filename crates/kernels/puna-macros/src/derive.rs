@@ -251,6 +251,11 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
+            fn lengths(raw: &mut Self::Raw, visit: &mut #support::LengthVisitor<'_>) {
+                <#list as #support::Parameter>::lengths(raw, visit)
+            }
+
+            #[inline(always)]
             fn outputs(raw: &Self::Raw, at: &[usize], found: &mut impl FnMut(*mut u8, usize)) {
                 <#list as #support::Parameter>::outputs(raw, at, found)
             }

@@ -2,6 +2,7 @@
 
 use crate::internal::{Binding, Record};
 use crate::memory::binding::check_aliasing;
+use crate::memory::length::ONLY_ON_DEVICE;
 use crate::{Device, Error, ErrorKind, MemoryLocation, Pod, Queue, Result, View};
 
 impl Device {
@@ -50,7 +51,11 @@ impl Device {
     #[inline]
     pub(crate) fn check_bindings(&self, name: &str, bindings: &[Binding<'_>]) -> Result<()> {
         for binding in bindings {
-            if binding.record().members().is_some() {
+            if binding.ignores_length {
+                return Err(Error::invalid(format!(
+                    "`{name}` cannot take a collection: {ONLY_ON_DEVICE}"
+                )));
+            } else if binding.record().members().is_some() {
                 check_batch(name, binding)?;
             } else if !self.reaches(binding.record()) {
                 return Err(self.out_of_reach(name, binding.record()));

@@ -80,7 +80,7 @@ impl Culprit {
 pub struct AbortSource {
     /// The kernel's source file.
     pub file: &'static str,
-    /// The line in that file.
+    /// The line in that file, or zero for a failure of the launch as a whole, which has no place and no culprit.
     pub line: u32,
     /// As [`KernelFailure::parameter`].
     pub parameter: Option<String>,
@@ -98,12 +98,14 @@ impl AbortSource {
         range: &[usize],
     ) -> Error {
         let Self { file, line, parameter, axis } = self.clone();
+        let culprit = culprit.filter(|_| line > 0);
+        let place = if line > 0 { format!(" at {file}:{line}") } else { String::new() };
         let index_if = |frame_bit| {
             let culprit = culprit.filter(|culprit| culprit.0 & Culprit::FRAME == frame_bit);
             culprit.map(|culprit| culprit.index_in(range))
         };
         Error::from_kernel(
-            format!("kernel `{kernel}` failed at {file}:{line}: {message}"),
+            format!("kernel `{kernel}` failed{place}: {message}"),
             KernelFailure {
                 item: index_if(0),
                 frame_origin: index_if(Culprit::FRAME),

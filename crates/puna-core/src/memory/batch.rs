@@ -129,6 +129,8 @@ fn misfit<T: Pod, const E: usize>(
     let (strides, usual) = (member.strides(), first.strides());
     if member.extents() != extents {
         Some(format!("has extents {:?}, not {extents:?}", member.extents()))
+    } else if member.device_length().is_some() {
+        Some("has its length on the device".to_owned())
     } else if member.members().is_some() {
         Some("is a view of several members of another batch".to_owned())
     } else if !member.is_empty()

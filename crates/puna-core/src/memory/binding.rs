@@ -46,6 +46,8 @@ pub struct Binding<'a> {
     access: Access,
     /// Whether it came from a mutable borrow.
     is_unique: bool,
+    /// Whether the view has a length on the device, which the operation would not follow.
+    pub(crate) ignores_length: bool,
 }
 
 impl<'a> Binding<'a> {
@@ -83,7 +85,8 @@ impl<'a> Binding<'a> {
     #[inline]
     fn new<T: Pod, const D: usize>(view: View<'a, T, D>, access: Access) -> Self {
         let bytes = ByteBox::of::<T, D>(view.byte_span().start, view.shape());
-        Self::of(view.record(), bytes, view.len() * size_of::<T>(), access)
+        let binding = Self::of(view.record(), bytes, view.len() * size_of::<T>(), access);
+        Self { ignores_length: view.device_length().is_some(), ..binding }
     }
 
     /// Through a shared borrow, of a view whose elements have `payload` bytes in all.
@@ -91,7 +94,7 @@ impl<'a> Binding<'a> {
     pub(super) fn of(record: &'a Record, bytes: ByteBox, payload: usize, access: Access) -> Self {
         let is_whole = payload == record.payload();
         let access = if is_whole { access } else { access.keeping_failures() };
-        Self { record, bytes, is_whole, access, is_unique: false }
+        Self { record, bytes, is_whole, access, is_unique: false, ignores_length: false }
     }
 
     /// The same, through a mutable borrow.
@@ -161,7 +164,7 @@ pub(crate) fn check_aliasing(name: &str, bindings: &[Binding<'_>]) -> Result<()>
             return Err(aliased(
                 name,
                 "changes memory that it also reaches in another way: \
-                 through a second argument, or as a global by name",
+                 through a second argument, as the length of its range, or as a global by name",
             ));
         }
     }

@@ -6,7 +6,9 @@ pub(crate) mod binding;
 pub(crate) mod block;
 mod buffer;
 mod byte_box;
+mod device_vec;
 mod host_buffer;
+pub(crate) mod length;
 mod location;
 pub(crate) mod members;
 #[cfg(doctest)]
@@ -22,8 +24,10 @@ pub use batch::{Batch, BatchMut};
 pub use block::Block;
 pub use buffer::Buffer;
 pub(crate) use byte_box::ByteBox;
+pub use device_vec::DeviceVec;
 pub use host_buffer::HostBuffer;
 pub(crate) use host_buffer::zeroed_vec;
+pub use length::Length;
 pub use location::MemoryLocation;
 pub(crate) use shape::Shape;
 pub use view::View;
@@ -44,7 +48,7 @@ macro_rules! shape_methods {
             self.shape().strides
         }
 
-        /// The number of elements.
+        /// The number of elements. For the view of a collection whose length is on the device, its capacity.
         #[inline]
         pub fn len(&self) -> usize {
             self.shape().len()

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::{Shape, shape_methods};
 use crate::hal::Address;
 use crate::internal::Record;
-use crate::{Device, Error, IntoExtents, IntoRanges, OneAxisMore, Pod, Result};
+use crate::{Device, Error, IntoExtents, IntoRanges, Length, OneAxisMore, Pod, Result};
 
 /// What `&[T]` is to a `Vec`: a box of a [`Buffer`](crate::Buffer) or a
 /// [`HostBuffer`](crate::HostBuffer), which queued work can read.
@@ -26,6 +26,8 @@ pub struct View<'a, T, const D: usize = 1> {
     /// Bytes from the start of the allocation.
     offset: usize,
     shape: Shape<D>,
+    /// If the elements in use are fewer than `shape` has, and only a device knows how many.
+    pub(super) length: Option<&'a Length>,
     element: PhantomData<fn() -> T>,
 }
 
@@ -44,6 +46,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     /// `InvalidArgument` if the box reaches outside.
     #[track_caller]
     pub fn slice(self, ranges: impl IntoRanges<D>) -> Result<Self> {
+        self.require_known_length("slice")?;
         let (shape, skipped) = self.shape.slice(ranges)?;
         Ok(self.part(shape, skipped))
     }
@@ -67,6 +70,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     where
         [usize; D]: OneAxisMore<E>,
     {
+        self.require_known_length("index")?;
         let (shape, skipped) = self.shape.index_axis(axis, index)?;
         Ok(self.part(shape, skipped))
     }
@@ -78,6 +82,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     /// `InvalidArgument` if either is out of range.
     #[track_caller]
     pub fn split_at(self, axis: usize, index: usize) -> Result<(Self, Self)> {
+        self.require_known_length("split")?;
         let (before, after, skipped) = self.shape.split(axis, index)?;
         Ok((self.part(before, 0), self.part(after, skipped)))
     }
@@ -89,6 +94,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     /// `InvalidArgument` if the counts differ or the view is not contiguous.
     #[track_caller]
     pub fn reshape<const E: usize>(self, extents: impl IntoExtents<E>) -> Result<View<'a, T, E>> {
+        self.require_known_length("reshape")?;
         Ok(self.part(self.shape.reshape::<T, E>(extents.into_extents())?, 0))
     }
 
@@ -99,6 +105,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     /// `InvalidArgument` unless each row is aligned for `U` and holds a whole number of them.
     #[track_caller]
     pub fn cast<U: Pod>(self) -> Result<View<'a, U, D>> {
+        self.require_known_length("cast")?;
         let is_aligned = self.byte_span().is_empty()
             || self.record.position(self.offset).is_multiple_of(align_of::<U>());
         match self.shape.cast::<T, U>() {
@@ -125,7 +132,7 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     #[inline]
     pub(super) fn at(record: &'a Record, offset: usize, shape: Shape<D>) -> Self {
-        Self { record, offset, shape, element: PhantomData }
+        Self { record, offset, shape, length: None, element: PhantomData }
     }
 
     /// The same elements. Those of a batch that lie in one member become a view of that member.
@@ -162,7 +169,8 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     pub(crate) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let element = std::any::type_name::<T>();
-        write!(f, "{name}<{element}>({:?} in {})", self.extents(), self.record.describe())
+        let bound = if self.length.is_some() { "up to " } else { "" };
+        write!(f, "{name}<{element}>({bound}{:?} in {})", self.extents(), self.record.describe())
     }
 }
 

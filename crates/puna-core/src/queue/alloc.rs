@@ -53,7 +53,7 @@ impl Queue {
         Ok(Buffer::from_parts(self.allocate(MemoryLocation::Device, shape.layout::<T>()?)?, shape))
     }
 
-    /// Like [`alloc`](Self::alloc), with the element type and extents of `view`.
+    /// Like [`alloc`](Self::alloc), with the element type and extents of `view`, or the capacity of a collection.
     ///
     /// # Errors
     ///
@@ -105,7 +105,7 @@ impl Queue {
 
     #[track_caller]
     #[inline(always)]
-    fn allocate(&self, location: MemoryLocation, layout: Layout) -> Result<Block> {
+    pub(crate) fn allocate(&self, location: MemoryLocation, layout: Layout) -> Result<Block> {
         let allocator = self.0.allocators[location as usize].as_ref().filter(|_| layout.size() > 0);
         let Some(allocator) = allocator else {
             return self.device().allocate(location, layout);

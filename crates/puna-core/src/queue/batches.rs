@@ -104,7 +104,7 @@ impl Queue {
     /// Comes before work that overwrites `to` in pieces. Only an overwrite of a whole buffer clears its failure,
     /// and no piece is one.
     #[track_caller]
-    pub(super) fn declare_overwrite<T: Pod, const D: usize>(
+    pub(crate) fn declare_overwrite<T: Pod, const D: usize>(
         &self,
         label: Label,
         to: &mut ViewMut<'_, T, D>,

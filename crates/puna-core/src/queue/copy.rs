@@ -10,7 +10,8 @@ use crate::{Device, Error, HostBuffer, IntoRanges, Pod, Queue, Result, View, Vie
 
 impl Queue {
     /// Queues a copy between two views with the same extents. They may be anywhere: on the host, on
-    /// this device or on another, of any API.
+    /// this device or on another, of any API. A [`DeviceVec`](crate::DeviceVec) is copied whole, with its length, to
+    /// one of the same capacity.
     ///
     /// ```
     /// let queue = puna::default_device()?.queue()?;
@@ -31,6 +32,9 @@ impl Queue {
         to: impl Into<ViewMut<'b, T, D>>,
     ) -> Result<()> {
         let (from, to) = (from.into(), to.into());
+        if from.device_length().or(to.device_length()).is_some() {
+            return self.copy_vector(from, to);
+        }
         if from.extents() != to.extents() {
             return Err(Error::invalid(format!(
                 "cannot copy {from:?} to {to:?}: the extents differ"
@@ -92,7 +96,7 @@ impl Queue {
         view: impl Into<ViewMut<'a, T, D>>,
         value: T,
     ) -> Result<()> {
-        self.repeat(view.into(), bytemuck::bytes_of(&value), Label::here("fill"))
+        self.repeat(view.into().storage(), bytemuck::bytes_of(&value), Label::here("fill"))
     }
 
     /// Queues setting every byte of the elements of `view` to `byte`.
@@ -106,7 +110,7 @@ impl Queue {
         view: impl Into<ViewMut<'a, T, D>>,
         byte: u8,
     ) -> Result<()> {
-        self.repeat(view.into(), &[byte], Label::here("memset"))
+        self.repeat(view.into().storage(), &[byte], Label::here("memset"))
     }
 
     #[track_caller]

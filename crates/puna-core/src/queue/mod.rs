@@ -10,6 +10,7 @@ mod printing;
 mod staging;
 mod task;
 mod updown;
+mod vectors;
 
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};

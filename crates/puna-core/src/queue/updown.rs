@@ -7,7 +7,9 @@ use std::task::{Context, Poll, ready};
 use crate::internal::Access;
 use crate::memory::{Shape, zeroed_vec};
 use crate::schedule::{Label, in_task};
-use crate::{Block, Buffer, Error, EventFuture, HostBuffer, Pod, Queue, Result, View, ViewMut};
+use crate::{
+    Block, Buffer, Error, EventFuture, HostBuffer, Length, Pod, Queue, Result, View, ViewMut,
+};
 
 impl Queue {
     /// A new buffer with the elements of `data`. Use [`Buffer::into_shape`] for a higher rank.
@@ -55,6 +57,8 @@ impl Queue {
     /// Queues writing `data`, slowest dimension first, to the elements of `to`. The slice is copied
     /// aside before this returns. [`copy`](Self::copy) from a mapped buffer saves that step.
     ///
+    /// A [`DeviceVec`](crate::DeviceVec) takes any number of elements that fit, and that becomes its length.
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if the lengths differ; `OutOfMemory` if there is no room for the copy;
@@ -66,6 +70,9 @@ impl Queue {
         to: impl Into<ViewMut<'a, T, D>>,
     ) -> Result<()> {
         let mut to = to.into();
+        if to.device_length().is_some() {
+            return self.write_vector(data, to);
+        }
         if data.len() != to.len() {
             return Err(Error::invalid(format!("cannot write {} elements to {to:?}", data.len())));
         }
@@ -86,20 +93,20 @@ impl Queue {
     /// # Errors
     ///
     /// The failure of this queue, or of the work that wrote the elements. `WouldDeadlock` inside one
-    /// of this queue's tasks. `OutOfMemory`.
+    /// of this queue's tasks. `OutOfMemory`. `InvalidArgument` for a collection whose length is past its capacity.
     #[track_caller]
     pub fn download<'a, T: Pod, const D: usize>(
         &self,
         view: impl Into<View<'a, T, D>>,
     ) -> Result<Vec<T>> {
         self.timeline().check_can_wait(u64::MAX)?;
-        let (elements, number) = self.start_download(view.into())?;
+        let (elements, number) = self.start_download(self.worth_downloading(view.into())?)?;
         self.wait_for_number(number)?;
         elements.into_vec()
     }
 
     /// The future form of [`download`](Self::download). The copy is queued by this call, so the
-    /// buffer may be changed or dropped before the future is awaited.
+    /// buffer may be changed or dropped before the future is awaited. Of a collection, it copies all the room.
     #[track_caller]
     pub fn download_async<'a, T: Pod, const D: usize>(
         &self,
@@ -136,13 +143,21 @@ impl Queue {
     fn start_download<T: Pod, const D: usize>(
         &self,
         view: View<'_, T, D>,
-    ) -> Result<(HostBuffer<T>, u64)> {
+    ) -> Result<(Downloaded<T>, u64)> {
+        let mut length = None;
+        if let Some(on_device) = view.device_length()
+            && let Some(collection) = on_device.collection()
+        {
+            let mut word = HostBuffer::from(vec![0]);
+            self.copy(collection.word(), &mut word)?;
+            length = Some((on_device.clone(), word));
+        }
         let mut elements = HostBuffer::from(zeroed_vec(view.len())?);
-        self.copy(view, elements.view_mut().reshape(view.extents())?)?;
+        self.copy(view.storage(), elements.view_mut().reshape(view.extents())?)?;
         // The queue's last number may by now belong to another thread's later work.
         let own = elements.record().lock_marks().last_use_by(self.id());
         let number = own.unwrap_or_else(|| self.timeline().last_submitted());
-        Ok((elements, number))
+        Ok((Downloaded { elements, length }, number))
     }
 
     #[track_caller]
@@ -186,10 +201,28 @@ impl Queue {
     }
 }
 
+/// The memory that a download writes to.
+struct Downloaded<T> {
+    elements: HostBuffer<T>,
+    /// A length on the device, and its word.
+    length: Option<(Length, HostBuffer<u32>)>,
+}
+
+impl<T: Pod> Downloaded<T> {
+    #[track_caller]
+    fn into_vec(self) -> Result<Vec<T>> {
+        let mut elements = self.elements.into_vec()?;
+        if let Some((length, word)) = self.length {
+            elements.truncate(length.given(word.read()?[0])?);
+        }
+        Ok(elements)
+    }
+}
+
 /// The future that [`Queue::download_async`] returns. It owns the memory that the copy writes to, so
 /// it can be dropped at any time.
 #[must_use = "futures do nothing unless awaited"]
-pub struct DownloadFuture<T>(Option<Result<(HostBuffer<T>, EventFuture)>>);
+pub struct DownloadFuture<T>(Option<Result<(Downloaded<T>, EventFuture)>>);
 
 impl<T: Pod> Future for DownloadFuture<T> {
     type Output = Result<Vec<T>>;

@@ -36,6 +36,8 @@ pub enum Intrinsic {
     Accumulate,
     Bin,
     Append,
+    /// Gives the position that the element got, or `usize::MAX` if there was no room.
+    TryAppend,
     Cell,
     Atomic(AtomicOp),
     Fence,

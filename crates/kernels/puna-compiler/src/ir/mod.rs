@@ -11,6 +11,7 @@ mod bytes;
 mod code;
 mod ids;
 mod label;
+mod lengths;
 mod text;
 mod types;
 mod variants;
@@ -25,6 +26,7 @@ pub use bytes::Bytes;
 pub use code::*;
 pub use ids::*;
 pub use label::{Convention, Label};
+pub use lengths::LengthStep;
 pub use puna_syntax::{Comparison, Output};
 pub use types::{Scalar, Type};
 pub use wording::*;
@@ -52,6 +54,8 @@ pub struct Kernel {
     pub sliced: Vec<PortId>,
     /// The bytes of the largest value that the CPU copies to its stack.
     pub largest_value: usize,
+    /// What comes before the body, and where each step fails. Lowering leaves none.
+    pub lengths: Vec<(LengthStep, Option<SiteId>)>,
     pub body: Code,
 }
 

@@ -55,6 +55,7 @@ impl Display for Kernel {
             let about = site.subject.map(|subject| format!(", about {}", subject.port));
             writeln!(f, "{id}: {:?}{}", site.wording.template(), about.unwrap_or_default())?;
         }
+        self.lengths.iter().try_for_each(|(step, _)| writeln!(f, "length: {step:?}"))?;
         self.write_code(f, &self.body, 0)
     }
 }

@@ -6,7 +6,7 @@
 use super::ThreadPlan;
 use crate::Variant;
 use crate::ir::build::{Builder, rebuild};
-use crate::ir::{GridQuery, Kernel, Operand, Statement, Unroll, Variable};
+use crate::ir::{GridQuery, Kernel, Math, Operand, Statement, Unroll, Variable};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     rebuild(kernel, |b, body| {
@@ -76,6 +76,14 @@ fn walk(
     let (block, width) =
         (ask(GridQuery::Block), if is_frame { plan.size(1) } else { ask(GridQuery::BlockSize) });
     let start = if is_frame { block } else { b.add(b.mul(block, width), ask(GridQuery::Thread)) };
+    if !is_frame && plan.profile.is_cpu && plan.source.has_range_on_device() {
+        // The grid is small, and a CPU runs each thread to its end. Strides would take it through memory many times.
+        let threads = b.mul(ask(GridQuery::GridSize), width);
+        let run = b.add(b.div(count, threads), plan.size(1));
+        let first = b.mul(start, run);
+        let end = b.math(Math::Min, &[b.add(first, run), count]);
+        return b.count(position, [first, end, plan.size(1)], Unroll::Freely, body);
+    }
     if plan.variant != Variant::Direct {
         return b.count(
             position,

@@ -5,7 +5,7 @@
 
 use super::ThreadPlan;
 use crate::ir::build::{rebuild, word};
-use crate::ir::{GridQuery, Kernel, Place, Root, Scalar, Statement};
+use crate::ir::{Kernel, Place, Root, Scalar, Statement};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if !plan.summary.is_guarded {
@@ -16,9 +16,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
         let has_failed = b.differ(b.load(plan.scratch(b.sub(word(1), turn), Scalar::U32)), word(0));
         b.labelled(|end| {
             b.when(has_failed, || {
-                let is_first = (0..3).fold(b.equal(plan.at.thread, word(0)), |is_first, axis| {
-                    b.and(is_first, b.equal(plan.position(b, GridQuery::Block, axis), plan.size(0)))
-                });
+                let is_first = plan.is_first_of_grid(b);
                 b.when(is_first, || b.store(plan.scratch(turn, Scalar::U32), word(1)));
                 b.push(Statement::Exit(end));
             });

@@ -12,6 +12,7 @@ mod grid;
 mod guard;
 mod hoisting;
 mod items;
+mod lengths;
 mod nesting;
 mod packs;
 mod parts;
@@ -54,6 +55,7 @@ const PASSES: &[(&str, Pass, Stage)] = &[
     ("reductions", reductions::run, Stage::Mixed),
     // Bins take the shared memory that the others leave.
     ("bins", bins::run, Stage::Mixed),
+    ("lengths", lengths::run, Stage::Mixed),
     ("guard", guard::run, Stage::Mixed),
     ("addresses", addresses::run, Stage::Threads),
     ("unused again", unused::run, Stage::Threads),

@@ -1,7 +1,7 @@
 //! What all passes share: the decisions that come before them, and the variables that say where a thread is.
 
 use crate::analysis::Summary;
-use crate::ir::build::{Builder, rebuild};
+use crate::ir::build::{Builder, rebuild, word};
 use crate::ir::{
     Computation, GridQuery, IdList, Kernel, NumberId, Operand, Place, Pointer, PortId, Root,
     Scalar, Statement, Variable,
@@ -108,6 +108,13 @@ impl<'a> ThreadPlan<'a> {
 
     pub(super) fn position(&self, b: &Builder<'_>, position: GridQuery, axis: usize) -> Operand {
         b.compute(self.index, Computation::Position(position, axis))
+    }
+
+    /// Whether this is the first thread of the first block.
+    pub(super) fn is_first_of_grid(&self, b: &Builder<'_>) -> Operand {
+        (0..3).fold(b.equal(self.at.thread, word(0)), |is_first, axis| {
+            b.and(is_first, b.equal(self.position(b, GridQuery::Block, axis), self.size(0)))
+        })
     }
 
     /// The product of a size over x, y and z, as a `u32`.

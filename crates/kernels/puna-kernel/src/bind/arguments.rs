@@ -6,6 +6,7 @@ use puna_compiler::layout::{Layout, ViewLayout};
 use puna_core::hal::{Address, Args};
 use smallvec::SmallVec;
 
+use super::lengths::Word;
 use crate::ir::{GlobalId, NumberId, PortId};
 
 #[derive(Clone, Debug)]
@@ -118,6 +119,20 @@ impl NativeArguments {
     /// Sets a global of which each launch has its own instance.
     pub fn global(&mut self, global: GlobalId, address: Address) {
         self.pointer(&self.layout.globals[global], address);
+    }
+
+    /// Changes to `layout`, which has lengths on the device, and sets their words.
+    pub fn lengths(&mut self, layout: &'static Layout, words: &[Word]) {
+        self.layout = layout;
+        self.numbers.resize(layout.numbers.len(), 0);
+        self.args.push_nulls(words.len());
+        for (place, &Word { address, capacity, scale }) in layout.words.iter().zip(words) {
+            self.pointer(&place.view, address);
+            self.set_numbers(
+                &place.numbers,
+                &[capacity, scale.divisor as usize, scale.factor as usize],
+            );
+        }
     }
 
     /// Changes to `layout`, which has batches, and sets the run of the first axis that this part of a launch has.

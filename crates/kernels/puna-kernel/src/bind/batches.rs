@@ -121,6 +121,10 @@ impl<'a> Binder<'a, '_> {
     fn in_place<T: Pod, const D: usize>(&mut self, view: View<'_, T, D>) -> Option<Region<T, D>> {
         let (port, start, members): (_, _, Members<'_, T, D>) =
             (self.port(), self.start?, view.members()?);
+        // Parts and members are counted on the host, and a launch of no items may still have lengths to see to.
+        if self.range_on_device.is_some() || self.extents == [0] {
+            return None;
+        }
         let (extents, mut strides) = (view.extents(), view.strides());
         let units =
             self.extents[0].div_ceil(self.kernel.frame.as_ref().map_or(1, |frame| frame[0]));

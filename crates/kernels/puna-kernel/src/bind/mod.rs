@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod batches;
+pub(crate) mod lengths;
 pub(crate) mod part;
 
 use std::fmt;
@@ -9,11 +10,12 @@ use std::fmt;
 use puna_compiler::analysis::Summary;
 use puna_core::hal::Address;
 use puna_core::internal::{Access, Binding};
-use puna_core::{Device, Error, ErrorKind, Pod, Queue, Result, View, ViewMut};
+use puna_core::{Device, Error, ErrorKind, Length, Pod, Queue, Result, View, ViewMut};
 use smallvec::SmallVec;
 
 use arguments::NativeArguments;
 use batches::Batches;
+use lengths::{Counted, Lengths};
 
 use crate::ir::{Kernel, PortId, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
@@ -28,6 +30,9 @@ pub struct Binder<'a, 'p> {
     /// Absent if the kernel is only being compiled.
     queue: Option<&'p Queue>,
     extents: &'p [usize],
+    /// The length of the range, if only the device knows it. `extents` then has the most that it can be.
+    range_on_device: Option<&'a Length>,
+    counted: Vec<Counted<'a>>,
     /// Whether every output is assigned whole, whatever the IR shows.
     overwrites: bool,
     /// How many ports have been reached. The last of them is being bound.
@@ -83,6 +88,7 @@ pub(crate) struct Bound {
     pub row_axis: usize,
     /// The elements that each CPU worker has to keep to itself and merge.
     pub private_elements: usize,
+    pub lengths: Option<Box<Lengths>>,
 }
 
 impl<'a, 'p> Binder<'a, 'p> {
@@ -91,7 +97,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         kernel: &'static Kernel,
         summary: &'static Summary,
         (device, queue): (&'p Device, Option<&'p Queue>),
-        extents: &'p [usize],
+        (extents, range_on_device): (&'p [usize], Option<&'a Length>),
         overwrites: bool,
         native: Option<&'p mut NativeArguments>,
     ) -> Self {
@@ -102,6 +108,8 @@ impl<'a, 'p> Binder<'a, 'p> {
             device,
             queue,
             extents,
+            range_on_device,
+            counted: Vec::new(),
             overwrites,
             ports: 0,
             views: 0,
@@ -192,7 +200,10 @@ impl<'a, 'p> Binder<'a, 'p> {
         if const { D > 1 } && view.members().is_some() {
             return self.read_batch(view);
         }
-        self.bindings.push(Binding::read(view));
+        if let Some(length) = view.device_length() {
+            self.count(view, length, Access::Read);
+        }
+        self.bindings.push(Binding::read(view.storage()));
         self.region(view)
     }
 
@@ -214,8 +225,18 @@ impl<'a, 'p> Binder<'a, 'p> {
         if const { D > 1 } && view.view().members().is_some() {
             return self.write_batch(view, access);
         }
+        let access = match view.device_length() {
+            Some(length) => self.count(view.view(), length, access),
+            // Elements past the length stay as they were.
+            None if self.range_on_device.is_some()
+                && self.kernel.ports[self.port()].kind == PortKind::Out =>
+            {
+                Access::Write
+            }
+            None => access,
+        };
         let region = self.region(view.view());
-        self.bindings.push(Binding::exclusive(view, access));
+        self.bindings.push(Binding::exclusive(view.storage(), access));
         region
     }
 
@@ -236,7 +257,9 @@ impl<'a, 'p> Binder<'a, 'p> {
     /// Memory with an element for each item.
     #[inline]
     pub(crate) fn per_item<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
-        self.require_margins(region.extents, [0; D], 0);
+        if !(const { D == 1 } && self.follows_length(&region.extents, 1)) {
+            self.require_margins(region.extents, [0; D], 0);
+        }
         let Region { strided: Strided { strides, .. }, extents, .. } = region;
         let has_gaps = |axis: usize| strides[axis - 1] != strides[axis].wrapping_mul(extents[axis]);
         self.has_outer_gaps |= (1..D).take(1).any(has_gaps);
@@ -249,6 +272,7 @@ impl<'a, 'p> Binder<'a, 'p> {
     pub(crate) fn per_frame<T, const D: usize>(&mut self, region: Region<T, D>) -> Strided<T, D> {
         let (extents, launch) = (region.extents, self.extents);
         match &self.kernel.frame {
+            Some(frame) if self.follows_length(&extents, frame[0]) => {}
             Some(frame) => {
                 let frames = launch.iter().zip(frame).map(|(extent, size)| extent.div_ceil(*size));
                 if !frames.clone().eq(extents) {
@@ -339,6 +363,8 @@ impl<'a, 'p> Binder<'a, 'p> {
             items => items.filter(|&items| isize::try_from(items).is_ok()),
         };
         let (Some(items), None) = (items, &self.problem) else { return Err(self.error()) };
+        let has_lengths = self.range_on_device.is_some() || !self.counted.is_empty();
+        let lengths = has_lengths.then(|| self.plan_lengths());
         globals.iter().for_each(|global| self.bindings.push(global.binding()));
         if let Some(native) = &mut self.native {
             native.hidden(globals.iter().map(|global| global.view.address()));
@@ -357,7 +383,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         {
             native.rows_are_aligned = true;
         }
-        Ok(Bound { items, row_axis, private_elements: self.private_elements })
+        Ok(Bound { items, row_axis, private_elements: self.private_elements, lengths })
     }
 
     /// What is left to do about batches, if there are any.

@@ -112,6 +112,14 @@ impl<'a> Binder<'a, '_> {
         // A piece that spans the first axis would span the members of a batch.
         self.start = self.start.filter(|_| !axes.contains(&0));
         let AnyRegion { start, extents, strides } = view.0(self);
+        if let Some(counted) = self.counted_port() {
+            counted.end_of_segments = offsets.map(|(offsets, _)| {
+                offsets.address().advanced((offsets.len() - 1) * size_of::<u32>())
+            });
+            if offsets.is_none() {
+                self.refuse_length();
+            }
+        }
         let others = || (0..extents.len()).filter(|axis| !axes.contains(axis));
         let owners: Sizes = match offsets {
             Some((offsets, _)) => [offsets.len() - 1][..].into(),

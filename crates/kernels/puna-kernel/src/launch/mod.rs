@@ -8,6 +8,7 @@ mod batches;
 pub(crate) mod cpu;
 mod disk;
 mod geometry;
+mod lengths;
 mod native;
 mod program;
 #[cfg(test)]
@@ -16,7 +17,7 @@ mod walkthrough;
 use std::borrow::BorrowMut;
 use std::fmt;
 
-use puna_core::{Device, Executor, FrameSpec, Queue, Result};
+use puna_core::{Device, DeviceVec, Executor, FrameSpec, Length, Pod, Queue, Result};
 
 use program::Program;
 pub use program::Programs;
@@ -181,7 +182,8 @@ impl<K: Kernel<D>, const D: usize> fmt::Debug for Call<'_, K, D> {
     }
 }
 
-/// What a launch runs over: a length, an array of lengths, a [`FrameSpec`], [`Frames`] or `&`[`Segments`].
+/// What a launch runs over: a length, an array of lengths, a [`FrameSpec`], [`Frames`] or `&`[`Segments`]; or a length
+/// on the device, as `&`[`DeviceVec`] or a [`Length`].
 ///
 /// A frame kernel has a frame of its own, and takes only the extents and the executor from a spec.
 #[diagnostic::on_unimplemented(
@@ -199,6 +201,8 @@ pub struct Range<const D: usize> {
     spec: Option<FrameSpec<D>>,
     /// Whether `extents` are numbers of whole frames.
     counts_frames: bool,
+    /// What the device lowers the one extent to.
+    on_device: Option<Length>,
 }
 
 /// A range of so many whole frames along each axis, such as one for each [`Part`](crate::Part). In an item kernel they
@@ -248,15 +252,55 @@ impl LaunchRange<1> for usize {
 impl<const D: usize> LaunchRange<D> for [usize; D] {
     #[inline]
     fn into_range(self) -> Range<D> {
-        Range { extents: self, spec: None, counts_frames: false }
+        Range { extents: self, spec: None, counts_frames: false, on_device: None }
     }
 }
 
 impl<const D: usize> LaunchRange<D> for FrameSpec<D> {
     #[inline]
     fn into_range(self) -> Range<D> {
-        Range { extents: self.extents(), spec: Some(self), counts_frames: false }
+        Range { spec: Some(self), ..self.extents().into_range() }
     }
+}
+
+impl Sealed for Length {}
+impl Sealed for &Length {}
+impl<T> Sealed for &DeviceVec<T> {}
+impl<const D: usize> Sealed for Range<D> {}
+
+impl LaunchRange<1> for Length {
+    #[inline]
+    fn into_range(self) -> Range<1> {
+        let (capacity, on_device) = (self.capacity(), self.on_host().is_none().then_some(self));
+        Range { on_device, ..capacity.into_range() }
+    }
+}
+
+impl LaunchRange<1> for &Length {
+    #[inline]
+    fn into_range(self) -> Range<1> {
+        self.clone().into_range()
+    }
+}
+
+impl<T: Pod> LaunchRange<1> for &DeviceVec<T> {
+    #[inline]
+    fn into_range(self) -> Range<1> {
+        self.length().into_range()
+    }
+}
+
+impl<const D: usize> LaunchRange<D> for Range<D> {
+    #[inline]
+    fn into_range(self) -> Self {
+        self
+    }
+}
+
+/// The range with an item for each element of `view`.
+#[inline]
+pub fn range_of<T: Pod, const D: usize>(view: puna_core::View<'_, T, D>) -> Range<D> {
+    Range { on_device: view.device_length().cloned(), ..view.extents().into_range() }
 }
 
 impl<const D: usize> Range<D> {
@@ -374,11 +418,14 @@ fn submit<K: Kernel<D>, const D: usize>(
     let mut place = None;
     let arguments =
         ready.native.as_ref().map(|native| NativeArguments::new_in(&mut place, &native.layout));
+    // SAFETY: only the binder gets this reference, which has to last as long as the arguments for its types to agree.
+    // The binder ends with this call, and what it hands on borrows nothing.
+    let on_device = range.on_device.as_ref().map(|length| unsafe { &*std::ptr::from_ref(length) });
     let mut binder = Binder::new(
         &ready.program.kernel,
         &ready.program.summary,
         (device, queue),
-        &range.extents,
+        (&range.extents, on_device),
         call.overwrites,
         arguments,
     );
@@ -443,7 +490,7 @@ unsafe fn dispatch<K: Kernel<D>, const D: usize>(
         None => Box::default(),
     };
     // SAFETY: the caller's promise.
-    unsafe { run(device, queue, range, binder, &bound, in_place, job)? };
+    unsafe { run(device, queue, range, binder, bound, in_place, job)? };
     batches.map_or(Ok(()), |mut batches| batches.finish(staging_queue))
 }
 
@@ -457,7 +504,7 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
     queue: Option<&Queue>,
     range: &Range<D>,
     binder: &mut Binder<'_, '_>,
-    bound: &Bound,
+    bound: Bound,
     batches: Box<[InPlace]>,
     mut job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
 ) -> Result<()> {
@@ -468,6 +515,10 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
     }
     match (&ready.native, queue) {
         (Some(native), _) => {
+            let native = match &bound.lengths {
+                Some(lengths) => native.following(device, binder, lengths)?,
+                None => native,
+            };
             let frame = range.spec.map(|spec| spec.frame());
             let tiling = frame
                 .as_ref()
@@ -482,14 +533,26 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
                 }
             }
         }
-        (None, Some(queue)) if bound.items > 0 => {
+        (None, Some(queue))
+            if bound.items > 0
+                || bound.lengths.as_ref().is_some_and(|lengths| lengths.needs_no_items()) =>
+        {
             let least_share = range.spec.map_or(1, |spec| spec.frame().iter().product::<usize>());
             let is_serial = range.executor() == Executor::Serial;
             let least_share =
                 if is_serial { usize::MAX } else { least_share.max(bound.private_elements) };
             (job.borrow_mut().extents, job.borrow_mut().least_share) = (extents, least_share);
             // SAFETY: the job's parameters are the ones that the binder bound, for these extents.
-            unsafe { cpu::CpuLaunch::launch(job, queue, binder.bindings(), range.extents, batches) }
+            unsafe {
+                cpu::CpuLaunch::launch(
+                    job,
+                    queue,
+                    binder.bindings(),
+                    range.extents,
+                    batches,
+                    bound.lengths,
+                )
+            }
         }
         (None, _) => Ok(()),
     }

@@ -29,6 +29,10 @@ const MOST_STRIDING_BLOCKS: usize = 1 << 20;
 const MERGING_WAVES: usize = 2;
 /// A CPU under OpenCL runs a block's threads in turn, so their strides through memory should be few.
 const MERGING_BLOCKS_ON_CPU: usize = 1 << 14;
+/// A range whose length is on the device gets a grid that fills the device once, whatever its capacity. On a CPU that is
+/// so many blocks for each core, of so many threads unless they are frames.
+const BLOCKS_FOR_CORE: usize = 8;
+const THREADS_FOR_RUNS: usize = 2;
 /// Rows with fewer packs than a warp has threads gain nothing from them.
 const LEAST_PACKS_IN_ROW: usize = 32;
 /// The stack that the compiler may need for each level of a kernel's nesting, in any build.
@@ -46,6 +50,8 @@ pub(crate) struct Native {
     compiling: Mutex<()>,
     /// The forms for launches in which some ports are batches.
     pub with_batches: Mutex<Vec<&'static Native>>,
+    /// The forms for launches with lengths on the device.
+    pub with_lengths: Mutex<Vec<&'static Native>>,
 }
 
 struct Compiled {
@@ -94,6 +100,7 @@ impl Native {
             private_bytes_per_block: capabilities.private_bytes_per_block,
             has_atomic_volatile: capabilities.has_atomic_volatile,
             may_loop_over_threads: capabilities.may_loop_over_threads,
+            is_cpu: properties.kind == DeviceKind::Cpu,
             prefers_wide_indices: capabilities.prefers_wide_indices,
             has_remote_abort_record: capabilities.has_remote_abort_record,
         };
@@ -116,6 +123,7 @@ impl Native {
             variants: Default::default(),
             compiling: Mutex::default(),
             with_batches: Mutex::default(),
+            with_lengths: Mutex::default(),
         })
     }
 
@@ -137,7 +145,9 @@ impl Native {
         let range = binder.range();
         let (bindings, arguments) =
             binder.native_parts().expect("a launch on a driver gathers its arguments");
-        if extents.contains(&0) && queue.is_some() {
+        let needs_no_items =
+            || self.program.kernel.lengths.iter().any(|(step, _)| step.needs_no_items());
+        if extents.contains(&0) && queue.is_some() && !needs_no_items() {
             return Ok(());
         }
         let lines = self.lines(queue, arguments)?;
@@ -214,7 +224,7 @@ impl Native {
 
         let mut variant = match items.max(arguments.longest_span) {
             size if size > NARROW_LIMIT => Variant::Wide,
-            _ if summary.merges || rounds > 1 => Variant::Striding,
+            _ if summary.merges || rounds > 1 || kernel.has_range_on_device() => Variant::Striding,
             _ => Variant::Direct,
         };
         let (compiled, grid, block) = loop {
@@ -329,11 +339,16 @@ impl Native {
         };
         let preferred_threads = match kernel.frame {
             Some(_) => threads,
+            None if profile.is_cpu && kernel.has_range_on_device() => threads.min(THREADS_FOR_RUNS),
             None => function.preferred_threads_per_block().clamp(1, threads).min(USUAL_THREADS),
         };
         let resident =
             properties.multiprocessors * function.blocks_per_multiprocessor(preferred_threads)?;
         let most_blocks = match (summary.merges, properties.kind) {
+            (_, DeviceKind::Cpu) if kernel.has_range_on_device() => {
+                properties.multiprocessors * BLOCKS_FOR_CORE
+            }
+            _ if kernel.has_range_on_device() => resident,
             (true, DeviceKind::Gpu) => resident * MERGING_WAVES,
             (true, _) => MERGING_BLOCKS_ON_CPU,
             (false, _) if variant == Variant::Direct => MOST_GRID_THREADS / threads,

@@ -131,12 +131,7 @@ impl Program {
         why_no_form: fn(&ir::Kernel) -> Option<&'static str>,
     ) -> Result<Self, String> {
         let kernel = lower(callee, shape, rank, frame)?;
-        let sites = kernel.sites.iter().map(|site| {
-            let (source, wording) =
-                (source_of(&kernel, site.file, site.line, site.subject), site.wording.clone());
-            AbortSite { source, message: Box::new(move |values| wording.text(values)) }
-        });
-        let sites = sites.collect();
+        let sites = sites_of(&kernel);
         let summary = Summary::of(&kernel);
         let why_ungrouped =
             why_no_form(&kernel).or_else(|| form::why_not_grouped(&kernel, &summary));
@@ -153,6 +148,15 @@ impl Program {
             may_group_phases,
             kernel,
             devices: PerDevice::new(),
+        })
+    }
+
+    /// The program that first takes `steps`, for a driver's device.
+    pub fn with_lengths(&self, steps: &[ir::LengthStep]) -> Result<Self> {
+        stack::once_with_room(LOWERING_STACK, || {
+            let kernel = self.kernel.with_lengths(steps);
+            let (summary, sites) = (Summary::of(&kernel), sites_of(&kernel));
+            Self { kernel, summary, sites, devices: PerDevice::new(), ..*self }
         })
     }
 
@@ -268,6 +272,15 @@ impl Program {
         );
         Err(Error::new(ErrorKind::InvalidArgument, message))
     }
+}
+
+fn sites_of(kernel: &ir::Kernel) -> Vec<AbortSite> {
+    let sites = kernel.sites.iter().map(|site| {
+        let (source, wording) =
+            (source_of(kernel, site.file, site.line, site.subject), site.wording.clone());
+        AbortSite { source, message: Box::new(move |values| wording.text(values)) }
+    });
+    sites.collect()
 }
 
 /// A place of failure in `kernel`, in core's terms.

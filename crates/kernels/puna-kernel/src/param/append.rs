@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::panic::Location;
 
 use puna_compiler::messages::APPEND_OVERFLOW;
-use puna_core::ViewMut;
+use puna_core::{DeviceVec, ViewMut};
 
 use super::{Argument, Cursor, Memory, Needs, Parameter, Region, Shape};
 use crate::bind::Binder;
@@ -27,8 +27,8 @@ const _: () = assert!(LANES <= u64::BITS as usize, "a round has a bit for each l
 
 /// A list to which items add elements, in no particular order.
 ///
-/// Its argument is a pair: room for the elements, and one `u32` that holds the length. The launch
-/// appends after the length that it finds, so zero that first. Running out of room fails the launch.
+/// Its argument is `&mut` a [`DeviceVec`], or a pair: room for the elements, and one `u32` that holds the length. The
+/// launch appends after the length that it finds, so clear the list first. Running out of room fails the launch.
 ///
 /// ```
 /// use puna::{Append, In, Item};
@@ -121,6 +121,30 @@ impl<T: Element> List<T> {
             let claimed = self.room.strided.element(&[start]).cast::<u8>();
             claimed.copy_from_nonoverlapping(elements, count * size_of::<T>());
         }
+    }
+
+    /// Adds `value` if there is room, and gives its position or else `usize::MAX`.
+    ///
+    /// # Safety
+    ///
+    /// The list's launch is running.
+    #[inline]
+    unsafe fn try_add(&self, value: T) -> usize {
+        let [room] = self.room.extents;
+        // SAFETY: the launch holds the length, and only atomic operations touch it.
+        let length = unsafe { AtomicCell::new(self.length.0) };
+        // A full list is only read, so that its workers do not contend.
+        if length.load() as usize >= room {
+            return usize::MAX;
+        }
+        let position =
+            length.update(|length| length + u32::from((length as usize) < room)) as usize;
+        if position >= room {
+            return usize::MAX;
+        }
+        // SAFETY: the update gave this worker this element, which lies in the view.
+        unsafe { self.room.strided.element(&[position]).write(value) };
+        position
     }
 }
 
@@ -221,6 +245,49 @@ impl<T: Element> Append<'_, T> {
             self.batch.add(self.list, value, Location::caller());
         }
     }
+
+    /// Adds `value` to the list and gives its position there, unless the list is full. That is no failure.
+    ///
+    /// On the CPU it is slower than [`push`](Self::push), which claims room for many elements at once.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// #[puna::kernel]
+    /// fn collect(i: Item, mut list: Append<u32>, mut dropped: Sum<u32>) {
+    ///     if list.try_push(i, 7).is_none() {
+    ///         dropped.add(i, 1);
+    ///     }
+    /// }
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (mut list, mut dropped) = (DeviceVec::with_capacity(&queue, 2)?, queue.upload(&[0])?);
+    /// queue.launch(5, collect(&mut list, &mut dropped))?;
+    /// assert_eq!((queue.download(&list)?, queue.download(&dropped)?), (vec![7, 7], vec![3]));
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    pub fn try_push<const R: usize>(&mut self, item: Item<'_, R>, value: T) -> Option<usize> {
+        let position = self.push_if_room(item, value);
+        if position == usize::MAX { None } else { Some(position) }
+    }
+
+    #[intrinsic(Intrinsic::TryAppend)]
+    fn push_if_room<const R: usize>(&mut self, _item: Item<'_, R>, value: T) -> usize {
+        // What this worker has pushed claims its room first, since it would fail for the lack of it.
+        // SAFETY: as in `push`.
+        unsafe {
+            if let Some((lane, hand)) = self.own
+                && let Some(caller) = (*hand).pushed_by.take()
+            {
+                self.own = None;
+                self.batch.release(self.list, lane, (*hand).element::<T>().read(), caller);
+            }
+            if self.batch.count > 0 {
+                self.batch.publish(self.list);
+            }
+            self.list.try_add(value)
+        }
+    }
 }
 
 impl<T> Lend for Append<'_, T> {}
@@ -232,6 +299,14 @@ impl<'a, T: Element, E: Into<ViewMut<'a, T>>, L: Into<ViewMut<'a, u32>>>
     #[inline(always)]
     fn bind(self) -> (ViewMut<'a, T>, ViewMut<'a, u32>) {
         (self.0.into(), self.1.into())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Element> Argument<'a, Append<'static, T>> for &'a mut DeviceVec<T> {
+    #[inline(always)]
+    fn bind(self) -> (ViewMut<'a, T>, ViewMut<'a, u32>) {
+        self.storage_mut()
     }
 }
 

@@ -83,6 +83,11 @@ macro_rules! arrays {
             }
 
             #[inline(always)]
+            fn lengths(raw: &mut Self::Raw, visit: &mut super::LengthVisitor<'_>) {
+                raw.iter_mut().for_each(|each| <$element>::lengths(each, visit));
+            }
+
+            #[inline(always)]
             fn outputs(raw: &Self::Raw, at: &[usize], found: &mut impl FnMut(*mut u8, usize)) {
                 for each in raw {
                     <$element>::outputs(each, at, found);

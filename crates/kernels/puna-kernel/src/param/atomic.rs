@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use puna_core::{BatchMut, Buffer, HostBuffer, ViewMut};
+use puna_core::{BatchMut, Buffer, DeviceVec, HostBuffer, ViewMut};
 
 use super::table::{region_parameter, sizes};
 use super::{Argument, Cursor, Parameter, Region, Shape};
@@ -125,3 +125,11 @@ atomic_arguments!(i8);
 atomic_arguments!(u8);
 atomic_arguments!(i16);
 atomic_arguments!(u16);
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Number> Argument<'a, Atomic<'static, T>> for &'a mut DeviceVec<T> {
+    #[inline(always)]
+    fn bind(self) -> AtomicView<'a, T, 1> {
+        AtomicView::Exclusive(self.into())
+    }
+}

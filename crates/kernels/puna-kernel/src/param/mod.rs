@@ -21,7 +21,7 @@ pub use append::Hand;
 pub use puna_compiler::input::Shape;
 
 use crate::bind::Binder;
-use crate::ir::{Label, Port, PortKind};
+use crate::ir::{Label, Port, PortId, PortKind};
 use crate::lang::memory::{Memory, Region, Strided};
 use crate::value::Value;
 
@@ -33,14 +33,15 @@ use crate::value::Value;
 /// | [`Atomic`](crate::Atomic) | `&buffer`, `&mut buffer` or a mutable view |
 /// | [`Out`](crate::Out), [`Sum`](crate::Sum), [`Bins`](crate::Bins) and other outputs | `&mut buffer` or a mutable view |
 /// | [`Window`](crate::Window) | `(&buffer, border)` or `(&buffer, border, halo)` |
-/// | [`Append`](crate::Append) | `(&mut elements, &mut length)` |
+/// | [`Append`](crate::Append) | `&mut vec`, or `(&mut elements, &mut length)` |
 /// | [`Part`](crate::Part), [`PartIn`](crate::PartIn) | `(buffer, Along(axes))` or `(buffer, &segments)` |
 /// | [`SharedSlice`](crate::SharedSlice) | its length |
 /// | an array of one of those, but for `SharedSlice` | an array of its arguments, or a borrowed array of buffers |
 /// | a [`Value`] | itself |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct, or `&mut` that |
 ///
-/// A [`Batch`](puna_core::Batch) or a [`BatchMut`](puna_core::BatchMut) serves as a buffer does.
+/// A [`Batch`](puna_core::Batch) or a [`BatchMut`](puna_core::BatchMut) serves as a buffer does. So does a
+/// [`DeviceVec`](puna_core::DeviceVec), for an `In`, `Out`, `Table`, `Atomic` or `Scatter`, or a part over segments.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument for a kernel parameter of type `{P}`",
     note = "inputs take `&buffer` and outputs `&mut buffer`, with the parameter's element type and rank",
@@ -84,6 +85,10 @@ pub unsafe trait Parameter: 'static {
     #[inline(always)]
     fn starts(_raw: &mut Self::Raw, _visit: &mut impl FnMut(&mut *mut u8)) {}
 
+    /// Visits the first extent of each port that has extents of its own, so that a length on the device can lower it.
+    #[inline(always)]
+    fn lengths(_raw: &mut Self::Raw, _visit: &mut LengthVisitor<'_>) {}
+
     /// Tells `found` the address at index `at`, and the element size, of each `Out`.
     #[inline(always)]
     fn outputs(_raw: &Self::Raw, _at: &[usize], _found: &mut impl FnMut(*mut u8, usize)) {}
@@ -124,6 +129,9 @@ pub unsafe trait Parameter: 'static {
     #[inline(always)]
     unsafe fn finish(_raw: &Self::Raw, _state: &mut Self::State) {}
 }
+
+/// What [`Parameter::lengths`] calls.
+pub type LengthVisitor<'v> = dyn FnMut(PortId, &mut usize) + 'v;
 
 /// What a kernel's parameters ask of its CPU loop.
 #[derive(Clone, Copy, Debug)]
@@ -318,6 +326,12 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     fn starts(raw: &mut Self::Raw, visit: &mut impl FnMut(&mut *mut u8)) {
         H::starts(&mut raw.0, visit);
         T::starts(&mut raw.1, visit);
+    }
+
+    #[inline(always)]
+    fn lengths(raw: &mut Self::Raw, visit: &mut LengthVisitor<'_>) {
+        H::lengths(&mut raw.0, visit);
+        T::lengths(&mut raw.1, visit);
     }
 
     #[inline(always)]

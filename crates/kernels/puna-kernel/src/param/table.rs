@@ -390,6 +390,13 @@ macro_rules! region_parameter {
             }
 
             #[inline(always)]
+            fn lengths(raw: &mut Self::Raw, visit: &mut super::LengthVisitor<'_>) {
+                if let [length] = &mut raw.extents[..] {
+                    visit(raw.port, length);
+                }
+            }
+
+            #[inline(always)]
             unsafe fn open<'k>(
                 raw: &'k Self::Raw,
                 (): &mut (),

@@ -20,4 +20,5 @@ mod random;
 mod rounding;
 mod sizes;
 mod tasks;
+mod vectors;
 mod views;

@@ -5,6 +5,7 @@
 
 mod cache;
 pub(super) mod form;
+mod lengths;
 pub(crate) mod levels;
 mod members;
 pub(crate) mod piece;
@@ -15,7 +16,7 @@ pub(super) mod stack;
 mod streaming_stores;
 mod walk;
 
-use std::borrow::Borrow;
+use std::borrow::BorrowMut;
 use std::ops::Range;
 
 use puna_core::hal::Workers;
@@ -25,6 +26,7 @@ use puna_core::{Queue, Result};
 use super::Kernel;
 use super::program::{Program, Ready};
 use crate::bind::batches::InPlace;
+use crate::bind::lengths::Lengths;
 use crate::bind::part::PartsSummary;
 use crate::lang::item::Work;
 use crate::lang::print::Printer;
@@ -69,16 +71,17 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     ///
     /// # Safety
     ///
-    /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings` and `batches`.
-    /// No extent is zero.
+    /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings`, `batches` and
+    /// `lengths`. Unless the rank is 1, no extent is zero.
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn launch(
-        job: impl Borrow<Self> + Send + 'static,
+        mut job: impl BorrowMut<Self> + Send + 'static,
         queue: &Queue,
         bindings: &[Binding<'_>],
         range: [usize; D],
         batches: Box<[InPlace]>,
+        lengths: Option<Box<Lengths>>,
     ) -> Result<()> {
         let Program { kernel, summary, .. } = job.borrow().ready.program;
         let items = job.borrow().extents.iter().product::<usize>().max(kernel.frame_items());
@@ -86,6 +89,10 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
             summary.cost.is_some_and(|cost| cost.saturating_mul(items) <= MOST_BRIEF_COST);
         let printer = kernel.prints.is_some().then(|| Printer::new(kernel.name));
         let run = move |workers: &dyn Workers| {
+            if let Some(lengths) = lengths {
+                // SAFETY: core runs this while the launch holds its memory, and no item has started.
+                unsafe { job.borrow_mut().follow(&lengths)? };
+            }
             let job: &Self = job.borrow();
             let units = job.units().iter().product();
             let streams =
@@ -112,6 +119,19 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         };
         // SAFETY: each parameter keeps to the memory and the access that it bound.
         unsafe { launch_host(queue, kernel.name, bindings, is_brief, run) }
+    }
+
+    /// Replaces capacities by the lengths that the device now has.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Lengths::follow`].
+    #[inline]
+    unsafe fn follow(&mut self, lengths: &Lengths) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let extents = unsafe { lengths.follow(&self.ready.program.kernel, &mut self.extents[0])? };
+        K::Parameters::lengths(&mut self.raw, &mut lengths::setter(&extents));
+        Ok(())
     }
 
     /// Whether its parts come from beyond the cache, and its rows and each thread's items fill the longest groups.
