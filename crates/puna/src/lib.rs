@@ -28,6 +28,7 @@
 //! | submit work, and wait for it or await it | [`Queue`], [`Event`], [`Error`] |
 //! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either, a [`Batch`] of views |
 //! | keep a list whose length only the device knows | [`DeviceVec`], [`Length`] |
+//! | keep rows as a struct of arrays | [`#[derive(Soa)]`](macro@Soa), [`HostSoa`], [`DeviceSoa`] |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[func]`](macro@func), [`Item`], [`Frame`] |
 //! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Bins`], [`Atomic`], [`Append`] |
 //! | give each item or frame a line or a range of its own | [`Part`], [`Segments`] |
@@ -116,6 +117,7 @@ pub use puna_kernel::{
     PrintCapture, QueueKernelExt, Scatter, Shared, Shared1, Shared2, Shared3, SharedArray, Sum,
     Table, Tile, Value, Window, abort, func, kernel, language, random,
 };
+pub use puna_kernel::{DeviceSoa, HostSoa, Soa, soa};
 pub use select::{default_device, devices, discover, find_device};
 
 /// For your own CUDA calls, beside [`interop`].

@@ -163,6 +163,7 @@ impl PortNeeds {
             PortKind::Reduction(_) => view(Sharing::Contended, false),
             PortKind::Bins | PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
             PortKind::Append => Self { counter: true, ..view(Sharing::Exclusive, true) },
+            PortKind::AppendedColumn => view(Sharing::Exclusive, false),
             PortKind::Part { is_writable } => {
                 let sharing = match (is_writable, &kernel.frame) {
                     (false, _) => Sharing::ReadOnly,

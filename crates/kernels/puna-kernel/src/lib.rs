@@ -22,7 +22,7 @@
 //! ```
 
 // Each module imports only from those before it in this list: `value`; `twin`, by which a function describes itself;
-// `lang`, the words of the language; `ecosystem`; `bind`, which checks a launch's arguments; `param`; `launch`.
+// `lang`, the words of the language; `ecosystem`; `soa`; `bind`, which checks a launch's arguments; `param`; `launch`.
 
 #![allow(clippy::needless_range_loop, reason = "a loop over axes unrolls sooner than an iterator")]
 
@@ -40,6 +40,7 @@ mod math;
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod param;
 pub mod random;
+pub mod soa;
 #[expect(missing_docs, reason = "much of it is public only for generated code")]
 mod twin;
 mod value;
@@ -73,7 +74,8 @@ pub use param::segments::Segments;
 pub use param::shared_slice::SharedSlice;
 pub use param::table::{Scatter, Table, Tile};
 pub use param::window::{Border, Window};
-pub use puna_macros::{Arguments, Element, Value, func, kernel};
+pub use puna_macros::{Arguments, Element, Soa, Value, func, kernel};
+pub use soa::{DeviceSoa, HostSoa, Soa};
 pub use value::{Element, Value};
 
 /// Keeps traits that users only name from being implemented elsewhere.

@@ -1,6 +1,6 @@
 //! What generated code relies on. None of it is covered by the compatibility promise.
 
-pub use bytemuck::{Pod, Zeroable};
+pub use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 pub use puna_compiler::input::{Absent, Callee, Fact, Source};
 
 pub use crate::__puna_levels as levels;
@@ -43,6 +43,7 @@ pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs, range_of};
 pub use crate::param::reuse::Reusable;
 pub use crate::param::{Argument, Cons, Cursor, Hand, LengthVisitor, Needs, Nil, Parameter, Shape};
+pub use crate::soa::{AppendRows, DeviceSoa, Field, Form, Slices, SlicesMut, Soa};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{
     HasThisMethodUnderPunaFunc, Hidden, Marked, Probe, Same, constant, function, identify,
@@ -52,7 +53,8 @@ pub use crate::twin::slot::{Describe, Slot, Vacant, Witness, conjure, split};
 pub use crate::twin::{
     Static, call, call_unless_hidden, data, declared, diverge, literal, never, typed,
 };
-pub use crate::value::{Value, largest};
+pub use crate::value::{Element, Value, largest};
+pub use crate::{In, Item, Out, Table};
 
 /// The traits whose methods kernel code has without importing anything.
 pub mod methods {

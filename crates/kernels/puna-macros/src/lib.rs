@@ -23,6 +23,7 @@ mod method;
 mod names;
 mod operator;
 mod options;
+mod soa;
 mod twin;
 mod variants;
 
@@ -139,6 +140,50 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Arguments, attributes(puna))]
 pub fn derive_arguments(item: TokenStream) -> TokenStream {
     run_derive(item, derive::arguments)
+}
+
+/// Lets a `HostSoa` and a `DeviceSoa` keep a struct's fields in columns. The struct derives `Value` too, and each field
+/// is an element.
+///
+/// `#[scalars(name: Type, ..)]` adds values of which a collection has one each. For `Hit`, the derive declares:
+///
+/// | Type | Is | Has |
+/// |---|---|---|
+/// | `HitColumns` | what `columns` and `columns_mut` give | a slice or a view for each column and scalar |
+/// | `HitIn<'_>` | a parameter for `&hits` | an `In` for each column, and `row(i)` |
+/// | `HitOut<'_>` | a parameter for `&mut hits` | an `Out` for each column, `row(i)` and `set(i, row)` |
+/// | `HitTable<'_>` | a parameter for `&hits` | a `Table` for each column, `row(position)`, `len()` and `is_empty()` |
+/// | `HitAppend<'_>` | a parameter for `&mut hits` | `push(i, row)` and `try_push(i, row)` |
+///
+/// The first three parameters have a method that reads each scalar. `#[puna(crate = path)]` names puna when it is not at
+/// `::puna`.
+///
+/// ```
+/// use puna::prelude::*;
+/// use puna::{DeviceSoa, HostSoa};
+///
+/// #[derive(Clone, Copy, puna::Value, puna::Soa)]
+/// #[scalars(step: f32)]
+/// struct Particle { x: f32, speed: f32 }
+///
+/// #[puna::kernel]
+/// fn drift(i: Item, mut particles: ParticleOut<'_>) {
+///     particles.x[i] += particles.speed[i] * particles.step();
+/// }
+///
+/// fn main() -> puna::Result<()> {
+///     let queue = puna::default_device()?.queue()?;
+///     let mut host = HostSoa::from_rows(&[Particle { x: 1.0, speed: 0.5 }])?;
+///     *host.columns_mut().step = 4.0;
+///     let mut particles = DeviceSoa::upload(&queue, &host)?;
+///     queue.launch(particles.length(), drift(&mut particles))?;
+///     assert_eq!(particles.download(&queue)?.columns().x, [3.0]);
+///     Ok(())
+/// }
+/// ```
+#[proc_macro_derive(Soa, attributes(puna, scalars))]
+pub fn derive_soa(item: TokenStream) -> TokenStream {
+    run_derive(item, soa::derive)
 }
 
 fn run_derive(

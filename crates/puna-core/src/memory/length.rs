@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use super::Shape;
 use crate::internal::SharedBuffer;
-use crate::{Buffer, Device, Error, ErrorKind, MemoryLocation, Pod, Queue, Result, View, ViewMut};
+use crate::{
+    Block, Buffer, Device, Error, ErrorKind, MemoryLocation, Pod, Queue, Result, View, ViewMut,
+};
 
 /// Columns start at multiples of this many bytes, as allocations on a GPU do.
 pub const COLUMN_ALIGNMENT: usize = 256;
@@ -124,6 +126,31 @@ impl CollectionShape {
         Ok(offset)
     }
 
+    /// Rounds the allocation up to whole `unit`s, and aligns it as one.
+    ///
+    /// # Errors
+    ///
+    /// `OutOfMemory` if the size overflows.
+    #[track_caller]
+    pub fn pad_to(&mut self, unit: Layout) -> Result<()> {
+        self.add(unit, 0, unit.size()).map(drop)
+    }
+
+    /// Checks a value of the length.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidArgument` if it is past the capacity.
+    #[track_caller]
+    pub fn checked(&self, length: usize) -> Result<usize> {
+        match self.capacity {
+            capacity if length <= capacity => Ok(length),
+            capacity => Err(Error::invalid(format!(
+                "a length of {length} is past the capacity of {capacity}"
+            ))),
+        }
+    }
+
     /// Whether there is more than the columns and their length.
     pub fn has_scalars(&self) -> bool {
         self.header > size_of::<u32>()
@@ -171,21 +198,6 @@ impl Collection {
         ViewMut::from_exclusive(View::at(self.memory.view().record(), offset, shape))
     }
 
-    /// Checks a value of the length.
-    ///
-    /// # Errors
-    ///
-    /// `InvalidArgument` if it is past the capacity.
-    #[track_caller]
-    pub fn checked(&self, length: usize) -> Result<usize> {
-        match self.shape.capacity {
-            capacity if length <= capacity => Ok(length),
-            capacity => Err(Error::invalid(format!(
-                "a length of {length} is past the capacity of {capacity}"
-            ))),
-        }
-    }
-
     /// Queues setting the length.
     ///
     /// # Errors
@@ -194,7 +206,7 @@ impl Collection {
     #[track_caller]
     pub fn set_length(&self, queue: &Queue, length: &Length) -> Result<()> {
         match length.collection() {
-            None => queue.fill(self.word(), self.checked(length.most)? as u32),
+            None => queue.fill(self.word(), self.shape.checked(length.most)? as u32),
             Some(_) if length.scale != LengthScale::ONE => Err(Error::invalid(
                 "a collection cannot take a length that is derived from another",
             )),
@@ -221,6 +233,16 @@ impl Collection {
     #[track_caller]
     pub fn clear(&self, queue: &Queue) -> Result<()> {
         self.discard(queue)?;
+        self.zero_header(queue)
+    }
+
+    /// Queues setting the length and the scalars to zero.
+    ///
+    /// # Errors
+    ///
+    /// As for [`discard`](Self::discard).
+    #[track_caller]
+    pub fn zero_header(&self, queue: &Queue) -> Result<()> {
         queue.fill(self.elements::<u8>(0, self.shape.header), 0)
     }
 }
@@ -230,7 +252,23 @@ impl Length {
     #[doc(hidden)]
     #[track_caller]
     pub fn of_new_collection(queue: &Queue, shape: CollectionShape) -> Result<Self> {
-        let block = queue.allocate(MemoryLocation::Device, shape.layout)?;
+        Self::of_block(queue.allocate(MemoryLocation::Device, shape.layout)?, shape)
+    }
+
+    /// The length of a new collection that is a copy of `whole`.
+    ///
+    /// # Panics
+    ///
+    /// Unless that has the shape's layout.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn of_upload<T: Pod>(queue: &Queue, whole: &[T], shape: CollectionShape) -> Result<Self> {
+        assert_eq!(Layout::for_value(whole), shape.layout);
+        Self::of_block(queue.upload(whole)?.block, shape)
+    }
+
+    #[track_caller]
+    fn of_block(block: Block, shape: CollectionShape) -> Result<Self> {
         let bytes = Buffer::from_parts(block, Shape::dense::<u8>([shape.layout.size()])?);
         let collection = Collection { memory: SharedBuffer::new(bytes), shape };
         Ok(Self { collection: Some(Arc::new(collection)), ..shape.capacity.into() })
@@ -266,7 +304,7 @@ impl Length {
     pub(crate) fn given(&self, word: u32) -> Result<usize> {
         match self.collection() {
             None => Ok(self.most),
-            Some(collection) => Ok(self.scale.of(collection.checked(word as usize)?)),
+            Some(collection) => Ok(self.scale.of(collection.shape.checked(word as usize)?)),
         }
     }
 

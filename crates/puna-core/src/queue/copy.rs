@@ -11,7 +11,7 @@ use crate::{Device, Error, HostBuffer, IntoRanges, Pod, Queue, Result, View, Vie
 impl Queue {
     /// Queues a copy between two views with the same extents. They may be anywhere: on the host, on
     /// this device or on another, of any API. A [`DeviceVec`](crate::DeviceVec) is copied whole, with its length, to
-    /// one of the same capacity.
+    /// one with at least as much room.
     ///
     /// ```
     /// let queue = puna::default_device()?.queue()?;

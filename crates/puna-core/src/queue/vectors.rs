@@ -7,7 +7,7 @@ use crate::{Error, Pod, Queue, Result, View, ViewMut};
 const MOST_BYTES_IN_ONE_TRIP: usize = 32 << 10;
 
 impl Queue {
-    /// Copies one vector to another, with its length.
+    /// Copies a vector or a column to a vector, with its length.
     #[track_caller]
     #[cold]
     pub(super) fn copy_vector<T: Pod, const D: usize>(
@@ -15,14 +15,22 @@ impl Queue {
         from: View<'_, T, D>,
         to: ViewMut<'_, T, D>,
     ) -> Result<()> {
-        match (from.vector(), to.view().vector()) {
-            (Some(source), Some(target)) if from.len() == to.len() => {
-                self.copy(source.bytes(), target.bytes())
-            }
-            _ => Err(Error::invalid(format!(
-                "cannot copy {from:?} to {to:?}: a vector is copied only to one of the same capacity, since {ONLY_ON_DEVICE}"
-            ))),
+        let (Some(source), Some(target), true) =
+            (from.collection(), to.view().vector(), from.len() <= to.len())
+        else {
+            return Err(Error::invalid(format!(
+                "cannot copy {from:?} to {to:?}: a vector is copied only to one with as much room, since {ONLY_ON_DEVICE}"
+            )));
+        };
+        let is_alike = from.len() == to.len() && source.shape().layout == target.shape().layout;
+        if is_alike && from.vector().is_some() {
+            return self.copy(source.bytes(), target.bytes());
         }
+        let start = std::array::from_fn::<_, D, _>(|_| 0..from.len());
+        let room = ViewMut::from_exclusive(to.view().storage().slice(start)?);
+        target.discard(self)?;
+        self.copy(from.storage(), room)?;
+        self.copy(source.word(), target.word())
     }
 
     /// Replaces the elements of a vector.
@@ -39,7 +47,7 @@ impl Queue {
                 data.len()
             )));
         };
-        let count = vector.checked(data.len())?;
+        let count = vector.shape().checked(data.len())?;
         let room = ViewMut::from_exclusive(to.view().storage());
         vector.discard(self)?;
         self.write(data, room.reshape(to.len())?.slice(..count)?)?;

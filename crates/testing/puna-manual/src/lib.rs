@@ -12,6 +12,7 @@ pages! {
     readme = "README.md",
     algorithms = "docs/algorithms.md",
     architecture = "docs/architecture.md",
+    collections = "docs/collections.md",
     compiler = "docs/compiler.md",
     debugging = "docs/debugging.md",
     globals = "docs/globals.md",

@@ -82,6 +82,8 @@ pub enum PortKind {
     Bins,
     Atomic,
     Append,
+    /// A further column of the nearest `Append` before it, which is then a list of rows.
+    AppendedColumn,
     Scatter,
     FrameOut,
     /// A piece of a view for each item or frame. The port's rank and extents are the piece's.

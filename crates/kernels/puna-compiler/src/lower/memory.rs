@@ -7,7 +7,7 @@ use crate::ir::{
     AtomicOp, BinaryOp, Comparison, Computation, Coordinate, GlobalId, Math, Operand, Place,
     PortId, PortKind, Root, Safety, Scalar, Statement, Step, Subject, Type,
 };
-use crate::messages::{APPEND_OVERFLOW, BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
+use crate::messages::{BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
 impl Lowering {
     pub(super) fn index(&mut self, base: Val, index: Val, at: Location) -> Flow<Val> {
@@ -149,6 +149,8 @@ impl Lowering {
                 self.emit(Statement::Fence);
                 Val::UNIT
             }
+            (Intrinsic::Append, [list, Val::Item, value]) => self.append(list, value, at)?,
+            (Intrinsic::TryAppend, [list, Val::Item, value]) => self.try_append(list, value)?,
             (intrinsic, [Val::Port(port), rest @ ..]) => {
                 self.port_intrinsic(intrinsic, *port, rest, at)?
             }
@@ -206,60 +208,9 @@ impl Lowering {
                 self.check_axis((port, 0), bin, count, at);
                 self.emit(Statement::Bin { port, bin, weight });
             }
-            (Intrinsic::Append, [Val::Item, value]) => {
-                let (value, room) = (self.operand(value.clone())?, self.extent(port, 0));
-                let claimed = self.update_counter(port, AtomicOp::Add, Some(Operand::index(1)));
-                let fits = self.compare(Comparison::Less, claimed, room);
-                self.require_of(
-                    Some(Subject { port, axis: None }),
-                    fits,
-                    APPEND_OVERFLOW,
-                    &[room],
-                    at,
-                );
-                self.emit(Statement::Store(
-                    self.in_port(Root::Element(port, vec![claimed], Safety::Checked), port),
-                    value,
-                ));
-            }
-            (Intrinsic::TryAppend, [Val::Item, value]) => {
-                let value = self.operand(value.clone())?;
-                return self.try_append(port, value);
-            }
             _ => return self.misapplied(),
         }
         Ok(Val::UNIT)
-    }
-
-    /// Applies `op` to the length of a list, and gives what that was. Both numbers are a `usize`.
-    fn update_counter(&mut self, port: PortId, op: AtomicOp, operand: Option<Operand>) -> Operand {
-        let counter = Place::whole(Root::Counter(port), Scalar::U32.into());
-        let operands = Vec::from_iter(operand.map(|operand| self.convert(operand, Scalar::U32)));
-        let found = self.compute(Scalar::U32, Computation::Atomic(op, counter, operands));
-        self.convert(found, Scalar::USIZE)
-    }
-
-    /// Each thread that takes the length past the room brings it back, so it ends there. A thread that sees a full list
-    /// leaves the length alone, which therefore never wraps, and is not made good if it was bad from the start.
-    fn try_append(&mut self, port: PortId, value: Operand) -> Flow<Val> {
-        let (room, position) = (self.extent(port, 0), self.variable(Scalar::USIZE.into()));
-        self.emit(Statement::Define(position, Computation::Copy(Operand::index(usize::MAX))));
-        let length = self.update_counter(port, AtomicOp::Load, None);
-        let may_fit = self.compare(Comparison::Less, length, room);
-        self.when(may_fit, |lowering| {
-            let claimed = lowering.update_counter(port, AtomicOp::Add, Some(Operand::index(1)));
-            let fits = lowering.compare(Comparison::Less, claimed, room);
-            let place = lowering.in_port(Root::Element(port, vec![claimed], Safety::Checked), port);
-            let keep = vec![
-                Statement::Store(place, value),
-                Statement::Define(position, Computation::Copy(claimed)),
-            ];
-            let (undo, _) = lowering
-                .nested(|lowering| Ok(lowering.update_counter(port, AtomicOp::Min, Some(room))))?;
-            lowering.emit(Statement::If(fits, keep, undo));
-            Ok(())
-        })?;
-        Ok(Val::Data(self.compute(Scalar::USIZE, Computation::Copy(position.into()))))
     }
 
     /// An array of `usize`.

@@ -5,6 +5,7 @@
 //! already; the few things that it accepts and a device cannot run are refused, with their place.
 
 mod access;
+mod append;
 mod call;
 mod choice;
 mod closure;
@@ -166,7 +167,8 @@ impl Lowering {
             }
             Shape::Group(members) => {
                 let open = |(label, shape): (Label, Shape)| {
-                    let dot = if name.is_empty() || label.name.starts_with('[') { "" } else { "." };
+                    let is_field = !label.name.is_empty() && !label.name.starts_with('[');
+                    let dot = if is_field && !name.is_empty() { "." } else { "" };
                     let member = self.open(&format!("{name}{dot}{}", label.name), shape);
                     (label, member)
                 };

@@ -92,6 +92,16 @@ impl<'a> Binder<'a, '_> {
         ));
     }
 
+    /// Refuses a range on the device, whose end the border of the current port's view would not follow.
+    #[inline]
+    pub(crate) fn require_edge_on_host(&mut self) {
+        if self.range_on_device.is_some() {
+            self.refuse(format_args!(
+                "is a window, whose border cannot follow a range on the device: use a `Table`"
+            ));
+        }
+    }
+
     /// The current port, if its view has a length on the device.
     #[inline]
     pub(super) fn counted_port(&mut self) -> Option<&mut Counted<'a>> {

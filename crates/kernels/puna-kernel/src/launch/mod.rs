@@ -29,6 +29,7 @@ use crate::lang::item::Work;
 use crate::param::Parameter;
 use crate::param::segments::Segments;
 use crate::sealed::Sealed;
+use crate::soa::{DeviceSoa, Soa};
 use crate::twin::Callee;
 
 /// Larger arguments are bound on a stack with room for them and then boxed, since an unoptimised build copies
@@ -183,7 +184,7 @@ impl<K: Kernel<D>, const D: usize> fmt::Debug for Call<'_, K, D> {
 }
 
 /// What a launch runs over: a length, an array of lengths, a [`FrameSpec`], [`Frames`] or `&`[`Segments`]; or a length
-/// on the device, as `&`[`DeviceVec`] or a [`Length`].
+/// on the device, as `&`[`DeviceVec`], `&`[`DeviceSoa`] or a [`Length`].
 ///
 /// A frame kernel has a frame of its own, and takes only the extents and the executor from a spec.
 #[diagnostic::on_unimplemented(
@@ -266,6 +267,7 @@ impl<const D: usize> LaunchRange<D> for FrameSpec<D> {
 impl Sealed for Length {}
 impl Sealed for &Length {}
 impl<T> Sealed for &DeviceVec<T> {}
+impl<R> Sealed for &DeviceSoa<R> {}
 impl<const D: usize> Sealed for Range<D> {}
 
 impl LaunchRange<1> for Length {
@@ -284,6 +286,13 @@ impl LaunchRange<1> for &Length {
 }
 
 impl<T: Pod> LaunchRange<1> for &DeviceVec<T> {
+    #[inline]
+    fn into_range(self) -> Range<1> {
+        self.length().into_range()
+    }
+}
+
+impl<R: Soa> LaunchRange<1> for &DeviceSoa<R> {
     #[inline]
     fn into_range(self) -> Range<1> {
         self.length().into_range()

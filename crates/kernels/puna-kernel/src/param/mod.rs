@@ -5,9 +5,11 @@
 //! worker then keeps a `State`, and *opens* the parameter for each item or frame.
 
 pub(crate) mod append;
+pub(crate) mod append_rows;
 pub(crate) mod array;
 pub(crate) mod atomic;
 pub(crate) mod bins;
+pub(crate) mod list;
 pub(crate) mod own;
 pub(crate) mod part;
 pub(crate) mod reduce;
@@ -17,7 +19,7 @@ pub(crate) mod shared_slice;
 pub(crate) mod table;
 pub(crate) mod window;
 
-pub use append::Hand;
+pub use list::Hand;
 pub use puna_compiler::input::Shape;
 
 use crate::bind::Binder;
@@ -38,6 +40,7 @@ use crate::value::Value;
 /// | [`SharedSlice`](crate::SharedSlice) | its length |
 /// | an array of one of those, but for `SharedSlice` | an array of its arguments, or a borrowed array of buffers |
 /// | a [`Value`] | itself |
+/// | what [`Soa`](macro@crate::Soa) declares for a row | `&rows` or `&mut rows`, a [`DeviceSoa`](crate::DeviceSoa) |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct, or `&mut` that |
 ///
 /// A [`Batch`](puna_core::Batch) or a [`BatchMut`](puna_core::BatchMut) serves as a buffer does. So does a

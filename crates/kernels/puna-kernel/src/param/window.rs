@@ -183,6 +183,7 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
                  say what lies there with another `Border`, such as `Clamp`"
             ));
         }
+        binder.require_edge_on_host();
         binder.require_margins(region.extents, margins, R);
         let region = binder.anywhere(region);
         binder.settings(window::RULE, &[rule as usize]);

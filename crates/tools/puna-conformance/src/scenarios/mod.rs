@@ -4,6 +4,7 @@ mod algorithms;
 mod allocators;
 mod batches;
 mod boxes;
+mod columns;
 mod copies;
 mod devices;
 mod events;

@@ -14,6 +14,7 @@ enrol![
     bad_lengths_fail_and_touch_nothing,
     what_cannot_follow_a_length_refuses_it,
     segments_end_within_a_vector,
+    a_batch_and_a_vector_share_a_launch,
 ];
 
 const CAPACITY: usize = 5000;
@@ -240,6 +241,9 @@ fn what_cannot_follow_a_length_refuses_it(subject: &Subject) -> Outcome {
     // SAFETY: it does nothing.
     refused(unsafe { queue.enqueue_native(vec.view(), |_, _| Ok(())) }, "cannot take a collection");
     refused(queue.launch(4, before((&vec, Border::Clamp), &mut plain)), "`input` cannot follow");
+    let window = (&queue.upload(&[0; 4])?, Border::Clamp);
+    refused(queue.launch(&vec, before(window, &mut plain)), "cannot follow a range");
+    refused(queue.copy(&vec, &mut guarded(&queue, &[], 3)?), "with as much room");
     refused(queue.transform(&vec, plain.slice_mut(..3)?, Triple), "has 3 elements, but a range");
     refused(queue.transform(&queue.upload(&[0; 5])?, &mut vec, Triple), "has a capacity of 4");
 
@@ -263,5 +267,19 @@ fn segments_end_within_a_vector(subject: &Subject) -> Outcome {
     vec.set_length(&queue, 2)?;
     queue.launch(&segments, segment_sums((&vec, &segments), &mut sums))?;
     expect_error(queue.wait(), KernelAborted, &["`segment` has length 2, but its segments need 3"]);
+    Ok(())
+}
+
+fn a_batch_and_a_vector_share_a_launch(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let rows = (0..300).map(|row| queue.upload(&[row, 1])).collect::<puna::Result<Vec<_>>>()?;
+    let batch = puna::Batch::<u32, 2>::new(2, &rows)?;
+    let short = guarded(&queue, &[0; 7], rows.len())?;
+    for (range, length) in [(rows.len().into(), rows.len()), (short.length(), 7)] {
+        let mut sums = guarded(&queue, &[], 400)?;
+        queue.launch(range, segment_sums((&batch, Along([1])), &mut sums))?;
+        assert_same(&queue.download(&sums)?, &Vec::from_iter(1..=length as u32));
+        assert_guards(&queue, sums.storage().0, length)?;
+    }
     Ok(())
 }
