@@ -47,13 +47,13 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `host` (default) | the CPU, with threads and SIMD |
-//! | `opencl`, `cuda`, `hip` | the devices of that API |
-//! | `lazy-drivers` | opening the CUDA and HIP drivers at run time, so that a program starts without them |
+//! | `gpu` | the devices of CUDA, HIP and OpenCL, whose drivers are opened at run time; it builds with no toolkit |
+//! | `opencl` | OpenCL alone |
+//! | `cuda`, `hip` | that API alone, built on `cust` or `hip-runtime-sys` and linked to its driver; they need a toolkit |
+//! | `lazy-drivers` | opening the drivers of `cuda` and `hip` at run time, so that a program starts without them |
 //! | `allocator-api2-02` | memory resources as allocators for `allocator-api2` 0.2 and `hashbrown` |
 //! | `half`, `nalgebra`, `num-complex` | that crate's types in kernels |
 //! | `ndarray` | uploads and downloads of that crate's arrays, with their shape |
-//!
-//! To build `cuda` or `hip` without a toolkit, see the README.
 //!
 //! # Environment
 //!
@@ -121,15 +121,15 @@ pub use puna_kernel::{DeviceSoa, HostSoa, Soa, soa};
 pub use select::{default_device, devices, discover, find_device};
 
 /// For your own CUDA calls, beside [`interop`].
-#[cfg(feature = "cuda")]
+#[cfg(any(feature = "cuda", feature = "gpu"))]
 pub mod cuda {
     pub use puna_cuda::check;
     #[doc(hidden)]
-    pub use puna_cuda::compile_for;
+    pub use puna_cuda::{compile_for, compile_native_for};
 }
 
 /// For your own HIP calls, beside [`interop`].
-#[cfg(feature = "hip")]
+#[cfg(any(feature = "hip", feature = "gpu"))]
 pub mod hip {
     pub use puna_hip::check;
     #[doc(hidden)]

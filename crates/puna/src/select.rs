@@ -28,9 +28,9 @@ fn ask_back_end(api: Api) -> Discovery {
     match api {
         #[cfg(feature = "host")]
         Api::Host => puna_host::discover(),
-        #[cfg(feature = "cuda")]
+        #[cfg(any(feature = "cuda", feature = "gpu"))]
         Api::Cuda => puna_cuda::discover(),
-        #[cfg(feature = "hip")]
+        #[cfg(any(feature = "hip", feature = "gpu"))]
         Api::Hip => puna_hip::discover(),
         #[cfg(feature = "opencl")]
         Api::OpenCl => puna_opencl::discover(),

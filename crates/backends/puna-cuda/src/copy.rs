@@ -3,10 +3,11 @@
 
 use std::ptr;
 
-use cust::sys::{self, CUmemorytype};
 use puna_core::hal::{BoxCopy, Place};
 use puna_core::{MemoryLocation, Result};
 use puna_gpu::{Entry, EntryLoader, Handle, bind};
+
+use crate::sys::{self, CUmemorytype};
 
 pub(crate) struct Copies {
     row: Entry<(Handle, Handle, usize, Handle)>,
@@ -16,6 +17,7 @@ pub(crate) struct Copies {
     peer_solid: Entry<(*const sys::CUDA_MEMCPY3D_PEER, Handle)>,
 }
 
+#[cfg(feature = "bindings")]
 const _: () = {
     use std::mem::offset_of;
     use sys::{CUDA_MEMCPY3D as Plain, CUDA_MEMCPY3D_PEER as Peer};

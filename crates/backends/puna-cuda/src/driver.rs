@@ -4,7 +4,6 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
-use cust::sys::{self, CUdevice_attribute as Attribute, CUjit_option};
 use puna_core::hal::{self, BoxCopy, Dialect};
 use puna_core::interop::NativeDevice;
 use puna_core::{Error, ErrorKind, Result};
@@ -13,6 +12,7 @@ use puna_gpu::{
 };
 
 use crate::copy::Copies;
+use crate::sys::{self, CUdevice_attribute as Attribute, CUfunction_attribute, CUjit_option};
 use crate::{nvrtc, tables};
 
 /// CUDA 11.2, as `cuDriverGetVersion` gives it.
@@ -29,6 +29,9 @@ pub(crate) struct Cuda {
     retain: Entry<(*mut Handle, c_int)>,
     push: Entry<(Handle,)>,
     pop: Entry<(*mut Handle,)>,
+    enable_peer: Entry<(Handle, c_uint)>,
+    stream_context: Entry<(Handle, *mut Handle)>,
+    set_function_attribute: Entry<(Handle, CUfunction_attribute, c_int)>,
     load: Entry<(*mut Handle, *const c_void, c_uint, *mut CUjit_option, *mut *mut c_void)>,
     best_block: Entry<(*mut c_int, *mut c_int, Handle, *const c_void, usize, c_int)>,
 }
@@ -59,6 +62,12 @@ impl Cuda {
                 retain: bind!(driver, sys::cuDevicePrimaryCtxRetain(out, device)),
                 push: bind!(driver, sys::cuCtxPushCurrent_v2(context)),
                 pop: bind!(driver, sys::cuCtxPopCurrent_v2(out)),
+                enable_peer: bind!(driver, sys::cuCtxEnablePeerAccess(context, flags)),
+                stream_context: bind!(driver, sys::cuStreamGetCtx(stream, out)),
+                set_function_attribute: bind!(
+                    driver,
+                    sys::cuFuncSetAttribute(function, attribute, value)
+                ),
                 load: bind!(driver, sys::cuModuleLoadDataEx(out, image, count, options, values)),
                 best_block: bind!(
                     driver,
@@ -94,7 +103,11 @@ impl Cuda {
     }
 }
 
-// SAFETY: the tables are made from `cust`'s bindings, and each method follows `cuda.h`.
+fn location(id: c_int) -> sys::CUmemLocation {
+    sys::CUmemLocation { type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE, id }
+}
+
+// SAFETY: the tables agree with `cust`'s bindings, and each method follows `cuda.h`.
 unsafe impl Vendor for Cuda {
     fn calls(&self) -> &Calls {
         &self.calls
@@ -141,15 +154,30 @@ unsafe impl Vendor for Cuda {
         let properties = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
-            location: sys::CUmemLocation {
-                type_: sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE,
-                id,
-            },
+            location: location(id),
             win32SecurityAttributes: ptr::null_mut(),
             reserved: [0; 64],
         };
         // SAFETY: later versions took their new fields from the reserved bytes, with zero as the default.
         output(|pool| unsafe { calls.create.call(pool, (&raw const properties).cast()) })
+    }
+
+    unsafe fn open_pool(&self, calls: &PoolCalls, pool: Handle, id: c_int) -> Result<()> {
+        let flags = sys::CUmemAccess_flags::CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+        let rights = sys::CUmemAccessDesc { location: location(id), flags };
+        // SAFETY: the caller vouches for the pool, and the list has one entry.
+        unsafe { calls.set_access.call(pool, (&raw const rights).cast(), 1) }
+    }
+
+    fn enable_peer_access(&self, peer: usize) -> Result<()> {
+        // SAFETY: the context is retained.
+        unsafe { self.enable_peer.call(self.context(peer)?, 0) }
+    }
+
+    unsafe fn has_stream(&self, device: usize, stream: Handle) -> Result<bool> {
+        // SAFETY: the caller vouches for the stream.
+        let context = output(|context| unsafe { self.stream_context.call(stream, context) })?;
+        Ok(context == self.context(device)?)
     }
 
     unsafe fn copy_row(&self, copy: &BoxCopy, stream: Handle) -> Result<()> {
@@ -199,5 +227,27 @@ unsafe impl Vendor for Cuda {
     unsafe fn best_block_size(&self, function: Handle) -> Result<c_int> {
         // SAFETY: the caller vouches for the function. Null and the zeros ask for no shared memory and no limit.
         output(|block| unsafe { self.best_block.call(&mut 0, block, function, ptr::null(), 0, 0) })
+    }
+
+    unsafe fn allow_more_shared_memory(
+        &self,
+        device: usize,
+        function: Handle,
+    ) -> Result<Option<usize>> {
+        let id = self.device_id(device)?;
+        let most =
+            self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, id)?;
+        if most <= self.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, id)? {
+            return Ok(None);
+        }
+        let own = CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES as c_int;
+        let added = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the caller vouches for the function.
+        unsafe {
+            let rest =
+                most - output(|bytes| self.calls.function_attribute.call(bytes, own, function))?;
+            self.set_function_attribute.call(function, added, rest)?;
+            Ok(usize::try_from(rest).ok())
+        }
     }
 }

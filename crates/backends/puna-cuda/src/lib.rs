@@ -17,15 +17,22 @@
 //! ```
 //!
 //! A program links to the driver, and does not start without it, unless the feature
-//! `lazy-drivers` is on.
+//! `lazy-drivers` is on. With the default feature `bindings` off, the crate needs neither `cust`
+//! nor a toolkit, and always opens the driver at run time.
 
 mod copy;
+#[cfg(any(test, not(feature = "bindings")))]
+mod declared;
 mod driver;
 mod nvrtc;
 mod tables;
 
 use std::sync::LazyLock;
 
+#[cfg(feature = "bindings")]
+use cust::sys;
+#[cfg(not(feature = "bindings"))]
+use declared as sys;
 use puna_core::{Api, Discovery, Result};
 
 /// The CUDA devices, or the reason why there are none. The driver is asked once.
@@ -57,4 +64,10 @@ pub fn check(code: i32) -> Result<()> {
 #[doc(hidden)]
 pub fn compile_for(capability: i32, source: &str) -> Result<Vec<u8>> {
     nvrtc::compiler(capability, i32::MAX)?.compile(source)
+}
+
+/// Like `compile_for`, for a native module with these options.
+#[doc(hidden)]
+pub fn compile_native_for(capability: i32, source: &str, options: &[&str]) -> Result<Vec<u8>> {
+    nvrtc::compiler(capability, i32::MAX)?.compile_native(source, options)
 }

@@ -1,6 +1,7 @@
 //! Choosing an NVRTC and a target for a card.
 
 use std::ffi::c_int;
+use std::path::PathBuf;
 
 use puna_core::{Error, ErrorKind, Result};
 use puna_gpu::{Compiler, CompilerCalls, Entry, Library, output};
@@ -81,6 +82,18 @@ fn open(name: &str, capability: c_int) -> Result<Compiler> {
         let target = format!("--gpu-architecture={target}_{closest}");
         // Division, square roots and subnormals follow IEEE 754 by default; only contraction does not.
         let options = [&target, "--std=c++17", "--fmad=false"];
-        Compiler::new(calls, format!("NVRTC {major}.{minor}"), "kernel.cu", &options)
+        let compiler =
+            Compiler::new(calls, format!("NVRTC {major}.{minor}"), "kernel.cu", &options)?;
+        Ok(compiler.with_headers(headers(name, folders)))
     }
+}
+
+/// The `include` folder beside the library's own, whose headers are of the same version.
+fn headers(name: &str, toolkits: Vec<PathBuf>) -> Option<PathBuf> {
+    let loader_path = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&loader_path).chain(toolkits);
+    let folders = folders.filter(|folder| folder.is_absolute() && folder.join(name).exists());
+    folders
+        .filter_map(|folder| Some(folder.parent()?.join("include")))
+        .find(|folder| folder.is_dir())
 }

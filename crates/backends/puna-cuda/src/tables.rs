@@ -3,9 +3,10 @@
 use std::ffi::{c_char, c_int};
 use std::sync::LazyLock;
 
-use cust::sys::{self, CUdevice_attribute as Attribute};
 use puna_core::{Error, Result};
 use puna_gpu::{Attributes, Calls, EntryLoader, Flags, Library, PoolCalls, bind};
+
+use crate::sys::{self, CUdevice_attribute as Attribute};
 
 pub(crate) static ATTRIBUTES: Attributes = Attributes {
     multiprocessors: Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT as _,
@@ -37,13 +38,15 @@ pub(crate) static FLAGS: Flags = Flags {
     disable_timing: sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as _,
     mapped: sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP,
     attach_global: sys::CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as _,
-    waiting_locks_event: false,
+    relaxed_capture: sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as _,
+    stages_boxes: true,
+    has_host_atomics: true,
 };
 
 pub(crate) fn binder() -> Result<EntryLoader> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
         // The linker drops a library from which nothing is imported, so this imports one function.
-        #[cfg(not(feature = "lazy-drivers"))]
+        #[cfg(all(feature = "bindings", not(feature = "lazy-drivers")))]
         std::hint::black_box(sys::cuInit as *const ());
         // SAFETY: the library of that name is NVIDIA's driver.
         let open = || unsafe { Library::open(&["libcuda.so.1"], &[]) }.map(|(library, _)| library);
@@ -77,6 +80,11 @@ pub(crate) fn calls(driver: EntryLoader) -> Result<Calls> {
             device_attribute: bind!(driver, sys::cuDeviceGetAttribute(value, attribute, device)),
             device_synchronize: bind!(driver, sys::cuCtxSynchronize()),
             priority_range: bind!(driver, sys::cuCtxGetStreamPriorityRange(least, greatest)),
+            can_access_peer: bind!(driver, sys::cuDeviceCanAccessPeer(can, device, peer)),
+            exchange_capture_mode: Some(bind!(
+                driver,
+                sys::cuThreadExchangeStreamCaptureMode(mode)
+            )),
             memory_info: bind!(driver, sys::cuMemGetInfo_v2(free, total)),
             alloc: bind!(driver, sys::cuMemAlloc_v2(out, bytes)),
             alloc_mapped: bind!(driver, sys::cuMemHostAlloc(out, bytes, flags)),
@@ -89,6 +97,7 @@ pub(crate) fn calls(driver: EntryLoader) -> Result<Calls> {
             pools: Some(PoolCalls {
                 create: bind!(driver, sys::cuMemPoolCreate(out, properties)),
                 set_attribute: bind!(driver, sys::cuMemPoolSetAttribute(pool, attribute, value)),
+                set_access: bind!(driver, sys::cuMemPoolSetAccess(pool, rights, count)),
                 trim: bind!(driver, sys::cuMemPoolTrimTo(pool, keep)),
                 destroy: bind!(driver, sys::cuMemPoolDestroy(pool)),
                 alloc: bind!(driver, sys::cuMemAllocFromPoolAsync(out, bytes, pool, stream)),
@@ -101,8 +110,8 @@ pub(crate) fn calls(driver: EntryLoader) -> Result<Calls> {
             event_create: bind!(driver, sys::cuEventCreate(out, flags)),
             event_destroy: bind!(driver, sys::cuEventDestroy_v2(event)),
             event_record: bind!(driver, sys::cuEventRecord(event, stream)),
-            event_query: Some(bind!(driver, sys::cuEventQuery(event))),
-            event_synchronize: bind!(driver, sys::cuEventSynchronize(event)),
+            event_query: bind!(driver, sys::cuEventQuery(event)),
+            event_synchronize: Some(bind!(driver, sys::cuEventSynchronize(event))),
             event_elapsed: bind!(driver, sys::cuEventElapsedTime(milliseconds, start, end)),
             module_unload: bind!(driver, sys::cuModuleUnload(module)),
             module_function: bind!(driver, sys::cuModuleGetFunction(out, module, name)),

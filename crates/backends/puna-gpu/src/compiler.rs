@@ -1,6 +1,7 @@
 //! NVRTC and hiprtc, whose interfaces are the same but for a prefix.
 
 use std::ffi::{CString, c_char, c_int};
+use std::path::PathBuf;
 use std::ptr;
 
 use puna_core::{Error, ErrorKind, Result};
@@ -38,7 +39,9 @@ pub struct Compiler {
     /// The name and version.
     name: String,
     file_name: CString,
-    options: Vec<CString>,
+    options: Vec<String>,
+    /// The toolkit's headers, for users' sources.
+    include_folder: Option<PathBuf>,
 }
 
 /// `NVRTC_ERROR_COMPILATION` and `HIPRTC_ERROR_COMPILATION`.
@@ -51,6 +54,14 @@ fn c_string(text: &str) -> Result<CString> {
             format!("the source has a zero byte at {}", error.nul_position()),
         )
     })
+}
+
+/// What an option sets, however it is spelled.
+fn option_name(option: &str) -> &str {
+    match option.trim_start_matches('-').split(['=', ' ']).next().unwrap_or_default() {
+        "arch" | "offload-arch" => "gpu-architecture",
+        name => name,
+    }
 }
 
 impl Compiler {
@@ -101,8 +112,14 @@ impl Compiler {
         file_name: &str,
         options: &[&str],
     ) -> Result<Self> {
-        let options = options.iter().map(|option| c_string(option)).collect::<Result<_>>()?;
-        Ok(Self { calls, name, file_name: c_string(file_name)?, options })
+        let options = options.iter().map(ToString::to_string).collect();
+        Ok(Self { calls, name, file_name: c_string(file_name)?, options, include_folder: None })
+    }
+
+    /// Lets users' sources include the headers in this folder.
+    #[must_use]
+    pub fn with_headers(self, include_folder: Option<PathBuf>) -> Self {
+        Self { include_folder, ..self }
     }
 
     pub(crate) fn identity(&self) -> String {
@@ -115,14 +132,35 @@ impl Compiler {
     ///
     /// `Compile`, with the compiler's log, if it rejects the source.
     pub fn compile(&self, source: &str) -> Result<Vec<u8>> {
-        let source = c_string(source)?;
+        self.compile_under(source, self.options.iter().map(String::as_str))
+    }
+
+    /// Like `compile`, for a user's source. NVRTC refuses some options twice, so each of `given` displaces ours.
+    ///
+    /// # Errors
+    ///
+    /// As for `compile`.
+    pub fn compile_native(&self, source: &str, given: &[&str]) -> Result<Vec<u8>> {
+        let is_given = |own| given.iter().any(|option| option_name(option) == option_name(own));
+        let own = self.options.iter().map(String::as_str).filter(|own| !is_given(own));
+        let headers = self.include_folder.as_ref().map(|folder| format!("-I{}", folder.display()));
+        self.compile_under(source, own.chain(given.iter().copied()).chain(headers.as_deref()))
+    }
+
+    fn compile_under<'o>(
+        &self,
+        source: &str,
+        options: impl Iterator<Item = &'o str>,
+    ) -> Result<Vec<u8>> {
+        let (source, options) =
+            (c_string(source)?, options.map(c_string).collect::<Result<Vec<_>>>()?);
         let (calls, none) = (&self.calls, ptr::null());
         // SAFETY: the strings are terminated, there are no headers, and the program is destroyed once.
         unsafe {
             let mut program = output(|program| {
                 calls.create.call(program, source.as_ptr(), self.file_name.as_ptr(), 0, none, none)
             })?;
-            let image = self.run(program);
+            let image = self.run(program, &options);
             let destroyed = calls.destroy.call(&mut program);
             image.and_then(|image| destroyed.map(|()| image))
         }
@@ -131,7 +169,7 @@ impl Compiler {
     /// # Safety
     ///
     /// The program is live.
-    unsafe fn run(&self, program: Handle) -> Result<Vec<u8>> {
+    unsafe fn run(&self, program: Handle, options: &[CString]) -> Result<Vec<u8>> {
         let calls = &self.calls;
         let fetch = |size: &Entry<(Handle, *mut usize)>, get: &Entry<(Handle, *mut u8)>| {
             // SAFETY: the buffer has the size that the compiler asks for, and a byte for hiprtc's
@@ -144,8 +182,7 @@ impl Compiler {
                 Ok(bytes)
             }
         };
-        let options: Vec<*const c_char> =
-            self.options.iter().map(|option| option.as_ptr()).collect();
+        let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();
         // SAFETY: the options are terminated strings, as many as the count says.
         let Err(error) =
             (unsafe { calls.compile.call(program, options.len() as c_int, options.as_ptr()) })

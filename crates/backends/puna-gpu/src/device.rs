@@ -11,7 +11,10 @@ use puna_core::interop::NativeDevice;
 use puna_core::{Api, Device, Discovery, Error, ErrorKind, MemoryLocation, Result, Si};
 
 use crate::abort::SpareRecords;
+use crate::capture::Relaxed;
+use crate::download::SpareStaging;
 use crate::fence::SpareEvents;
+use crate::fill::FillKernel;
 use crate::module::GpuModule;
 use crate::properties::describe;
 use crate::status::{INVALID_VALUE, OPERATING_SYSTEM, reclassify};
@@ -41,11 +44,14 @@ fn register_all(api: Api, vendor: &'static dyn Vendor) -> Result<Vec<Device>> {
             index,
             name: properties.name.clone(),
             max_pitch,
+            has_pools: properties.supports_pools,
             pool: OnceLock::new(),
             compiler: OnceLock::new(),
             first_build: Once::new(),
             spare_events: SpareEvents::default(),
             spare_records: SpareRecords::default(),
+            spare_staging: SpareStaging::default(),
+            fill_kernel: FillKernel::default(),
         };
         Device::register(api, index, properties, GpuBackend(Box::leak(Box::new(gpu))))
     };
@@ -56,16 +62,19 @@ fn register_all(api: Api, vendor: &'static dyn Vendor) -> Result<Vec<Device>> {
 pub(crate) struct Gpu {
     pub(crate) vendor: &'static dyn Vendor,
     api: Api,
-    index: usize,
+    pub(crate) index: usize,
     name: String,
     /// The driver's copies take only row pitches below this.
     pub(crate) max_pitch: usize,
+    pub(crate) has_pools: bool,
     /// puna's own pool, so that its settings do not change the program's default one.
     pool: OnceLock<Handle>,
     compiler: OnceLock<Compiler>,
     first_build: Once,
     pub(crate) spare_events: SpareEvents,
     pub(crate) spare_records: SpareRecords,
+    pub(crate) spare_staging: SpareStaging,
+    pub(crate) fill_kernel: FillKernel,
 }
 
 /// Keeps a device current on this thread until dropped.
@@ -93,14 +102,21 @@ impl Gpu {
         self.vendor.calls()
     }
 
+    /// Makes the device current, for calls that may allocate, free or wait.
+    pub(crate) fn enter(&self) -> Result<(Current, Option<Relaxed>)> {
+        let relaxed = Relaxed::new(self.vendor);
+        Ok((self.enter_to_issue()?, relaxed))
+    }
+
+    /// Like `enter`, for calls that only put work in a stream.
     #[inline]
-    pub(crate) fn enter(&self) -> Result<Current> {
+    pub(crate) fn enter_to_issue(&self) -> Result<Current> {
         let previous = self.vendor.enter(self.index)?;
         Ok(Current { vendor: self.vendor, previous, stays_on_its_thread: PhantomData })
     }
 
     /// Like `enter`, but tries twice: a handle that is not released now is leaked.
-    pub(crate) fn enter_to_clean_up(&self) -> Result<Current> {
+    pub(crate) fn enter_to_clean_up(&self) -> Result<(Current, Option<Relaxed>)> {
         self.enter().or_else(|_| self.enter())
     }
 
@@ -163,6 +179,22 @@ impl Gpu {
         kept.map(|pool| (calls, pool))
     }
 
+    /// # Safety
+    ///
+    /// A binary is well formed.
+    pub(crate) unsafe fn build(&'static self, source: Source<'_>) -> Result<Arc<dyn Module>> {
+        let compiled = match source {
+            // SAFETY: the caller vouches for the image.
+            Source::Binary(image) => return Ok(Arc::new(unsafe { GpuModule::load(self, image) }?)),
+            Source::Text(text) => self.compiler()?.compile(text),
+            Source::Native(text, options) => self.compiler()?.compile_native(text, options),
+        };
+        // The compiler has registered its own exit handlers by now.
+        self.first_build.call_once(hal::guard_exit);
+        // SAFETY: the image is the compiler's.
+        Ok(Arc::new(unsafe { GpuModule::load(self, &compiled?) }?))
+    }
+
     /// A failure is not remembered: the compiler may be installed while the program runs.
     fn compiler(&self) -> Result<&Compiler> {
         match self.compiler.get() {
@@ -209,11 +241,12 @@ unsafe impl Backend for GpuBackend {
             has_atomic_volatile: true,
             may_loop_over_threads: false,
             prefers_wide_indices: false,
-            has_remote_abort_record: true,
+            has_host_atomics: self.0.vendor.flags().has_host_atomics,
         }
     }
 
     fn native_handle(&self) -> Result<NativeDevice> {
+        let _relaxed = Relaxed::new(self.0.vendor);
         self.0.vendor.native_handle(self.0.index)
     }
 
@@ -248,34 +281,41 @@ unsafe impl Driver for GpuBackend {
         Ok(Box::new(GpuStream::new(self.0, options)?))
     }
 
+    unsafe fn adopt_stream(
+        &self,
+        handle: usize,
+        _options: StreamOptions,
+        owner: Box<dyn Send>,
+    ) -> Result<Box<dyn Stream>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe { GpuStream::adopt(self.0, handle, owner) }?))
+    }
+
     fn is_peer(&self, other: &Device) -> bool {
         other.api() == self.0.api
+    }
+
+    fn enable_peer_access(&self, peer: &Device) -> Result<bool> {
+        peer.backend::<Self>().map_or(Ok(false), |peer| self.0.enable_peer_access(peer.0))
     }
 
     fn longest_fill_pattern(&self) -> usize {
         4
     }
 
+    fn prepare_fill(&self, pattern_bytes: usize) -> bool {
+        self.0.fill_kernel.prepare(self.0, pattern_bytes)
+    }
+
     fn with_context(&self, work: &mut dyn FnMut()) -> Result<()> {
-        let _current = self.0.enter()?;
+        let _current = self.0.enter_to_issue()?;
         work();
         Ok(())
     }
 
     unsafe fn build(&self, source: Source<'_>) -> Result<Arc<dyn Module>> {
-        let compiled;
-        let image = match source {
-            Source::Binary(image) => image,
-            Source::Text(text) => {
-                let image = self.0.compiler()?.compile(text);
-                // The compiler has registered its own exit handlers by now.
-                self.0.first_build.call_once(hal::guard_exit);
-                compiled = image?;
-                &compiled
-            }
-        };
-        // SAFETY: the image is the compiler's, or the caller vouches for it.
-        Ok(Arc::new(unsafe { GpuModule::load(self.0, image) }?))
+        // SAFETY: the caller's promise.
+        unsafe { self.0.build(source) }
     }
 
     fn compiler_identity(&self) -> Result<String> {

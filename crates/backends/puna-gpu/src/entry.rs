@@ -28,6 +28,14 @@ impl<A: Signature> fmt::Debug for Entry<A> {
     }
 }
 
+impl<A: Signature> Entry<A> {
+    /// The outcome of a call that gave this status.
+    #[inline]
+    pub(crate) fn outcome(&self, status: c_int) -> Result<()> {
+        if status == 0 { Ok(()) } else { Err((self.explain)(self.name, status)) }
+    }
+}
+
 /// A tuple of arguments.
 pub trait Signature {
     /// The C function that takes them.
@@ -63,10 +71,7 @@ macro_rules! signatures {
             #[allow(clippy::too_many_arguments)]
             pub unsafe fn call(&self, $($value: $type),*) -> Result<()> {
                 // SAFETY: the caller vouches for the arguments.
-                match unsafe { self.status($($value),*) } {
-                    0 => Ok(()),
-                    code => Err((self.explain)(self.name, code)),
-                }
+                self.outcome(unsafe { self.status($($value),*) })
             }
 
             /// Like `call`, but returns the status, for a query where one such as "not ready" is no error.
@@ -157,14 +162,19 @@ impl EntryLoader {
     }
 }
 
-/// The entry for a function of the module `sys`, given with a name for each of its arguments.
+/// The entry for a function of the module `sys`, given with a name for each of its arguments. The module declares the
+/// function only where the calling crate's feature `bindings` is on.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! bind {
     (@infer $argument:ident) => { _ };
-    ($binder:expr, $sys:ident::$name:ident($($argument:ident),*)) => {
-        $binder.declared::<_, ($($crate::bind!(@infer $argument),)*), _>(stringify!($name), || $sys::$name)?
-    };
+    ($binder:expr, $sys:ident::$name:ident($($argument:ident),*)) => {{
+        #[cfg(feature = "bindings")]
+        let entry = $binder.declared::<_, ($($crate::bind!(@infer $argument),)*), _>(stringify!($name), || $sys::$name);
+        #[cfg(not(feature = "bindings"))]
+        let entry = $binder.entry(stringify!($name));
+        entry?
+    }};
 }
 
 /// What `call` writes through its pointer.

@@ -1,20 +1,26 @@
 //! Fences, made of events that are recorded once.
 
 use std::any::Any;
+use std::ffi::c_int;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use puna_core::hal::{AbortRecord, Fence};
 use puna_core::internal::Mutex;
 use puna_core::{Error, ErrorKind, Result};
 
 use crate::abort::AbortMemory;
+use crate::capture::Relaxed;
 use crate::device::Gpu;
 use crate::status::NOT_READY;
+use crate::stream::LiveStream;
 use crate::{Handle, output};
 
 const MOST_SPARE_EVENTS: usize = 128;
+/// The shortest and the longest sleep between two polls.
+const PAUSES: Range<Duration> = Duration::from_micros(10)..Duration::from_millis(1);
 
 /// Events that have passed: those without timing, and those with.
 #[derive(Default)]
@@ -58,30 +64,22 @@ impl Drop for GpuEvent {
 
 pub(crate) struct GpuFence {
     event: GpuEvent,
-    /// A second event at the same point, for other streams to wait for. HIP locks an event while a thread
-    /// waits for it, and one of core's threads waits for nearly every fence. With only `event`, telling a
-    /// stream to wait would block the submitter until the fence had passed.
-    for_streams: Option<GpuEvent>,
     has_passed: AtomicBool,
     abort: Option<Arc<AbortMemory>>,
+    /// HIP looks at an event's stream whenever it is asked about the event.
+    _stream: Arc<LiveStream>,
 }
 
 impl GpuFence {
-    /// # Safety
-    ///
-    /// `stream` is a live stream of `gpu`.
-    pub(crate) unsafe fn record(
-        gpu: &'static Gpu,
-        stream: Handle,
+    pub(crate) fn record(
+        stream: Arc<LiveStream>,
         timed: bool,
         abort: Option<Arc<AbortMemory>>,
     ) -> Result<Self> {
-        let _current = gpu.enter()?;
-        // SAFETY: the caller vouches for the stream, and its device is current.
-        let record = |timed: bool| unsafe { GpuEvent::record(gpu, stream, timed) };
-        let for_streams =
-            gpu.vendor.flags().waiting_locks_event.then(|| record(false)).transpose()?;
-        Ok(Self { event: record(timed)?, for_streams, has_passed: AtomicBool::new(false), abort })
+        let _current = stream.gpu.enter_to_issue()?;
+        // SAFETY: the stream is live, and its device is current.
+        let event = unsafe { GpuEvent::record(stream.gpu, stream.handle, timed) }?;
+        Ok(Self { event, has_passed: AtomicBool::new(false), abort, _stream: stream })
     }
 
     pub(crate) fn of(fence: &dyn Fence) -> Result<&Self> {
@@ -89,8 +87,26 @@ impl GpuFence {
         (fence as &dyn Any).downcast_ref().ok_or_else(foreign)
     }
 
-    pub(crate) fn event_for_streams(&self) -> Handle {
-        self.for_streams.as_ref().unwrap_or(&self.event).handle
+    pub(crate) fn event(&self) -> Handle {
+        self.event.handle
+    }
+
+    fn query(&self) -> c_int {
+        // SAFETY: the event is live, and the call needs no context.
+        unsafe { self.event.gpu.calls().event_query.status(self.event.handle) }
+    }
+
+    /// Waits where the driver would spin. Each pause is a share of the time waited, which bounds how late the end is seen.
+    fn poll_and_sleep(&self) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            match self.query() {
+                NOT_READY => {
+                    std::thread::sleep((start.elapsed() / 16).clamp(PAUSES.start, PAUSES.end))
+                }
+                status => return self.event.gpu.calls().event_query.outcome(status),
+            }
+        }
     }
 }
 
@@ -99,20 +115,20 @@ impl Fence for GpuFence {
         let GpuEvent { gpu, handle, .. } = self.event;
         if !self.has_passed.load(Ordering::Acquire) {
             let _current = gpu.enter()?;
-            // SAFETY: the event is live, and on the current device.
-            unsafe { gpu.calls().event_synchronize.call(handle) }?;
+            match &gpu.calls().event_synchronize {
+                // SAFETY: the event is live, and on the current device.
+                Some(synchronize) => unsafe { synchronize.call(handle) }?,
+                None => self.poll_and_sleep()?,
+            }
             self.has_passed.store(true, Ordering::Release);
         }
         Ok(self.abort.as_ref().and_then(|record| record.read()))
     }
 
     fn is_worth_polling(&self) -> bool {
-        let GpuEvent { gpu, handle, .. } = self.event;
-        // SAFETY: the event is live, and the call needs no context. `wait` reports any failure.
-        gpu.calls()
-            .event_query
-            .as_ref()
-            .is_some_and(|query| unsafe { query.status(handle) } == NOT_READY)
+        let _relaxed = Relaxed::new(self.event.gpu.vendor);
+        // `wait` reports any failure.
+        self.query() == NOT_READY
     }
 
     fn elapsed_since(&self, earlier: &dyn Fence) -> Result<Duration> {
@@ -128,8 +144,6 @@ impl Fence for GpuFence {
 
 impl Drop for GpuFence {
     fn drop(&mut self) {
-        for event in self.for_streams.iter_mut().chain([&mut self.event]) {
-            event.is_reusable = *self.has_passed.get_mut();
-        }
+        self.event.is_reusable = *self.has_passed.get_mut();
     }
 }

@@ -9,12 +9,17 @@
 //! ```
 
 mod abort;
+mod capture;
 mod compiler;
+mod declare;
 mod device;
+mod download;
 mod entry;
 mod fence;
+mod fill;
 mod library;
 mod module;
+mod peer;
 mod properties;
 mod status;
 mod stream;

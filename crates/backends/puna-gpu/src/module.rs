@@ -132,4 +132,11 @@ impl Function for GpuFunction {
         })?;
         Ok(blocks.max(1) as usize)
     }
+
+    fn allow_more_shared_memory(&self) -> Result<Option<usize>> {
+        let gpu = self.module.gpu;
+        let _current = gpu.enter()?;
+        // SAFETY: the function's module is loaded and its device is current.
+        unsafe { gpu.vendor.allow_more_shared_memory(gpu.index, self.handle) }
+    }
 }

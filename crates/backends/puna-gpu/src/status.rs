@@ -11,6 +11,7 @@ pub(crate) const INVALID_VALUE: c_int = 1;
 pub(crate) const OPERATING_SYSTEM: c_int = 304;
 pub(crate) const NOT_FOUND: c_int = 500;
 pub(crate) const NOT_READY: c_int = 600;
+pub(crate) const PEER_ACCESS_ALREADY_ENABLED: c_int = 704;
 
 /// `CUresult` and `hipError_t` give the same meaning to every number that both have.
 fn kind(code: c_int) -> ErrorKind {

@@ -5,19 +5,46 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use puna_core::hal::{Address, Arg, BoxCopy, Fence, NativeLaunch, Place, Stream, StreamOptions};
-use puna_core::{Error, ErrorKind, Priority, Result};
+use puna_core::hal::{self, Address, Arg, BoxCopy, Fence, NativeLaunch, Stream, StreamOptions};
+use puna_core::internal::Mutex;
+use puna_core::{Error, ErrorKind, MemoryLocation, Priority, Result};
 
 use crate::abort::AbortMemory;
+use crate::capture::Relaxed;
 use crate::device::Gpu;
+use crate::download::Staging;
 use crate::fence::GpuFence;
 use crate::module::GpuFunction;
 use crate::status::{INVALID_VALUE, reclassify};
-use crate::{Handle, output};
+use crate::{Handle, between_devices, output};
+
+/// `CU_STREAM_PER_THREAD` and `hipStreamPerThread`.
+const PER_THREAD: Handle = 2;
+
+/// Keeps a driver's stream alive, for a `GpuStream` and its fences.
+pub(crate) struct LiveStream {
+    pub(crate) gpu: &'static Gpu,
+    pub(crate) handle: Handle,
+    /// Set if other code made the stream. The lock only makes it `Sync`.
+    owner: Option<Mutex<Box<dyn Send>>>,
+}
+
+impl Drop for LiveStream {
+    fn drop(&mut self) {
+        let (gpu, handle, owner) = (self.gpu, self.handle, self.owner.take());
+        // The last fence may be dropped under any lock.
+        hal::defer(move || match owner {
+            Some(owner) => drop(owner),
+            // SAFETY: the stream is this value's own.
+            None => gpu.clean_up(|calls| unsafe { calls.stream_destroy.call(handle) }),
+        });
+    }
+}
 
 pub(crate) struct GpuStream {
     gpu: &'static Gpu,
     handle: Handle,
+    live: Arc<LiveStream>,
     /// Made for the first kernel that takes it.
     abort: Option<Arc<AbortMemory>>,
     /// The scratch word that a failure is written to.
@@ -74,26 +101,70 @@ impl GpuStream {
         let flags = gpu.vendor.flags().non_blocking;
         // SAFETY: the device is current, and the flag is the vendor's.
         let handle = output(|stream| unsafe { calls.stream_create.call(stream, flags, priority) })?;
-        Ok(Self { gpu, handle, abort: None, turn: 0, arguments: PackedArguments::default() })
+        Ok(Self::over(LiveStream { gpu, handle, owner: None }))
     }
 
-    /// Copies a box whose rows are too far apart for the driver's own call.
+    /// # Safety
+    ///
+    /// The stream is null, or lives as long as `owner`.
+    pub(crate) unsafe fn adopt(
+        gpu: &'static Gpu,
+        handle: Handle,
+        owner: Box<dyn Send>,
+    ) -> Result<Self> {
+        let _current = gpu.enter()?;
+        // SAFETY: the caller vouches for the stream, and the device is current.
+        let is_here = || unsafe { gpu.vendor.has_stream(gpu.index, handle) };
+        let problem = if handle == PER_THREAD {
+            "is another on each thread, and any thread may issue a queue's work"
+        } else if !is_here()? {
+            "is not in the device's context, which `Device::native_handle` gives"
+        } else {
+            return Ok(Self::over(LiveStream { gpu, handle, owner: Some(Mutex::new(owner)) }));
+        };
+        Err(Error::new(ErrorKind::InvalidArgument, format!("the stream {problem}")))
+    }
+
+    fn over(live: LiveStream) -> Self {
+        let (gpu, handle, arguments) = (live.gpu, live.handle, PackedArguments::default());
+        Self { gpu, handle, live: Arc::new(live), abort: None, turn: 0, arguments }
+    }
+
+    pub(crate) fn fence(&self, timed: bool) -> Result<GpuFence> {
+        GpuFence::record(self.live.clone(), timed, self.abort.clone())
+    }
+
+    /// Leaves a copy to the driver.
     ///
     /// # Safety
     ///
     /// As for `copy`, with the device current.
-    unsafe fn copy_row_by_row(&self, copy: &BoxCopy) -> Result<()> {
-        let mut part = BoxCopy { rows: 1, planes: 1, ..copy.clone() };
-        for (plane, row) in
-            (0..copy.planes).flat_map(|plane| (0..copy.rows).map(move |row| (plane, row)))
-        {
-            let start =
-                |end: &Place| end.address.advanced(plane * end.plane_pitch + row * end.row_pitch);
-            (part.from.address, part.to.address) = (start(&copy.from), start(&copy.to));
-            // SAFETY: the row is part of the caller's box.
-            unsafe { self.gpu.vendor.copy_row(&part, self.handle) }?;
+    pub(crate) unsafe fn copy_directly(&self, copy: &BoxCopy) -> Result<()> {
+        let vendor = self.gpu.vendor;
+        if copy.rows == 1 {
+            // SAFETY: the caller vouches for the memory.
+            return unsafe { vendor.copy_row(copy, self.handle) };
+        } else if self.driver_takes_box(copy)? {
+            // SAFETY: the caller vouches for the memory, and the pitches are checked.
+            return unsafe { vendor.copy_box(copy, self.handle) };
         }
-        Ok(())
+        let mut rows =
+            (0..copy.planes).flat_map(|plane| (0..copy.rows).map(move |row| [plane, row, 0]));
+        rows.try_for_each(|start| {
+            let (from, to) = (copy.from.advanced(start), copy.to.advanced(start));
+            // SAFETY: the row is part of the caller's box.
+            unsafe {
+                vendor.copy_row(&BoxCopy { from, to, rows: 1, planes: 1, ..*copy }, self.handle)
+            }
+        })
+    }
+
+    fn driver_takes_box(&self, copy: &BoxCopy) -> Result<bool> {
+        if copy.from.row_pitch.max(copy.to.row_pitch) >= self.gpu.max_pitch {
+            return Ok(false);
+        }
+        let devices = between_devices(copy).filter(|_| !self.gpu.vendor.flags().stages_boxes);
+        devices.map_or(Ok(true), |devices| self.gpu.can_be_peers(devices))
     }
 }
 
@@ -104,32 +175,36 @@ unsafe impl Stream for GpuStream {
         self.handle
     }
 
+    fn is_reusable(&self) -> bool {
+        self.live.owner.is_none()
+    }
+
     unsafe fn copy(&mut self, copy: &BoxCopy) -> Result<()> {
-        let _current = self.gpu.enter()?;
-        // SAFETY: the caller vouches for the memory, the device is current, and the pitches are checked.
-        unsafe {
-            if copy.rows == 1 {
-                self.gpu.vendor.copy_row(copy, self.handle)
-            } else if copy.from.row_pitch.max(copy.to.row_pitch) < self.gpu.max_pitch {
-                self.gpu.vendor.copy_box(copy, self.handle)
-            } else {
-                self.copy_row_by_row(copy)
-            }
-        }
+        let may_wait =
+            [&copy.from, &copy.to].iter().any(|end| end.location == MemoryLocation::Heap);
+        let _relaxed = may_wait.then(|| Relaxed::new(self.gpu.vendor));
+        let _current = self.gpu.enter_to_issue()?;
+        let Some(staging) = Staging::for_copy(self.gpu, copy) else {
+            // SAFETY: the caller vouches for the memory, and the device is current.
+            return unsafe { self.copy_directly(copy) };
+        };
+        // SAFETY: as above. After a failure the stream is drained, before another gets the buffers.
+        unsafe { staging.download(self, copy) }.inspect_err(|_| drop(self.synchronize()))
     }
 
     unsafe fn fill(&mut self, to: Address, pattern: &[u8], count: usize) -> Result<()> {
-        let (calls, to, stream) = (self.gpu.calls(), to.device_pointer(), self.handle);
-        let _current = self.gpu.enter()?;
-        // SAFETY: the caller vouches for the memory and its alignment, and the device is current.
+        let (gpu, start, stream) = (self.gpu, to.device_pointer(), self.handle);
+        let (calls, _current) = (gpu.calls(), gpu.enter_to_issue()?);
+        // SAFETY: the caller vouches for the memory and its alignment, and the device is current. The kernel writes
+        // only those bytes, and is never unloaded.
         unsafe {
             match *pattern {
-                [a] => calls.fill_8.call(to, a, count, stream),
-                [a, b] => calls.fill_16.call(to, u16::from_ne_bytes([a, b]), count, stream),
+                [a] => calls.fill_8.call(start, a, count, stream),
+                [a, b] => calls.fill_16.call(start, u16::from_ne_bytes([a, b]), count, stream),
                 [a, b, c, d] => {
-                    calls.fill_32.call(to, u32::from_ne_bytes([a, b, c, d]), count, stream)
+                    calls.fill_32.call(start, u32::from_ne_bytes([a, b, c, d]), count, stream)
                 }
-                _ => Err(Error::new(ErrorKind::Unsupported, "a fill pattern has 1, 2 or 4 bytes")),
+                _ => self.launch(&gpu.fill_kernel.launch(to, pattern, count)?, 0),
             }
         }
     }
@@ -169,7 +244,7 @@ unsafe impl Stream for GpuStream {
         let ([gx, gy, gz], [x, y, z]) =
             (launch.grid.map(|n| n as u32), launch.block.map(|n| n as u32));
         let (shared, arguments) = (launch.dynamic_shared_bytes as u32, self.arguments.pointers());
-        let _current = self.gpu.enter()?;
+        let _current = self.gpu.enter_to_issue()?;
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
         unsafe {
             self.gpu.calls().launch.call(
@@ -189,13 +264,12 @@ unsafe impl Stream for GpuStream {
     }
 
     fn record(&mut self, timed: bool) -> Result<Arc<dyn Fence>> {
-        // SAFETY: the stream is live.
-        Ok(Arc::new(unsafe { GpuFence::record(self.gpu, self.handle, timed, self.abort.clone()) }?))
+        Ok(Arc::new(self.fence(timed)?))
     }
 
     fn wait_for(&mut self, fence: &dyn Fence) -> Result<()> {
-        let event = GpuFence::of(fence)?.event_for_streams();
-        let _current = self.gpu.enter()?;
+        let event = GpuFence::of(fence)?.event();
+        let _current = self.gpu.enter_to_issue()?;
         // SAFETY: the event is live and this API's. The wait is for what it holds now.
         unsafe { self.gpu.calls().stream_wait_event.call(self.handle, event, 0) }
     }
@@ -235,7 +309,5 @@ impl Drop for GpuStream {
         if self.abort.is_some() {
             drop(self.synchronize());
         }
-        // SAFETY: the stream is this value's own.
-        self.gpu.clean_up(|calls| unsafe { calls.stream_destroy.call(self.handle) });
     }
 }

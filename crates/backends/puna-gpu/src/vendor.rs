@@ -22,6 +22,9 @@ pub struct Calls {
     pub device_attribute: Entry<(*mut c_int, c_int, c_int)>,
     pub device_synchronize: Entry<()>,
     pub priority_range: Entry<(*mut c_int, *mut c_int)>,
+    pub can_access_peer: Entry<(*mut c_int, c_int, c_int)>,
+    /// `None` for a driver from before capture modes.
+    pub exchange_capture_mode: Option<Entry<(*mut c_int,)>>,
 
     pub memory_info: Entry<(*mut usize, *mut usize)>,
     pub alloc: Entry<(*mut Handle, usize)>,
@@ -42,9 +45,9 @@ pub struct Calls {
     pub event_create: Entry<(*mut Handle, c_uint)>,
     pub event_destroy: Entry<(Handle,)>,
     pub event_record: Entry<(Handle, Handle)>,
-    /// `None` where the query would block while another thread waits for the event.
-    pub event_query: Option<Entry<(Handle,)>>,
-    pub event_synchronize: Entry<(Handle,)>,
+    pub event_query: Entry<(Handle,)>,
+    /// `None` where it would keep a core busy.
+    pub event_synchronize: Option<Entry<(Handle,)>>,
     pub event_elapsed: Entry<(*mut f32, Handle, Handle)>,
 
     pub module_unload: Entry<(Handle,)>,
@@ -73,6 +76,7 @@ pub struct Calls {
 pub struct PoolCalls {
     pub create: Entry<(*mut Handle, *const c_void)>,
     pub set_attribute: Entry<(Handle, c_int, *mut u64)>,
+    pub set_access: Entry<(Handle, *const c_void, usize)>,
     pub trim: Entry<(Handle, usize)>,
     pub destroy: Entry<(Handle,)>,
     pub alloc: Entry<(*mut Handle, usize, Handle, Handle)>,
@@ -111,13 +115,17 @@ pub struct Flags {
     pub mapped: c_uint,
     /// Managed memory that any stream can use.
     pub attach_global: c_uint,
-    /// Whether a thread that waits for an event blocks every other call on that event.
-    pub waiting_locks_event: bool,
+    /// The capture mode in which a thread may make any call.
+    pub relaxed_capture: c_int,
+    /// Whether a box can be copied between two devices that cannot be peers.
+    pub stages_boxes: bool,
+    /// Whether a kernel's atomics work on the host's memory, on every card.
+    pub has_host_atomics: bool,
 }
 
 /// One vendor's driver. Devices are named by their index.
 ///
-/// Methods that take a stream or a function, and `create_pool` and `load`, are called between
+/// Methods that take a stream, a function or a pool, and `enable_peer_access` and `load`, are called between
 /// `enter` and `leave`.
 ///
 /// # Safety
@@ -145,6 +153,23 @@ pub unsafe trait Vendor: Send + Sync {
 
     /// A new pool of the device's memory.
     fn create_pool(&self, calls: &PoolCalls, id: c_int) -> Result<Handle>;
+
+    /// Lets the device `id` read and write a pool's memory.
+    ///
+    /// # Safety
+    ///
+    /// The pool is live.
+    unsafe fn open_pool(&self, calls: &PoolCalls, pool: Handle, id: c_int) -> Result<()>;
+
+    /// Lets the current device reach the memory of `peer`.
+    fn enable_peer_access(&self, peer: usize) -> Result<()>;
+
+    /// Whether a stream belongs to the device.
+    ///
+    /// # Safety
+    ///
+    /// The stream is null or live.
+    unsafe fn has_stream(&self, device: usize, stream: Handle) -> Result<bool>;
 
     /// Issues a copy of one row.
     ///
@@ -182,6 +207,19 @@ pub unsafe trait Vendor: Send + Sync {
     ///
     /// The function's module is loaded.
     unsafe fn best_block_size(&self, function: Handle) -> Result<c_int>;
+
+    /// As `Function::allow_more_shared_memory`.
+    ///
+    /// # Safety
+    ///
+    /// The function's module is loaded on the device.
+    unsafe fn allow_more_shared_memory(
+        &self,
+        _device: usize,
+        _function: Handle,
+    ) -> Result<Option<usize>> {
+        Ok(None)
+    }
 }
 
 /// The devices that a copy goes to and comes from, if it is between two devices' own memories.

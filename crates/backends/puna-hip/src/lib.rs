@@ -12,14 +12,22 @@
 //! }
 //! ```
 //!
-//! Without the feature `lazy-drivers` a program links to `libamdhip64`, and needs it to start.
+//! Without the feature `lazy-drivers` a program links to `libamdhip64`, and needs it to start. With
+//! the default feature `bindings` off, the crate needs neither `hip-runtime-sys` nor ROCm, and always
+//! opens the library at run time.
 
+#[cfg(any(test, not(feature = "bindings")))]
+mod declared;
 mod hiprtc;
 mod runtime;
 mod tables;
 
 use std::sync::LazyLock;
 
+#[cfg(not(feature = "bindings"))]
+use declared as sys;
+#[cfg(feature = "bindings")]
+use hip_runtime_sys as sys;
 use puna_core::{Api, Discovery, Result};
 
 /// The HIP devices, or the reason why there are none. The runtime is asked once.

@@ -1,16 +1,16 @@
 //! Where HIP differs from CUDA.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 
-use hip_runtime_sys::{self as sys, hipMemcpyKind};
 use puna_core::hal::{BoxCopy, Dialect};
 use puna_core::interop::NativeDevice;
-use puna_core::{Error, ErrorKind, Result};
+use puna_core::{Error, ErrorKind, MemoryLocation, Result};
 use puna_gpu::{
     Attributes, Calls, Compiler, Entry, Flags, Handle, PoolCalls, Vendor, bind, output, pointer,
 };
 
+use crate::sys::{self, hipMemcpyKind};
 use crate::{hiprtc, tables};
 
 /// Has the runtime tell each pointer's kind from its address.
@@ -21,6 +21,9 @@ pub(crate) struct Hip {
     calls: Calls,
     get_device: Entry<(*mut c_int,)>,
     set_device: Entry<(c_int,)>,
+    enable_peer: Entry<(c_int, c_uint)>,
+    /// What it returns is no status, but the device or -1.
+    stream_device: Entry<(Handle,)>,
     properties: Entry<(*mut u64, c_int)>,
     copy: Entry<(Handle, Handle, usize, hipMemcpyKind, Handle)>,
     copy_peer: Entry<(Handle, c_int, Handle, c_int, usize, Handle)>,
@@ -39,6 +42,8 @@ impl Hip {
                 calls: tables::calls(runtime)?,
                 get_device: bind!(runtime, sys::hipGetDevice(out)),
                 set_device: bind!(runtime, sys::hipSetDevice(device)),
+                enable_peer: bind!(runtime, sys::hipDeviceEnablePeerAccess(device, flags)),
+                stream_device: bind!(runtime, sys::hipGetStreamDeviceId(stream)),
                 properties: match runtime.entry("hipGetDevicePropertiesR0600") {
                     Ok(since_rocm_6) => since_rocm_6,
                     Err(_) => bind!(runtime, sys::hipGetDeviceProperties(out, device)),
@@ -96,7 +101,20 @@ impl Hip {
     }
 }
 
-// SAFETY: the tables are made from the bindings, and each method follows `hip_runtime_api.h`.
+fn location(id: c_int) -> sys::hipMemLocation {
+    sys::hipMemLocation { type_: sys::hipMemLocationType::hipMemLocationTypeDevice, id }
+}
+
+/// A 2-D copy has to be told. Left to infer it, ROCm 5.6 to 6.0 add the offset of a pointer into pinned memory twice.
+fn direction(copy: &BoxCopy) -> hipMemcpyKind {
+    match [&copy.from, &copy.to].map(|end| end.location == MemoryLocation::Device) {
+        [true, true] => hipMemcpyKind::hipMemcpyDeviceToDevice,
+        [true, false] => hipMemcpyKind::hipMemcpyDeviceToHost,
+        [false, _] => hipMemcpyKind::hipMemcpyHostToDevice,
+    }
+}
+
+// SAFETY: the tables agree with the bindings, and each method follows `hip_runtime_api.h`.
 unsafe impl Vendor for Hip {
     fn calls(&self) -> &Calls {
         &self.calls
@@ -143,15 +161,29 @@ unsafe impl Vendor for Hip {
         let properties = sys::hipMemPoolProps {
             allocType: sys::hipMemAllocationType::hipMemAllocationTypePinned,
             handleTypes: sys::hipMemAllocationHandleType::hipMemHandleTypeNone,
-            location: sys::hipMemLocation {
-                type_: sys::hipMemLocationType::hipMemLocationTypeDevice,
-                id,
-            },
+            location: location(id),
             win32SecurityAttributes: ptr::null_mut(),
             reserved: [0; 64],
         };
         // SAFETY: ROCm 6 took a size limit from the reserved bytes, where zero means none.
         output(|pool| unsafe { calls.create.call(pool, (&raw const properties).cast()) })
+    }
+
+    unsafe fn open_pool(&self, calls: &PoolCalls, pool: Handle, id: c_int) -> Result<()> {
+        let flags = sys::hipMemAccessFlags::hipMemAccessFlagsProtReadWrite;
+        let rights = sys::hipMemAccessDesc { location: location(id), flags };
+        // SAFETY: the caller vouches for the pool, and the list has one entry.
+        unsafe { calls.set_access.call(pool, (&raw const rights).cast(), 1) }
+    }
+
+    fn enable_peer_access(&self, peer: usize) -> Result<()> {
+        // SAFETY: the runtime checks the index.
+        unsafe { self.enable_peer.call(peer as c_int, 0) }
+    }
+
+    unsafe fn has_stream(&self, device: usize, stream: Handle) -> Result<bool> {
+        // SAFETY: the caller vouches for the stream.
+        Ok(unsafe { self.stream_device.status(stream) } == device as c_int)
     }
 
     unsafe fn copy_row(&self, copy: &BoxCopy, stream: Handle) -> Result<()> {
@@ -181,7 +213,7 @@ unsafe impl Vendor for Hip {
                     from.row_pitch,
                     *row_bytes,
                     *rows,
-                    INFERRED,
+                    direction(copy),
                     stream,
                 )
             }

@@ -4,11 +4,13 @@ use std::ffi::{c_char, c_int};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use hip_runtime_sys::{self as sys, hipDeviceAttribute_t as Attribute};
 use puna_core::{Error, Result};
 use puna_gpu::{Attributes, Calls, Entry, EntryLoader, Flags, Library, PoolCalls, bind, output};
 
-/// Earlier versions export the pool calls, but do not implement them all.
+use crate::sys::{self, hipDeviceAttribute_t as Attribute};
+
+/// Earlier versions export the pool calls, but do not implement them all. Until 6.2 a device offers pools only under
+/// `HIP_MEM_POOL_SUPPORT=1`.
 const FIRST_WITH_POOLS: c_int = 50_400_000;
 
 pub(crate) static ATTRIBUTES: Attributes = Attributes {
@@ -42,8 +44,11 @@ pub(crate) static FLAGS: Flags = Flags {
     // Only coherent memory shows a kernel's writes to the host after a plain event.
     mapped: sys::hipHostMallocPortable | sys::hipHostMallocMapped | sys::hipHostMallocCoherent,
     attach_global: sys::hipMemAttachGlobal,
-    // The header is silent, but the runtime's `Event::synchronize` holds the event's lock throughout.
-    waiting_locks_event: true,
+    relaxed_capture: sys::hipStreamCaptureMode::hipStreamCaptureModeRelaxed as _,
+    // The runtime stages only 1-D copies through the host. A box would fault.
+    stages_boxes: false,
+    // Most discrete cards drop an atomic that PCIe lacks, and all of them where the bus has no atomics.
+    has_host_atomics: false,
 };
 
 pub(crate) fn rocm_folders() -> Vec<PathBuf> {
@@ -53,7 +58,7 @@ pub(crate) fn rocm_folders() -> Vec<PathBuf> {
 pub(crate) fn binder() -> Result<EntryLoader> {
     static LIBRARY: LazyLock<Result<Library>> = LazyLock::new(|| {
         // The linker drops a library from which nothing is imported, so this imports one function.
-        #[cfg(not(feature = "lazy-drivers"))]
+        #[cfg(all(feature = "bindings", not(feature = "lazy-drivers")))]
         std::hint::black_box(sys::hipGetDeviceCount as *const ());
         if let Some(linked) = Library::linked("hipGetDeviceCount") {
             return Ok(linked);
@@ -104,6 +109,7 @@ pub(crate) fn calls(runtime: EntryLoader) -> Result<Calls> {
             _ => Some(PoolCalls {
                 create: bind!(runtime, sys::hipMemPoolCreate(out, properties)),
                 set_attribute: bind!(runtime, sys::hipMemPoolSetAttribute(pool, attribute, value)),
+                set_access: bind!(runtime, sys::hipMemPoolSetAccess(pool, rights, count)),
                 trim: bind!(runtime, sys::hipMemPoolTrimTo(pool, keep)),
                 destroy: bind!(runtime, sys::hipMemPoolDestroy(pool)),
                 alloc: bind!(runtime, sys::hipMallocFromPoolAsync(out, bytes, pool, stream)),
@@ -117,6 +123,11 @@ pub(crate) fn calls(runtime: EntryLoader) -> Result<Calls> {
             device_attribute: bind!(runtime, sys::hipDeviceGetAttribute(value, attribute, device)),
             device_synchronize: bind!(runtime, sys::hipDeviceSynchronize()),
             priority_range: bind!(runtime, sys::hipDeviceGetStreamPriorityRange(least, greatest)),
+            can_access_peer: bind!(runtime, sys::hipDeviceCanAccessPeer(can, device, peer)),
+            exchange_capture_mode: match runtime.library.has("hipThreadExchangeStreamCaptureMode") {
+                true => Some(bind!(runtime, sys::hipThreadExchangeStreamCaptureMode(mode))),
+                false => None,
+            },
             memory_info: bind!(runtime, sys::hipMemGetInfo(free, total)),
             alloc: bind!(runtime, sys::hipMalloc(out, bytes)),
             alloc_mapped: bind!(runtime, sys::hipHostMalloc(out, bytes, flags)),
@@ -134,8 +145,9 @@ pub(crate) fn calls(runtime: EntryLoader) -> Result<Calls> {
             event_create: bind!(runtime, sys::hipEventCreateWithFlags(out, flags)),
             event_destroy: bind!(runtime, sys::hipEventDestroy(event)),
             event_record: bind!(runtime, sys::hipEventRecord(event, stream)),
-            event_query: None,
-            event_synchronize: bind!(runtime, sys::hipEventSynchronize(event)),
+            event_query: bind!(runtime, sys::hipEventQuery(event)),
+            // It spins whatever the event's flags, and meanwhile holds a lock that a stream's wait needs too.
+            event_synchronize: None,
             event_elapsed: bind!(runtime, sys::hipEventElapsedTime(milliseconds, start, end)),
             module_unload: bind!(runtime, sys::hipModuleUnload(module)),
             module_function: bind!(runtime, sys::hipModuleGetFunction(out, module, name)),

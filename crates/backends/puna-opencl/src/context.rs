@@ -216,6 +216,35 @@ impl CommandQueue {
         };
         queue.map(|queue| Self(ClHandle(queue)))
     }
+
+    /// A reference to a queue that other code made, if it is as `new` would have made it.
+    ///
+    /// # Safety
+    ///
+    /// The queue is null or live.
+    pub(crate) unsafe fn adopt(
+        context: &ClContext,
+        queue: ClHandle,
+        options: StreamOptions,
+    ) -> Result<Self> {
+        let ask =
+            |name| call("clGetCommandQueueInfo", || queues::get_command_queue_info(queue.0, name));
+        let has = |flag| ask(CL_QUEUE_PROPERTIES).map(|flags| flags.to_ulong() & flag != 0);
+        let problem = if queue.0.is_null() {
+            "is null"
+        } else if ask(queues::CL_QUEUE_CONTEXT)?.to_ptr() as usize != context.handle.0.addr() {
+            "is not in the device's context, which `Device::native_handle` gives"
+        } else if has(queues::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)? {
+            "runs its commands out of order"
+        } else if options.timing && !has(CL_QUEUE_PROFILING_ENABLE)? {
+            "lacks `CL_QUEUE_PROFILING_ENABLE`, which timing, a profile and `PUNA_PROFILE` need"
+        } else {
+            // SAFETY: the caller vouches for the queue.
+            call("clRetainCommandQueue", || unsafe { queues::retain_command_queue(queue.0) })?;
+            return Ok(Self(queue));
+        };
+        Err(Error::new(ErrorKind::InvalidArgument, format!("the command queue {problem}")))
+    }
 }
 
 impl Drop for CommandQueue {

@@ -10,7 +10,7 @@ use puna_core::internal::Mutex;
 use puna_core::interop::NativeDevice;
 use puna_core::{Device, DeviceKind, MemoryLocation, Result};
 
-use crate::context::ClContext;
+use crate::context::{ClContext, CommandQueue};
 use crate::probe::Features;
 use crate::program::{self, ClProgram};
 use crate::status::ClHandle;
@@ -71,7 +71,7 @@ unsafe impl Backend for OpenClDevice {
             // Oclgrind stands for a GPU.
             prefers_wide_indices: self.features.kind == puna_core::DeviceKind::Cpu
                 && !self.features.finds_races,
-            has_remote_abort_record: false,
+            has_host_atomics: true,
             private_bytes_per_thread: PRIVATE_BYTES,
             private_bytes_per_block: if self.features.kind == DeviceKind::Gpu {
                 usize::MAX
@@ -115,6 +115,18 @@ unsafe impl Backend for OpenClDevice {
 unsafe impl Driver for OpenClDevice {
     fn create_stream(&self, options: StreamOptions) -> Result<Box<dyn Stream>> {
         Ok(Box::new(OpenClStream::new(self.context()?, options)?))
+    }
+
+    unsafe fn adopt_stream(
+        &self,
+        handle: usize,
+        options: StreamOptions,
+        owner: Box<dyn Send>,
+    ) -> Result<Box<dyn Stream>> {
+        let (context, handle) = (self.context()?, std::ptr::with_exposed_provenance_mut(handle));
+        // SAFETY: the caller's promise.
+        let queue = unsafe { CommandQueue::adopt(context, ClHandle(handle), options) }?;
+        Ok(Box::new(OpenClStream::over(context, queue, Some(owner))))
     }
 
     /// Events and buffers do not cross contexts.

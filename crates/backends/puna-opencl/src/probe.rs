@@ -2,7 +2,7 @@
 
 use opencl3::device::{
     CL_DEVICE_SVM_ATOMICS, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU,
-    CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device,
+    CL_DEVICE_TYPE_GPU, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, CL_FP_DENORM, Device,
 };
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError};
 use opencl3::memory::{CL_MEM_READ_WRITE, CL_MEM_SVM_ATOMICS, CL_MEM_SVM_FINE_GRAIN_BUFFER};
@@ -112,6 +112,7 @@ fn probe(platform: &Platform, device: &Device) -> opencl3::Result<Result<Probed,
     properties.supports_f64 = device.double_fp_config().is_ok_and(|config| config != 0);
     properties.supports_atomic64 =
         has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics");
+    properties.flushes_subnormals = device.single_fp_config()? & CL_FP_DENORM == 0;
     properties.supports_mapped = svm_flags.is_some();
     properties.supports_unified = svm_flags.is_some();
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use opencl3::error_codes::{CL_INVALID_BINARY, CL_INVALID_KERNEL_NAME};
+use opencl3::error_codes::{CL_INVALID_BINARY, CL_INVALID_BUILD_OPTIONS, CL_INVALID_KERNEL_NAME};
 use opencl3::program::{self as programs, CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG};
 use puna_core::hal::{Function, Module, Source, guard_exit};
 use puna_core::{Error, ErrorKind, Result};
@@ -37,15 +37,17 @@ impl ClProgram {
     pub(crate) unsafe fn build(context: &'static ClContext, source: Source<'_>) -> Result<Self> {
         let devices = [context.device.0];
         let handle = match source {
-            Source::Text(text) if text.contains('\0') => {
+            Source::Text(text) | Source::Native(text, _) if text.contains('\0') => {
                 return Err(Error::new(ErrorKind::Compile, "the source holds a NUL character"));
             }
-            Source::Text(text) => call("clCreateProgramWithSource", || {
-                programs::create_program_with_source(
-                    context.handle.0,
-                    &[&[PREAMBLE, text].concat()],
-                )
-            }),
+            Source::Text(text) | Source::Native(text, _) => {
+                call("clCreateProgramWithSource", || {
+                    programs::create_program_with_source(
+                        context.handle.0,
+                        &[&[PREAMBLE, text].concat()],
+                    )
+                })
+            }
             Source::Binary([]) => Err(failure("clCreateProgramWithBinary", CL_INVALID_BINARY)),
             // SAFETY: the device is the context's, and the caller vouches for the binary.
             Source::Binary(binary) => call("clCreateProgramWithBinary", || unsafe {
@@ -53,9 +55,12 @@ impl ClProgram {
             }),
         };
         let program = Self { handle: ClHandle(handle?), context };
+        let own = options(&context.features).to_string_lossy();
+        let more = if let Source::Native(_, more) = source { more } else { &[] };
+        let options = CString::new([&[&*own], more].concat().join(" "))
+            .map_err(|_| failure("clBuildProgram", CL_INVALID_BUILD_OPTIONS))?;
         let built = attempt(|| {
-            let options = options(&context.features);
-            programs::build_program(program.handle.0, &devices, options, None, null_mut())
+            programs::build_program(program.handle.0, &devices, &options, None, null_mut())
         });
         // The compiler has just set up state that it tears down at exit.
         guard_exit();

@@ -24,12 +24,22 @@ pub(crate) struct OpenClStream {
     may_have_aborted: bool,
     /// The scratch word that a failure is written to.
     turn: u32,
+    /// Set if other code made the queue.
+    owner: Option<Box<dyn Send>>,
 }
 
 impl OpenClStream {
     pub(crate) fn new(context: &'static ClContext, options: StreamOptions) -> Result<Self> {
         let queue = CommandQueue::new(context.handle, context.device, &context.features, options)?;
-        Ok(Self { context, queue, abort: None, may_have_aborted: false, turn: 0 })
+        Ok(Self::over(context, queue, None))
+    }
+
+    pub(crate) fn over(
+        context: &'static ClContext,
+        queue: CommandQueue,
+        owner: Option<Box<dyn Send>>,
+    ) -> Self {
+        Self { context, queue, abort: None, may_have_aborted: false, turn: 0, owner }
     }
 
     /// A driver may sit on a command until its queue is flushed. Every command is followed by this,
@@ -56,6 +66,10 @@ impl OpenClStream {
 unsafe impl Stream for OpenClStream {
     fn native_handle(&self) -> usize {
         self.queue.0.0.expose_provenance()
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.owner.is_none()
     }
 
     unsafe fn copy(&mut self, copy: &BoxCopy) -> Result<()> {

@@ -25,8 +25,6 @@ pub struct Profile {
     pub is_cpu: bool,
     /// Whether indices are best as wide as addresses, since the driver only then sees that threads read neighbours.
     pub prefers_wide_indices: bool,
-    /// Whether the abort record is in the host's memory, across a bus.
-    pub has_remote_abort_record: bool,
 }
 
 impl Profile {

@@ -20,7 +20,6 @@ pub const WARPS: Profile = Profile {
     may_loop_over_threads: false,
     is_cpu: false,
     prefers_wide_indices: false,
-    has_remote_abort_record: true,
 };
 
 /// A device like a CPU under OpenCL.
@@ -31,7 +30,6 @@ pub const LOOPS: Profile = Profile {
     has_atomic_volatile: true,
     may_loop_over_threads: true,
     prefers_wide_indices: false,
-    has_remote_abort_record: false,
     ..WARPS
 };
 

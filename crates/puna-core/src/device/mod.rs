@@ -18,7 +18,7 @@ pub use properties::Properties;
 
 use crate::hal::{Backend, Capabilities, Driver, Engine, Stream, StreamOptions};
 use crate::internal::Mutex;
-use crate::interop::NativeDevice;
+use crate::interop::{ForeignStream, NativeDevice};
 use crate::memory::Allocators;
 use crate::profile::Recorder;
 use crate::runtime::{exit, reaper};
@@ -159,7 +159,32 @@ impl Device {
     /// `InvalidArgument` for options out of range; otherwise as for [`queue`](Self::queue).
     #[track_caller]
     pub fn queue_with(&self, options: QueueOptions) -> Result<Queue> {
-        Queue::new(self, options)
+        Queue::new(self, options, None)
+    }
+
+    /// Has copies between this device and `other` go straight from one's memory to the other's, in both directions
+    /// and for the rest of the process. Returns whether they can: only some pairs of CUDA or HIP cards are wired for it.
+    ///
+    /// Copies work either way, and without this the driver may take them through the host. It is not the default
+    /// because the driver then maps each allocation on both cards, which makes allocating slower. Kernels still
+    /// reach only their own device's memory.
+    ///
+    /// ```
+    /// if let [first, second, ..] = &puna::devices()[..] {
+    ///     println!("direct copies: {}", first.enable_peer_access(second)?);
+    /// }
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The driver's, as when a card has too many peers.
+    #[track_caller]
+    pub fn enable_peer_access(&self, other: &Self) -> Result<bool> {
+        if self == other || !self.shares_driver_with(other) {
+            return Ok(self == other);
+        }
+        self.call_backend(|_| self.driver()?.enable_peer_access(other))
     }
 
     /// An event that has passed already.
@@ -260,11 +285,15 @@ impl Device {
         &self,
         mut options: StreamOptions,
         profile: Option<&crate::Profile>,
+        foreign: Option<ForeignStream>,
     ) -> Result<Arc<Timeline>> {
         let recorder = Recorder::new(self, profile)?;
         options.timing |= recorder.is_some();
         let stream = match self.engine() {
             Engine::Cpu(_) => None,
+            Engine::Native(driver) if let Some(foreign) = foreign => {
+                Some((self.call_backend(|_| foreign.adopt(driver, options))?, options))
+            }
             Engine::Native(driver) => Some(match self.take_idle_stream(options) {
                 Some(stream) => stream,
                 None => (self.call_backend(|_| driver.create_stream(options))?, options),
@@ -284,7 +313,7 @@ impl Device {
 
     pub(crate) fn recycle_stream(&self, stream: Box<dyn Stream>, options: StreamOptions) {
         let mut idle = self.0.idle_streams.lock();
-        if idle.len() < MOST_IDLE_STREAMS {
+        if idle.len() < MOST_IDLE_STREAMS && stream.is_reusable() {
             idle.push((stream, options));
         } else {
             reaper::defer(|| drop(stream));

@@ -38,6 +38,8 @@ pub struct Properties {
     pub supports_unified: bool,
     /// Whether the driver has a stream-ordered pool, which the asynchronous allocator needs.
     pub supports_pools: bool,
+    /// Whether kernels may take a subnormal `f32` for zero. Only OpenCL allows that.
+    pub flushes_subnormals: bool,
 }
 
 impl Properties {
@@ -61,6 +63,7 @@ impl Properties {
             supports_mapped: false,
             supports_unified: false,
             supports_pools: false,
+            flushes_subnormals: false,
         }
     }
 }

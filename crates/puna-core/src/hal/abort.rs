@@ -10,8 +10,8 @@ pub const ABORT_VALUES: usize = 30;
 
 /// Where the first kernel to fail on a stream says so.
 ///
-/// A failing thread swaps `ticket` from zero to its launch's ticket, atomically. The thread that
-/// succeeds stores the other fields.
+/// A failing thread swaps its launch's [scratch word](super::SCRATCH_WORDS) from zero, atomically. The thread
+/// that succeeds stores the fields. They need no atomics, and so can be in the host's memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct AbortRecord {

@@ -98,13 +98,39 @@ pub unsafe trait Driver: Send + Sync {
     /// A new in-order stream that never synchronises with any other by itself.
     fn create_stream(&self, options: StreamOptions) -> Result<Box<dyn Stream>>;
 
+    /// A stream over `handle`, which other code made, and which lives as long as `owner`. That is dropped through
+    /// [`defer`](super::defer), or with the stream, once no fence needs it. The stream is not
+    /// [reusable](Stream::is_reusable). One that does not suit this device or `options` is `InvalidArgument`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::from_raw_parts`](crate::Queue::from_raw_parts).
+    unsafe fn adopt_stream(
+        &self,
+        _handle: usize,
+        _options: StreamOptions,
+        _owner: Box<dyn Send>,
+    ) -> Result<Box<dyn Stream>> {
+        Err(Error::unsupported("this API cannot adopt a stream"))
+    }
+
     /// Whether `other`, another device of the same API, shares this one's driver state: streams
     /// here can wait for its fences and copy to and from its device memory, and kernels here can
     /// reach its mapped and unified memory, as far as this device's properties allow.
     fn is_peer(&self, other: &Device) -> bool;
 
-    /// The longest pattern that [`Stream::fill`] takes: a power of two.
+    /// Has copies between this device and `peer` bypass the host, and says whether they can.
+    fn enable_peer_access(&self, _peer: &Device) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The longest pattern that [`Stream::fill`] always takes: a power of two.
     fn longest_fill_pattern(&self) -> usize;
+
+    /// Whether it takes longer ones from now on, up to this power of two. The first call may compile a kernel.
+    fn prepare_fill(&self, _pattern_bytes: usize) -> bool {
+        false
+    }
 
     /// Runs foreign code with this device's context current. `work` does not unwind.
     fn with_context(&self, work: &mut dyn FnMut()) -> Result<()>;
@@ -131,6 +157,8 @@ pub unsafe trait Driver: Send + Sync {
 pub enum Source<'a> {
     /// CUDA C, HIP or OpenCL C, to compile without fast maths or contraction.
     Text(&'a str),
+    /// A user's text, which may include the toolkit's headers, with options that override the back end's own.
+    Native(&'a str, &'a [&'a str]),
     /// PTX, a cubin, a code object or an OpenCL program binary.
     Binary(&'a [u8]),
 }
@@ -167,4 +195,10 @@ pub trait Function: Any + Send + Sync {
 
     /// How many blocks of `threads` threads one multiprocessor holds at once: at least 1.
     fn blocks_per_multiprocessor(&self, threads: usize) -> Result<usize>;
+
+    /// Asks for more shared memory than the device's properties offer, where there is more. Gives the bytes that a
+    /// launch can then add to the kernel's own.
+    fn allow_more_shared_memory(&self) -> Result<Option<usize>> {
+        Ok(None)
+    }
 }

@@ -30,8 +30,8 @@ pub struct Capabilities {
     pub may_loop_over_threads: bool,
     /// Whether indices are best as wide as addresses, since the driver only then sees that threads read neighbours.
     pub prefers_wide_indices: bool,
-    /// Whether kernels reach a stream's [`AbortRecord`](super::AbortRecord) across a bus.
-    pub has_remote_abort_record: bool,
+    /// Whether a kernel's atomic updates work on mapped and unified memory too.
+    pub has_host_atomics: bool,
 }
 
 impl Capabilities {
@@ -47,7 +47,7 @@ impl Capabilities {
         has_atomic_volatile: true,
         may_loop_over_threads: false,
         prefers_wide_indices: false,
-        has_remote_abort_record: false,
+        has_host_atomics: true,
     };
 }
 

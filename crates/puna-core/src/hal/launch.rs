@@ -12,7 +12,8 @@ use super::{AbortSite, Address, Function};
 /// Words 0 and 1 tell later kernels of a failure, since the [record](super::AbortRecord) may be slow to read. A launch
 /// is told its `turn`, which is 0 or 1, and sets that word if it fails. The turn changes just before each
 /// [guarded](NativeLaunch::is_guarded) launch, which reads the other word, and if that is set, sets its
-/// own and ends. So no launch reads a word that it may write, and all its threads see the same.
+/// own and ends. So no launch reads a word that it may write, and all its threads see the same. After the
+/// first failure, each launch finds its own word set, and so leaves the record alone.
 ///
 /// A kernel may use the other words as it likes, and leaves them zero.
 pub const SCRATCH_WORDS: usize = 512;
@@ -119,6 +120,27 @@ pub struct NativeLaunch {
 }
 
 impl NativeLaunch {
+    /// A launch with no arguments yet, of a kernel that takes nothing from its stream.
+    pub fn plain(
+        name: &'static str,
+        function: Arc<dyn Function>,
+        grid: [usize; 3],
+        block: [usize; 3],
+    ) -> Self {
+        Self {
+            name,
+            function,
+            grid,
+            block,
+            dynamic_shared_bytes: 0,
+            args: Args::default(),
+            abort_sites: &[],
+            range: RangeExtents::new(),
+            is_guarded: false,
+            uses_scratch: false,
+        }
+    }
+
     /// Whether the kernel takes the arguments that the [stream adds](super::Stream::launch).
     #[inline]
     pub fn takes_stream_state(&self) -> bool {

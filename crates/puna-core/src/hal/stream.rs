@@ -32,6 +32,15 @@ pub struct Place {
     pub plane_pitch: usize,
 }
 
+impl Place {
+    /// The place that is so many planes, rows and bytes further on.
+    #[must_use]
+    pub fn advanced(&self, [planes, rows, bytes]: [usize; 3]) -> Self {
+        let distance = planes * self.plane_pitch + rows * self.row_pitch + bytes;
+        Self { address: self.address.advanced(distance), ..self.clone() }
+    }
+}
+
 /// A copy of a non-empty box of up to three dimensions.
 ///
 /// At least one end is device memory. The byte ranges from the first to the last byte of each end
@@ -75,6 +84,11 @@ pub unsafe trait Stream: Send {
     /// The `CUstream`, `hipStream_t` or `cl_command_queue`.
     fn native_handle(&self) -> usize;
 
+    /// Whether core may give it to another queue once it has drained.
+    fn is_reusable(&self) -> bool {
+        true
+    }
+
     /// Issues a copy. With a `Heap` end this may block.
     ///
     /// # Safety
@@ -83,7 +97,7 @@ pub unsafe trait Stream: Send {
     unsafe fn copy(&mut self, copy: &BoxCopy) -> Result<()>;
 
     /// Writes `count` copies of `pattern` to this device's memory. The pattern's length is a power
-    /// of two within the driver's limit, and `to` is aligned to it.
+    /// of two within the driver's limit, or one that it has prepared, and `to` is aligned to it.
     ///
     /// # Safety
     ///

@@ -2,7 +2,7 @@
 
 use super::Function;
 use crate::extents::checked_count;
-use crate::hal::{Address, Arg, Args, NativeLaunch};
+use crate::hal::{Address, Arg, NativeLaunch};
 use crate::internal::{self, Binding};
 use crate::{Error, ErrorKind, Pod, Queue, Result, View, ViewMut};
 
@@ -21,18 +21,7 @@ pub struct NativeCall<'a> {
 
 impl<'a> NativeCall<'a> {
     pub(super) fn new(function: &'a Function, grid: [usize; 3], block: [usize; 3]) -> Self {
-        let launch = NativeLaunch {
-            name: "a native kernel",
-            function: function.code.clone(),
-            grid,
-            block,
-            dynamic_shared_bytes: 0,
-            args: Args::default(),
-            abort_sites: &[],
-            range: Default::default(),
-            is_guarded: false,
-            uses_scratch: false,
-        };
+        let launch = NativeLaunch::plain("a native kernel", function.code.clone(), grid, block);
         Self { function, launch, bindings: Vec::new() }
     }
 
@@ -87,8 +76,8 @@ impl<'a> NativeCall<'a> {
             format!("a block of {block:?} is empty, or exceeds {most:?} or {most_threads} threads")
         } else if !within(grid, limits.max_grid_extents) {
             format!("a grid of {grid:?} exceeds {:?}", limits.max_grid_extents)
-        } else if *dynamic_shared_bytes > limits.shared_bytes_per_block {
-            let most = limits.shared_bytes_per_block;
+        } else if *dynamic_shared_bytes > self.function.max_shared_bytes() {
+            let most = self.function.max_shared_bytes();
             format!("{dynamic_shared_bytes} bytes of shared memory exceed {most}")
         } else if device.capabilities().has_opaque_allocations && args.iter().any(has_offset) {
             "a view must start where its buffer does; pass the offset as a value".to_owned()

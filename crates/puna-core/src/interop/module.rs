@@ -9,7 +9,9 @@ use std::sync::Arc;
 use super::NativeCall;
 use crate::hal::{self, Address, Source, driver_call};
 use crate::internal::{Mutex, Record, SharedBuffer};
-use crate::{Block, Buffer, Device, IntoExtents, MemoryLocation, Pod, Result, View, ViewMut};
+use crate::{
+    Block, Buffer, Device, Error, IntoExtents, MemoryLocation, Pod, Result, View, ViewMut,
+};
 
 /// CUDA C, HIP or OpenCL C source, or a binary made from it, loaded on one device.
 ///
@@ -37,15 +39,37 @@ pub(super) struct Loaded {
 }
 
 impl Module {
-    /// Compiles source text in the language of the device's API.
+    /// Compiles source text in the language of the device's API. CUDA C can include the headers that are installed
+    /// beside NVRTC, such as `cuda_fp16.h`.
     ///
     /// # Errors
     ///
     /// `Compile`, with the compiler's log. `Unsupported` on the CPU, or with no compiler installed.
     #[track_caller]
     pub fn compile(device: &Device, source: &str) -> Result<Self> {
+        Self::compile_with(device, source, &[])
+    }
+
+    /// Like [`compile`](Self::compile), with more options for NVRTC, hiprtc or the OpenCL driver. On CUDA and HIP, one
+    /// such as `--std=c++20` replaces puna's own of that name.
+    ///
+    /// ```no_run
+    /// # fn on(device: puna::Device, source: &str) -> puna::Result<()> {
+    /// puna::interop::Module::compile_with(&device, source, &["-I/opt/project/include", "-DTILE=32"])?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `compile`. An option that the compiler does not know is an error with its log.
+    #[track_caller]
+    pub fn compile_with(device: &Device, source: &str, options: &[&str]) -> Result<Self> {
+        if let Some(option) = options.iter().find(|option| option.contains('\0')) {
+            return Err(Error::invalid(format!("the option {option:?} has a zero byte")));
+        }
         // SAFETY: it is not a binary.
-        unsafe { Self::build(device, Source::Text(source)) }
+        unsafe { Self::build(device, Source::Native(source, options)) }
     }
 
     /// Loads PTX, a cubin, a fat binary, an AMD code object or an OpenCL program binary.
@@ -71,9 +95,11 @@ impl Module {
     #[track_caller]
     pub fn function(&self, name: &str) -> Result<Function> {
         let (site, _call) = (Location::caller(), driver_call());
-        let code = (self.0.code.clone().function(name))
+        let found = self.0.code.clone().function(name);
+        let (more, code) = (found.and_then(|code| Ok((code.allow_more_shared_memory()?, code))))
             .map_err(|error| error.context(format!("kernel `{name}`")).at(site))?;
-        Ok(Function { module: self.clone(), code })
+        let max_shared_bytes = more.unwrap_or(self.0.device.properties().shared_bytes_per_block);
+        Ok(Function { module: self.clone(), code, max_shared_bytes })
     }
 
     /// The `__device__` or `__constant__` variable with this name, as `extents` elements. Its uses
@@ -149,6 +175,7 @@ impl fmt::Debug for Module {
 pub struct Function {
     pub(super) module: Module,
     pub(super) code: Arc<dyn hal::Function>,
+    max_shared_bytes: usize,
 }
 
 impl Function {
@@ -160,6 +187,12 @@ impl Function {
     /// The most threads that one block of this kernel can have.
     pub fn max_threads_per_block(&self) -> usize {
         self.code.max_threads_per_block()
+    }
+
+    /// The most that a launch can ask for with [`NativeCall::shared_bytes`]. On CUDA cards from Volta on, that is more
+    /// than the device's `shared_bytes_per_block`.
+    pub fn max_shared_bytes(&self) -> usize {
+        self.max_shared_bytes
     }
 
     /// The block size that keeps the device fullest.

@@ -86,7 +86,7 @@ impl Queue {
             .iter()
             .all(|to| !is_host_addressable(to.record()) && to.device() == Some(device))
         {
-            let longest_word = device.driver()?.longest_fill_pattern();
+            let longest_word = FillCommand::longest_word(device.driver()?, &plan, &pattern);
             let command = |to| FillCommand {
                 plan: plan.clone(),
                 to: TransferEnd::new(to, device),

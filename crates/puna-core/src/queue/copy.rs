@@ -134,7 +134,7 @@ impl Queue {
                 self.delegate(owner, |helper| helper.repeat(to, value, label))
             }
             Some(owner) if !is_host_addressable(to.record()) => {
-                let longest_word = owner.driver()?.longest_fill_pattern();
+                let longest_word = FillCommand::longest_word(owner.driver()?, &plan, &pattern);
                 let command =
                     FillCommand { plan, to: TransferEnd::new(view, owner), pattern, longest_word };
                 self.submit(|timeline, _| {

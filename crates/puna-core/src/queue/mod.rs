@@ -26,7 +26,7 @@ pub use task::{HostOperands, NativeOperands};
 pub use updown::DownloadFuture;
 
 use crate::internal::Mutex;
-use crate::interop::NativeStream;
+use crate::interop::{ForeignStream, NativeStream};
 use crate::memory::Allocators;
 use crate::runtime::threads;
 use crate::schedule::{
@@ -101,11 +101,15 @@ impl Drop for QueueState {
 
 impl Queue {
     #[track_caller]
-    pub(crate) fn new(device: &Device, options: QueueOptions) -> Result<Self> {
+    pub(crate) fn new(
+        device: &Device,
+        options: QueueOptions,
+        foreign: Option<ForeignStream>,
+    ) -> Result<Self> {
         let allocators = options.checked_allocators(device)?;
         threads::start_residents()?;
         Ok(Self(Arc::new(QueueState {
-            timeline: device.open_timeline(options.stream, options.profile.as_ref())?,
+            timeline: device.open_timeline(options.stream, options.profile.as_ref(), foreign)?,
             pace: if options.blocking { Pace::Waits } else { Pace::RunsAhead },
             timing: options.stream.timing,
             depth: options.depth as u64,

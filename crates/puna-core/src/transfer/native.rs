@@ -1,7 +1,7 @@
 //! Copies and fills as calls on a driver's stream.
 
 use super::plan::{Dimension, FillPattern, Plan, step_count, step_offsets};
-use crate::hal::{Address, BoxCopy, Place, Stream};
+use crate::hal::{Address, BoxCopy, Driver, Place, Stream, driver_call};
 use crate::schedule::{Command, Label};
 use crate::{Device, MemoryLocation, Pod, Result, View};
 
@@ -109,6 +109,21 @@ pub(crate) struct FillCommand {
     pub(crate) to: TransferEnd,
     pub(crate) pattern: FillPattern,
     pub(crate) longest_word: usize,
+}
+
+impl FillCommand {
+    /// A shorter row takes only a few calls anyway, and is not worth compiling a kernel for.
+    const LEAST_REPEATS_FOR_KERNEL: usize = 16;
+
+    /// The longest pattern to give `driver` for this fill.
+    pub(crate) fn longest_word(driver: &dyn Driver, plan: &Plan, pattern: &FillPattern) -> usize {
+        let (always, bytes, _call) =
+            (driver.longest_fill_pattern(), pattern.0.len(), driver_call());
+        let wants_kernel = bytes > always
+            && bytes.is_power_of_two()
+            && plan.row_bytes / bytes >= Self::LEAST_REPEATS_FOR_KERNEL;
+        if wants_kernel && driver.prepare_fill(bytes) { bytes } else { always }
+    }
 }
 
 impl Command for FillCommand {

@@ -28,4 +28,4 @@ pub use harness::install::{Standin, install};
 pub use harness::process::{isolated, sweep};
 pub use machine::control::{Fault, Live, Pause, Work};
 pub use machine::rules::{Rule, Violation};
-pub use machine::{Driver, Vendor};
+pub use machine::{Capture, Driver, Vendor};

@@ -1,4 +1,4 @@
-use puna_core::{ErrorKind, HostBuffer, QueueOptions, Result};
+use puna_core::{ErrorKind, HostBuffer, Queue, QueueOptions, Result};
 
 use crate::on_each_device;
 
@@ -73,5 +73,34 @@ fn only_timing_queues_profile() -> Result<()> {
         let (start, end) = (timing.record(), timing.record());
         end.wait()?;
         end.elapsed_since(&start).map(drop)
+    })
+}
+
+#[test]
+fn only_a_command_queue_that_keeps_order_and_can_time_is_adopted() -> Result<()> {
+    use opencl3::command_queue::*;
+    on_each_device(|own| {
+        let (device, handles) = (own.device(), own.device().native_handle()?);
+        let adopt = |handle, timing| {
+            // SAFETY: the queue is null or live, and puna takes a reference of its own.
+            unsafe { Queue::from_raw_parts(device, handle, QueueOptions::new().timing(timing), ()) }
+        };
+        assert!(adopt(std::ptr::null_mut(), false).unwrap_err().message().contains("null"));
+        let unordered = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        for (flags, problem) in [(0, "PROFILING"), (unordered, "out of order")] {
+            let id = std::ptr::with_exposed_provenance_mut(handles.device());
+            // SAFETY: the device is the context's.
+            let Ok(handle) = (unsafe { create_command_queue(handles.context(), id, flags) }) else {
+                assert_eq!(flags, unordered, "only that is optional");
+                continue;
+            };
+            let error = adopt(handle, true).unwrap_err();
+            assert!(
+                error.kind() == ErrorKind::InvalidArgument && error.message().contains(problem)
+            );
+            // SAFETY: this is the test's own reference.
+            unsafe { release_command_queue(handle) }.unwrap();
+        }
+        Ok(())
     })
 }

@@ -4,6 +4,7 @@ mod lifetimes;
 mod locality;
 mod members;
 mod summary;
+mod updates;
 mod variation;
 
 pub use lifetimes::{Lifetime, Lifetimes, PrivateBytes, SMALL_BYTES, WholeCopy, whole_copy};

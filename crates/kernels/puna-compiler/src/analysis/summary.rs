@@ -22,6 +22,8 @@ pub struct Summary {
     pub overwritten: IdList<PortId, bool>,
     /// For each port, whether an item or frame reaches it only at its own index of the first axis.
     pub keeps_to_member: IdList<PortId, bool>,
+    /// For each port, which of its views the kernel reads and changes atomically, if any.
+    pub updated_view: IdList<PortId, Option<usize>>,
     pub uses_f64: bool,
     pub uses_wide_atomics: bool,
     /// Whether results depend on how the items are arranged in dimensions.
@@ -82,6 +84,7 @@ impl Summary {
         Self {
             overwritten: overwritten.collect(),
             keeps_to_member: super::members::keeps_to_member(kernel),
+            updated_view: super::updates::updated_views(kernel),
             uses_f64: types.any(|ty| ty.contains(Scalar::F64)),
             uses_wide_atomics: kernel.ports.iter().any(merges_wide)
                 || any(

@@ -12,6 +12,10 @@ pub(super) enum AddressSpace {
     Shared,
 }
 
+/// 2⁻¹⁰¹. Adding a subnormal to an `f32` of this size changes nothing, and its sum with any other is zero or normal.
+/// So from here on a term gives the right sum even where subnormals are flushed.
+const LEAST_UNFLUSHED_TERM: &str = "0x1p-101f";
+
 impl Printer<'_> {
     /// What `op` leaves in an element that holds `found`.
     fn combined(&self, op: AtomicOp, ty: Scalar, found: &str, value: &str) -> String {
@@ -50,10 +54,16 @@ impl Printer<'_> {
         };
         self.helper(name, format!("{memory:?}{op:?}_{name}"), || {
             let exchanges = || self.exchange_loop(op, ty, memory);
+            let may_flush = self.dialect.flushes_atomic_sums
+                && matches!((op, ty, memory), (AtomicOp::Add, Scalar::F32, AddressSpace::Global));
             let body = match (self.dialect.atomic)(op, ty) {
                 _ if matches!(op, AtomicOp::Load | AtomicOp::Store) => self.access(op, ty, memory),
                 Some(native @ NativeAtomic { unless: Some(is_lacking), .. }) => {
                     format!("#if {is_lacking}\n{}\n#else\n{}\n#endif", exchanges(), call(&native))
+                }
+                Some(native) if may_flush => {
+                    let is_large = format!("fabsf(value) >= {LEAST_UNFLUSHED_TERM}");
+                    format!("    if ({is_large})\n    {}\n{}", call(&native), exchanges())
                 }
                 Some(native) => call(&native),
                 None => exchanges(),

@@ -33,6 +33,7 @@ pub(super) const SPELLING: Spelling = Spelling {
     count_ones: ["__popc", "__popcll"],
     leading_zeros: ["__clz", "__clzll"],
     atomic,
+    flushes_atomic_sums: true,
 };
 
 fn position(position: GridQuery, axis: usize) -> String {

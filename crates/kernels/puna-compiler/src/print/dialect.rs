@@ -46,6 +46,8 @@ pub struct Spelling {
     pub(super) leading_zeros: [&'static str; 2],
     /// The dialect's own function for an atomic operation, if it has one.
     pub(super) atomic: fn(AtomicOp, Scalar) -> Option<NativeAtomic>,
+    /// Whether its function that adds an `f32` to global memory may take subnormals for zero.
+    pub(super) flushes_atomic_sums: bool,
 }
 
 pub(super) struct NativeAtomic {

@@ -8,24 +8,20 @@ use crate::ir::{AtomicOp, Scalar, Type, border_rule};
 impl Printer<'_> {
     /// Fills in the abort record, if this thread is the first on its stream to fail. The fields are those of
     /// `puna_core::hal::AbortRecord`, and there are `count` from the culprit on.
+    ///
+    /// Threads compete for the scratch word. The record may be across a bus that drops atomics.
     pub(super) fn fail(&self, count: usize) -> String {
         self.helper("void", format!("fail{count}"), || {
             let exchange =
                 self.atomic(AtomicOp::CompareExchange, Scalar::U32, AddressSpace::Global);
             let global = self.dialect.to_global;
-            // A million atomics across a bus would take seconds, so threads look first.
-            let look = if self.plan.profile.has_remote_abort_record {
-                "*(volatile u32*)record != 0 || "
-            } else {
-                ""
-            };
             let parameters = String::from_iter((1..=count).map(|field| format!(", u64 n{field}")));
             let store = |field| format!("    (({global}u64*)record)[{field}] = n{field};\n");
             let stores = String::from_iter((1..=count).map(store));
             format!(
                 "({global}u32* record, {global}u32* has_failed, u32 ticket, u32 site{parameters}) {{
-    if ({look}{exchange}(record, 0u, ticket) != 0) return;
-    *has_failed = 1;
+    if ({exchange}(has_failed, 0u, 1u) != 0) return;
+    record[0] = ticket;
     record[1] = site;
 {stores}}}"
             )

@@ -29,6 +29,7 @@ pub static OPENCL: Spelling = Spelling {
     count_ones: ["popcount"; 2],
     leading_zeros: ["clz"; 2],
     atomic,
+    flushes_atomic_sums: false,
 };
 
 fn position(position: GridQuery, axis: usize) -> String {

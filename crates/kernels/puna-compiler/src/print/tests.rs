@@ -36,18 +36,18 @@ fn an_atomic_that_a_dialect_lacks_is_a_loop_of_exchanges() {
         [&CUDA, &HIP, &OPENCL].map(|dialect| source(&kernel, dialect).contains("guess"))
     };
     assert_eq!(loops(AtomicOp::Add, Scalar::U64), [false; 3]);
-    assert_eq!(loops(AtomicOp::Add, Scalar::F32), [false, false, true]);
+    assert_eq!(loops(AtomicOp::Swap, Scalar::F32), [false; 3]);
     assert_eq!(loops(AtomicOp::Min, Scalar::I64), [false, true, true]);
     assert_eq!(loops(AtomicOp::Max, Scalar::F32), [true; 3]);
 }
 
 #[test]
-fn a_thread_looks_at_a_remote_abort_record_before_it_claims_it() {
-    let kernel = item_kernel(|b| check(b, coin(b)));
-    assert_eq!(
-        [&CUDA, &OPENCL].map(|dialect| source(&kernel, dialect).contains("volatile")),
-        [true, false]
-    );
+fn only_a_tiny_term_keeps_an_atomic_sum_from_the_cards_own_instruction() {
+    let kernel = item_kernel_with(PortKind::Atomic, Scalar::F32, |b| {
+        let place = Place { ty: Scalar::F32.into(), ..extra(word(0)) };
+        b.atomic(AtomicOp::Add, place, Operand::Constant(Scalar::F32, 0));
+    });
+    assert!(source(&kernel, &CUDA).contains(">= 0x1p-101f)\n        return atomicAdd("));
 }
 
 #[test]

@@ -8,6 +8,9 @@
 //! |---|---|
 //! | one whose kernels can follow a table of pointers | the parameter is movable |
 //! | the CPU, and one with opaque allocations | besides, each item or frame keeps to its own member |
+//!
+//! Any view of the host's memory is staged in the same way if the kernel updates it atomically, and the device's atomics
+//! do not reach that far. Such a view is always borrowed mutably, so nothing can tell.
 
 use std::fmt;
 use std::rc::Rc;
@@ -96,7 +99,9 @@ impl<'a> Binder<'a, '_> {
     ) -> Region<T, D> {
         self.bindings.reserve(view.extents()[0]);
         Binding::each_exclusive(&view, access, |binding| self.bindings.push(binding));
-        if let Some(region) = self.in_place(view.view()) {
+        if !self.is_too_far(view.view())
+            && let Some(region) = self.in_place(view.view())
+        {
             return region;
         }
         let Some(buffer) = self.buffer_for(view.view()) else { return self.region(view.view()) };
@@ -112,6 +117,19 @@ impl<'a> Binder<'a, '_> {
             .after
             .push(Box::new(move |queue| queue.copy(buffer.view(), view.borrow_mut().view_mut())));
         region
+    }
+
+    /// Whether the device would drop the atomics with which the kernel updates the port's next view.
+    #[inline]
+    pub(super) fn is_too_far<T: Pod, const D: usize>(&self, view: View<'_, T, D>) -> bool {
+        let is_on_host = |address: Address| !address.host.is_null();
+        self.native.is_some()
+            && !self.device.capabilities().has_host_atomics
+            && self.summary.updated_view[self.port()] == Some(self.views)
+            && match view.members() {
+                Some(members) => members.addresses().any(is_on_host),
+                None => is_on_host(view.address()),
+            }
     }
 
     fn batches(&mut self) -> &mut Batches<'a> {

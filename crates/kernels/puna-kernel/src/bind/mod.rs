@@ -222,7 +222,7 @@ impl<'a, 'p> Binder<'a, 'p> {
         view: ViewMut<'a, T, D>,
         access: Access,
     ) -> Region<T, D> {
-        if const { D > 1 } && view.view().members().is_some() {
+        if const { D > 1 } && view.view().members().is_some() || self.is_too_far(view.view()) {
             return self.write_batch(view, access);
         }
         let access = match view.device_length() {

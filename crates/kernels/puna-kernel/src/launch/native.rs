@@ -102,7 +102,6 @@ impl Native {
             may_loop_over_threads: capabilities.may_loop_over_threads,
             is_cpu: properties.kind == DeviceKind::Cpu,
             prefers_wide_indices: capabilities.prefers_wide_indices,
-            has_remote_abort_record: capabilities.has_remote_abort_record,
         };
         program.check_limit(
             device,

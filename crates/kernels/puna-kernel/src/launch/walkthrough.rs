@@ -24,7 +24,6 @@ const CARD: Profile = Profile {
     may_loop_over_threads: false,
     is_cpu: false,
     prefers_wide_indices: false,
-    has_remote_abort_record: true,
 };
 
 /// The name and the text of each stage.

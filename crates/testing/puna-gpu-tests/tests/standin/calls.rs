@@ -87,8 +87,7 @@ fn launches_on_one_queue_cost_one_call_each_and_events_are_reused() {
         });
         let count = |cuda, hip| calls.get(platform.name(cuda, hip)).copied().unwrap_or(0);
         assert_eq!(count("cuLaunchKernel", "hipModuleLaunchKernel"), 1000);
-        let events_per_fence = if platform.api == Api::Hip { 2 } else { 1 };
-        assert_eq!(count("cuEventRecord", "hipEventRecord"), 100 * events_per_fence);
+        assert_eq!(count("cuEventRecord", "hipEventRecord"), 100);
         assert_eq!(count("cuStreamWaitEvent", "hipStreamWaitEvent"), 0);
         assert!(count("cuEventCreate", "hipEventCreateWithFlags") < 50, "{calls:?}");
         Ok(())
@@ -99,6 +98,7 @@ fn launches_on_one_queue_cost_one_call_each_and_events_are_reused() {
 fn a_conflict_across_devices_is_an_event_wait_and_a_direct_copy() {
     for_each_vendor(|platform| {
         let (first, second) = (platform.device(0).queue()?, platform.device(1).queue()?);
+        platform.driver.link_devices(true);
         let mut source = platform.device(0).alloc::<u32, 3>([3, 4, 5])?;
         let mut target = platform.device(1).alloc::<u32, 3>([3, 4, 5])?;
         let pause = platform.driver.pause();
@@ -134,8 +134,8 @@ fn a_queue_waits_for_another_without_blocking_while_a_thread_waits_too() {
         first.fill(&mut numbers, 1)?;
         let event = first.record();
         let waiter = std::thread::spawn(move || event.wait());
-        let synchronize = platform.name("cuEventSynchronize", "hipEventSynchronize");
-        while !platform.driver.calls().contains_key(synchronize) {
+        let wait = platform.name("cuEventSynchronize", "hipEventQuery");
+        while !platform.driver.calls().contains_key(wait) {
             std::thread::yield_now();
         }
         second.fill(numbers.slice_mut(4..)?, 2)?;

@@ -4,7 +4,10 @@
 
 mod calls;
 mod faults;
+mod interop;
+mod quirks;
 mod sharing;
+mod transfers;
 
 use puna::interop::{Function, Module};
 use puna::{Api, Buffer, Device, Queue, Result};

@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::atomic::Ordering;
 
 use super::{
-    PoolProperties, RELEASE_THRESHOLD, describe, entry_points, offer, put, put_name, text,
+    PoolAccess, PoolProperties, RELEASE_THRESHOLD, describe, entry_points, offer, put, put_name,
+    text,
 };
 use crate::kernel::grid::Shape;
 use crate::kernel::image::CUDA_ARCHITECTURES;
@@ -31,6 +32,7 @@ fn attribute(attribute: c_int, device: usize) -> Outcome<c_int> {
         39 => 2048,
         75 => CUDA_ARCHITECTURES[device] as c_int / 10,
         76 => CUDA_ARCHITECTURES[device] as c_int % 10,
+        97 => machine::MAX_SHARED_BYTES_ON_REQUEST as c_int,
         // Mapped memory, unified addressing, priorities, managed memory, concurrent access to it, pools.
         19 | 41 | 78 | 83 | 89 | 115 => 1,
         _ => {
@@ -145,6 +147,12 @@ entry_points! {
         offer(least, PRIORITIES[0]).and(offer(greatest, PRIORITIES[1]))
     }
 
+    fn cuDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int) {
+        put(can, cuda.can_access_peer(ordinal(device)?, ordinal(peer)?).into())
+    }
+    fn cuCtxEnablePeerAccess(peer: Handle, flags: c_uint) { cuda.enable_peer_access(cuda.context_device(peer)?, flags) }
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut c_int) { cuda.exchange_capture_mode(&mut *mode) }
+
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) { put(free, cuda.free_bytes()?).and(put(total, DEVICE_BYTES)) }
     fn cuMemAlloc_v2(address: *mut usize, len: usize) { put(address, cuda.allocate(Kind::Device, len)?) }
     fn cuMemAllocManaged(address: *mut usize, len: usize, flags: c_uint) {
@@ -165,6 +173,7 @@ entry_points! {
         require!(which == RELEASE_THRESHOLD, BadArgument, "the stand-in has no pool attribute {which}");
         cuda.set_release_threshold(pool, *value)
     }
+    fn cuMemPoolSetAccess(pool: Handle, access: *const PoolAccess, count: usize) { cuda.open_pool(pool, (*access).device(count)?) }
     fn cuMemPoolTrimTo(pool: Handle, keep: usize) { cuda.trim_pool(pool, keep) }
     fn cuMemPoolDestroy(pool: Handle) { cuda.destroy_pool(pool) }
     fn cuMemAllocFromPoolAsync(address: *mut usize, len: usize, pool: Handle, stream: Handle) {
@@ -182,6 +191,9 @@ entry_points! {
     fn cuMemcpyHtoDAsync_v2(to: usize, from: usize, len: usize, stream: Handle) {
         cuda.copy(Side::linear(to, Claim::Device), Side::linear(from, Claim::Host), [len, 1, 1], stream)
     }
+    fn cuMemcpyDtoHAsync_v2(to: usize, from: usize, len: usize, stream: Handle) {
+        cuda.copy(Side::linear(to, Claim::Host), Side::linear(from, Claim::Device), [len, 1, 1], stream)
+    }
     fn cuMemcpyPeerAsync(to: usize, to_context: Handle, from: usize, from_context: Handle, len: usize, stream: Handle) {
         let to = Side::linear(to, Claim::OnDevice(cuda.context_device(to_context)?));
         let from = Side::linear(from, Claim::OnDevice(cuda.context_device(from_context)?));
@@ -193,10 +205,11 @@ entry_points! {
     fn cuMemsetD16Async(address: usize, value: u16, count: usize, stream: Handle) { cuda.fill(address, value, count, stream) }
     fn cuMemsetD32Async(address: usize, value: u32, count: usize, stream: Handle) { cuda.fill(address, value, count, stream) }
 
-    fn cuStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int) {
-        put(stream, cuda.create_stream(flags, priority, PRIORITIES)?)
+    fn cuStreamCreateWithPriority(made: *mut Handle, flags: c_uint, priority: c_int) {
+        put(made, cuda.create_stream(flags, priority, PRIORITIES)?)
     }
     fn cuStreamGetPriority(stream: Handle, priority: *mut c_int) { put(priority, cuda.stream_priority(stream)?) }
+    fn cuStreamGetCtx(stream: Handle, context: *mut Handle) { put(context, primary_context(cuda.stream_device(stream)?)) }
     fn cuStreamDestroy_v2(stream: Handle) { cuda.destroy_stream(stream) }
     fn cuStreamSynchronize(stream: Handle) { cuda.synchronise_stream(stream) }
     fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) { cuda.wait_for_event(stream, event, flags) }
@@ -233,6 +246,10 @@ entry_points! {
     }
     fn cuFuncGetAttribute(value: *mut c_int, which: c_int, function: Handle) {
         put(value, cuda.function_attribute(function, which)?)
+    }
+    fn cuFuncSetAttribute(function: Handle, which: c_int, value: c_int) {
+        require!(which == 8, BadArgument, "the stand-in cannot set function attribute {which}");
+        cuda.allow_dynamic_shared_bytes(function, value)
     }
     fn cuOccupancyMaxPotentialBlockSize(
         grid: *mut c_int, block: *mut c_int, function: Handle, _shared_for: usize, _shared: usize, limit: c_int,

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use super::{
-    PoolProperties, RELEASE_THRESHOLD, describe, entry_points, offer, put, put_name, text,
+    PoolAccess, PoolProperties, RELEASE_THRESHOLD, describe, entry_points, offer, put, put_name,
+    text,
 };
 use crate::Vendor;
 use crate::kernel::grid::Shape;
@@ -68,12 +69,20 @@ pub extern "C" fn hipGetLastError() -> c_int {
     LAST_HIP_ERROR.take()
 }
 
-/// The entry points that cannot fail.
+/// Gives -1 for what is no stream.
+#[unsafe(no_mangle)]
+pub extern "C" fn hipGetStreamDeviceId(stream: Handle) -> c_int {
+    let hip = Vendor::Hip.driver();
+    hip.stream_device(hip.named_stream(stream)).map_or(-1, |device| device as c_int)
+}
+
+/// The entry points that return no status, or cannot fail.
 pub(super) fn plain_entries() -> Vec<(&'static str, usize)> {
     vec![
         ("hipGetErrorName", hipGetErrorName as *const () as usize),
         ("hipGetErrorString", hipGetErrorString as *const () as usize),
         ("hipGetLastError", hipGetLastError as *const () as usize),
+        ("hipGetStreamDeviceId", hipGetStreamDeviceId as *const () as usize),
     ]
 }
 
@@ -102,6 +111,12 @@ entry_points! {
         offer(least, PRIORITIES[0]).and(offer(greatest, PRIORITIES[1]))
     }
 
+    fn hipDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int) {
+        put(can, hip.can_access_peer(ordinal(device)?, ordinal(peer)?).into())
+    }
+    fn hipDeviceEnablePeerAccess(peer: c_int, flags: c_uint) { hip.enable_peer_access(ordinal(peer)?, flags) }
+    fn hipThreadExchangeStreamCaptureMode(mode: *mut c_int) { hip.exchange_capture_mode(&mut *mode) }
+
     fn hipMemGetInfo(free: *mut usize, total: *mut usize) { put(free, hip.free_bytes()?).and(put(total, DEVICE_BYTES)) }
     fn hipMalloc(address: *mut usize, len: usize) { put(address, hip.allocate(Kind::Device, len)?) }
     fn hipMallocManaged(address: *mut usize, len: usize, flags: c_uint) {
@@ -125,6 +140,7 @@ entry_points! {
         require!(which == RELEASE_THRESHOLD, BadArgument, "the stand-in has no pool attribute {which}");
         hip.set_release_threshold(pool, *value)
     }
+    fn hipMemPoolSetAccess(pool: Handle, access: *const PoolAccess, count: usize) { hip.open_pool(pool, (*access).device(count)?) }
     fn hipMemPoolTrimTo(pool: Handle, keep: usize) { hip.trim_pool(pool, keep) }
     fn hipMemPoolDestroy(pool: Handle) { hip.destroy_pool(pool) }
     fn hipMallocFromPoolAsync(address: *mut usize, len: usize, pool: Handle, stream: Handle) {
@@ -152,8 +168,8 @@ entry_points! {
     fn hipMemsetD16Async(address: usize, value: u16, count: usize, stream: Handle) { hip.fill(address, value, count, stream) }
     fn hipMemsetD32Async(address: usize, value: c_int, count: usize, stream: Handle) { hip.fill(address, value, count, stream) }
 
-    fn hipStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int) {
-        put(stream, hip.create_stream(flags, priority, PRIORITIES)?)
+    fn hipStreamCreateWithPriority(made: *mut Handle, flags: c_uint, priority: c_int) {
+        put(made, hip.create_stream(flags, priority, PRIORITIES)?)
     }
     fn hipStreamGetPriority(stream: Handle, priority: *mut c_int) { put(priority, hip.stream_priority(stream)?) }
     fn hipStreamDestroy(stream: Handle) { hip.destroy_stream(stream) }

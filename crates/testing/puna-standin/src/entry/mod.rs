@@ -17,6 +17,7 @@ macro_rules! entry_points {
             #[unsafe(no_mangle)]
             pub unsafe extern "C" fn $name($($argument: $type),*) -> std::ffi::c_int {
                 let $driver = $crate::Vendor::$vendor.driver();
+                $($crate::entry::name_stream!($driver, $argument, $argument);)*
                 #[allow(unused_unsafe)]
                 // SAFETY: the caller passes pointers that are valid as the vendor's header demands.
                 $driver.call(stringify!($name), || unsafe { $body })
@@ -29,6 +30,15 @@ macro_rules! entry_points {
     };
 }
 use entry_points;
+
+/// Lets a null argument called `stream` stand for the default stream.
+macro_rules! name_stream {
+    ($driver:ident, stream, $argument:ident) => {
+        let $argument = $driver.named_stream($argument);
+    };
+    ($driver:ident, $other:ident, $argument:ident) => {};
+}
+use name_stream;
 
 /// The name and address of every entry point.
 pub(crate) fn all() -> impl Iterator<Item = (&'static str, usize)> {
@@ -142,3 +152,20 @@ impl PoolProperties {
 
 /// Both vendors' number for a pool's release threshold, whose value is 64 bits wide.
 const RELEASE_THRESHOLD: c_int = 4;
+
+/// `CUmemAccessDesc` and `hipMemAccessDesc`.
+#[repr(C)]
+#[derive(Debug)]
+pub struct PoolAccess {
+    pub location_type: c_int,
+    pub location: c_int,
+    pub flags: c_int,
+}
+
+impl PoolAccess {
+    fn device(&self, count: usize) -> Outcome<usize> {
+        let is_plain = (count, self.location_type, self.flags) == (1, 1, 3);
+        require!(is_plain, BadArgument, "not reading and writing by one device: {self:?}");
+        crate::machine::context::ordinal(self.location)
+    }
+}

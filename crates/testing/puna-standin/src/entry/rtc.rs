@@ -30,7 +30,7 @@ enum Output {
     Cubin,
 }
 
-/// The target and the macros that the options ask for, or the option that is not understood.
+/// The target, and the macros and include folders, that the options ask for, or the option that is not understood.
 fn read_options(driver: &Driver, options: &[&str]) -> Result<(String, Vec<String>), String> {
     let (mut target, harmless, macros): (&str, &[&str], &[&str]) = match driver.vendor {
         Vendor::Cuda => (
@@ -55,7 +55,7 @@ fn read_options(driver: &Driver, options: &[&str]) -> Result<(String, Vec<String
     for &option in options {
         if let Some(architecture) = option.strip_prefix("--gpu-architecture=") {
             target = architecture;
-        } else if option.starts_with("-D") {
+        } else if option.starts_with("-D") || option.starts_with("-I") {
             defines.push(option.to_owned());
         } else if !harmless.iter().any(|known| option.starts_with(known)) {
             return Err(format!("unrecognised option {option}"));

@@ -74,10 +74,15 @@ pub(crate) fn translate(source: &str, name: &str, defines: &[String]) -> io::Res
     let mut flags = vec!["-x", "c++", "-std=c++17", "-E", "-nostdinc", "-w"];
     flags.extend(defines.iter().map(String::as_str));
     let source = format!("{PRELUDE}\n#line 1 {name:?}\n{source}\n");
-    let expanded = cached(hash((&source, &flags)), "ii", |path| {
-        std::fs::write(path, run(&source, &flags, &[])?)
-    })?;
-    let translated = super::rewrite::rewrite(&std::fs::read_to_string(expanded)?);
+    // The cache would not notice a change to an included file.
+    let expanded = if source.contains("#include") {
+        String::from_utf8_lossy(&run(&source, &flags, &[])?).into_owned()
+    } else {
+        std::fs::read_to_string(cached(hash((&source, &flags)), "ii", |path| {
+            std::fs::write(path, run(&source, &flags, &[])?)
+        })?)?
+    };
+    let translated = super::rewrite::rewrite(&expanded);
     build(&translated).map(|_| translated)
 }
 

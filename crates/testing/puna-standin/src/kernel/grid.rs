@@ -12,9 +12,9 @@ use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::object::Kernel;
-use crate::Work;
 use crate::machine::lock;
 use crate::machine::rules::{Failure, Outcome, broken, require, status};
+use crate::{Vendor, Work};
 
 /// Twice the variables that a card allows a thread. Only the pages in use take memory.
 const STACK_BYTES: usize = 1 << 20;
@@ -55,6 +55,7 @@ struct Launch {
     warp_size: u32,
     host: *const Block,
     meet: unsafe extern "C" fn(*const Block, Meeting, u64, u64) -> *const Met,
+    loses_atomic: unsafe extern "C" fn(*const Block, usize, bool) -> bool,
 }
 
 /// Where a thread waits. The key is a barrier's number, a lane mask or a fault's status.
@@ -70,6 +71,8 @@ type Fibre = Coroutine<(), Wait, (), DefaultStack>;
 
 /// What the fibres of the running block share.
 struct Block {
+    vendor: Vendor,
+    device: usize,
     launch: *mut Launch,
     call: unsafe extern "C" fn(*const *const u8),
     arguments: Vec<*const u8>,
@@ -101,6 +104,15 @@ unsafe extern "C" fn meet(
     yielder.suspend(Wait { thread, meeting, key, value });
     block.become_thread(thread, yielder);
     block.met.get()
+}
+
+/// AMD's "Hardware atomics operation support": most discrete cards drop an atomic on the host's memory unless
+/// PCIe has one like it, and drop all where the bus has none. Device 1 is on such a bus.
+unsafe extern "C" fn loses_atomic(block: *const Block, place: usize, is_of_pcie: bool) -> bool {
+    // SAFETY: a kernel calls this with the live block.
+    let Block { vendor, device, .. } = *unsafe { &*block };
+    let crosses = vendor == Vendor::Cuda || is_of_pcie && device == 0;
+    !crosses && vendor.driver().is_on_host(place)
 }
 
 impl Block {
@@ -249,7 +261,7 @@ fn indices([width, height, depth]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
 pub(crate) unsafe fn run(
     kernel: &Kernel,
     shape: Shape,
-    warp_size: usize,
+    (vendor, device): (Vendor, usize),
     packed: &[u8],
 ) -> Outcome<Work> {
     #[repr(align(256))]
@@ -261,7 +273,10 @@ pub(crate) unsafe fn run(
     let variable = |name: &str| kernel.object.address(name).expect("the prelude defines it");
     let (launch, dynamic_shared) =
         (variable("__puna_launch").cast::<Launch>(), variable("__puna_dynamic_shared"));
+    let warp_size = vendor.warp_size(device);
     let block = Block {
+        vendor,
+        device,
         launch,
         call: kernel.call,
         arguments: kernel
@@ -289,6 +304,7 @@ pub(crate) unsafe fn run(
                 warp_size: warp_size as u32,
                 host: &block,
                 meet,
+                loses_atomic,
             };
             dynamic_shared.cast::<u8>().write_bytes(JUNK, shape.shared_bytes);
             if !kernel.shared.is_empty() {

@@ -41,6 +41,7 @@ struct Launch {
     unsigned warp_size;
     void* host;
     const Met* (*meet)(void* host, Meeting meeting, u64 key, u64 value);
+    bool (*loses_atomic)(void* host, const void* place, bool is_of_pcie);
 };
 struct Kernel {
     void (*call)(const void* const* arguments);
@@ -51,7 +52,7 @@ struct Kernel {
 }
 extern "C" {
 __puna::Launch __puna_launch;
-alignas(16) char __puna_dynamic_shared[48 << 10];
+alignas(16) char __puna_dynamic_shared[96 << 10];
 extern char __start_puna_shared[] __attribute__((weak, visibility("hidden")));
 extern char __stop_puna_shared[] __attribute__((weak, visibility("hidden")));
 }
@@ -105,11 +106,25 @@ static inline u64 ballot(Meeting meeting, u64 mask, bool vote) {
     for (int i = 0; i < 64; i++) votes |= (met->lanes >> i & met->values[i] & 1) << i;
     return votes;
 }
-template <class T, class F> PUNA_INLINE T update(T* place, F change) {
+PUNA_INLINE bool is_shared(const void* place) {
+    const size_t at = (size_t)place;
+    return at - (size_t)__puna_dynamic_shared < sizeof __puna_dynamic_shared
+        || (at >= (size_t)__start_puna_shared && at < (size_t)__stop_puna_shared);
+}
+// An atomic that cannot cross the bus to the host's memory changes nothing, and gives zero.
+template <class T, class F> PUNA_INLINE T update(T* place, bool is_of_pcie, F change) {
+    if (!is_shared(place) && __puna_launch.loses_atomic(__puna_launch.host, place, is_of_pcie)) return 0;
     T old = *(volatile T*)place, next;
     do next = change(old);
     while (!__atomic_compare_exchange(place, &old, &next, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
     return old;
+}
+// PTX's `atom.add.f32` takes subnormal operands and results for zero, except in shared memory.
+PUNA_INLINE float flushed(const float* place, float x) {
+#ifdef __CUDACC_RTC__
+    if (__builtin_fabsf(x) < __FLT_MIN__ && !is_shared(place)) return __builtin_copysignf(0, x);
+#endif
+    return x;
 }
 }
 
@@ -159,30 +174,32 @@ PUNA_INLINE __puna_votes PUNA_WARP(__ballot, int vote) { return __puna::ballot(P
 PUNA_INLINE int PUNA_WARP(__any, int vote) { return __puna::ballot(PUNA_LANES, vote) != 0; }
 PUNA_INLINE int PUNA_WARP(__all, int vote) { return __puna::ballot(PUNA_LANES, !vote) == 0; }
 
-// Atomics, for the types that both vendors have.
-#define PUNA_ATOMIC(T, name, result) \
-    static inline T name(T* place, T v) { return __puna::update(place, [=](T old) -> T { return result; }); } \
+// Atomics, for the types that both vendors have. PCIe has three of its own: add, swap, and compare and swap.
+#define PUNA_ATOMIC(T, name, is_of_pcie, result) \
+    static inline T name(T* place, T v) { return __puna::update(place, is_of_pcie, [=](T old) -> T { return result; }); } \
     PUNA_INLINE T name##_system(T* place, T v) { return name(place, v); }
 #define PUNA_ATOMIC_ORDER(T) \
-    PUNA_ATOMIC(T, atomicMin, v < old ? v : old) \
-    PUNA_ATOMIC(T, atomicMax, v > old ? v : old)
+    PUNA_ATOMIC(T, atomicMin, false, v < old ? v : old) \
+    PUNA_ATOMIC(T, atomicMax, false, v > old ? v : old)
 #define PUNA_ATOMIC_INTEGER(T) \
     PUNA_ATOMIC_ORDER(T) \
-    PUNA_ATOMIC(T, atomicAdd, (__puna::u64)old + v) \
-    PUNA_ATOMIC(T, atomicExch, v) \
-    PUNA_ATOMIC(T, atomicAnd, old & v) \
-    PUNA_ATOMIC(T, atomicOr, old | v) \
-    PUNA_ATOMIC(T, atomicXor, old ^ v) \
-    static inline T atomicCAS(T* place, T expected, T v) { return __sync_val_compare_and_swap(place, expected, v); } \
+    PUNA_ATOMIC(T, atomicAdd, true, (__puna::u64)old + v) \
+    PUNA_ATOMIC(T, atomicExch, true, v) \
+    PUNA_ATOMIC(T, atomicAnd, false, old & v) \
+    PUNA_ATOMIC(T, atomicOr, false, old | v) \
+    PUNA_ATOMIC(T, atomicXor, false, old ^ v) \
+    static inline T atomicCAS(T* place, T expected, T v) { \
+        return __puna::update(place, true, [=](T old) { return old == expected ? v : old; }); \
+    } \
     PUNA_INLINE T atomicCAS_system(T* place, T expected, T v) { return atomicCAS(place, expected, v); }
 PUNA_ATOMIC_INTEGER(int)
 PUNA_ATOMIC_INTEGER(unsigned)
 PUNA_ATOMIC_INTEGER(unsigned long long)
-PUNA_ATOMIC(int, atomicSub, (unsigned)old - v)
-PUNA_ATOMIC(unsigned, atomicSub, old - v)
-PUNA_ATOMIC(float, atomicAdd, old + v)
-PUNA_ATOMIC(float, atomicExch, v)
-PUNA_ATOMIC(double, atomicAdd, old + v)
+PUNA_ATOMIC(int, atomicSub, true, (unsigned)old - v)
+PUNA_ATOMIC(unsigned, atomicSub, true, old - v)
+PUNA_ATOMIC(float, atomicAdd, false, __puna::flushed(place, __puna::flushed(place, old) + __puna::flushed(place, v)))
+PUNA_ATOMIC(float, atomicExch, true, v)
+PUNA_ATOMIC(double, atomicAdd, false, old + v)
 #ifdef __CUDACC_RTC__
 PUNA_ATOMIC_ORDER(long long)
 #endif

@@ -66,6 +66,7 @@ pub(super) struct Control {
     fired: Vec<&'static str>,
     pauses: usize,
     pub work: Work,
+    pub spinning_waits: u64,
     pub caught: Option<Vec<Violation>>,
 }
 
@@ -75,7 +76,8 @@ impl Control {
         *self.calls.entry(name).or_default() += 1;
         let mut due = None;
         self.injections.retain_mut(|injection| {
-            if injection.call.as_ref().map_or(name.ends_with("EventQuery"), |call| call != name) {
+            let is_of_poll = name.ends_with("EventQuery") || name.ends_with("CaptureMode");
+            if injection.call.as_ref().map_or(is_of_poll, |call| call != name) {
                 return true;
             }
             if injection.skip == 0 && due.is_none() {
@@ -91,8 +93,8 @@ impl Control {
 }
 
 impl Driver {
-    /// Lets `skip` calls pass, from any thread, and applies the fault to the next. Polls of events
-    /// do not count, since how many there are is a matter of timing.
+    /// Lets `skip` calls pass, from any thread, and applies the fault to the next. Polls of events, and the
+    /// changes of capture mode around them, do not count, since how many there are is a matter of timing.
     pub fn inject(&self, skip: u64, fault: Fault) {
         lock(&self.control).injections.push(Injection { call: None, skip, fault });
     }
@@ -148,6 +150,12 @@ impl Driver {
     /// Counts the work of the launches that have finished.
     pub fn work(&self) -> Work {
         lock(&self.control).work
+    }
+
+    /// How many waits for an unfinished event would have kept a core busy. ROCm spins in each, whatever the
+    /// event's flags.
+    pub fn spinning_waits(&self) -> u64 {
+        lock(&self.control).spinning_waits
     }
 
     /// Counts what is live now.

@@ -12,7 +12,10 @@ const DISABLE_TIMING: u32 = 2;
 #[derive(Clone)]
 pub(super) struct Event {
     timed: bool,
+    spins: bool,
     recorded: Option<Marker>,
+    /// Where it was last recorded.
+    stream: Handle,
     /// ROCm holds an event's lock while a thread waits for it, which holds up a stream's wait too.
     hip_lock: Option<Arc<Mutex<()>>>,
 }
@@ -29,7 +32,9 @@ impl Driver {
             event,
             Event {
                 timed: flags & DISABLE_TIMING == 0,
+                spins: flags & BLOCKING_SYNC == 0 || self.vendor == Vendor::Hip,
                 recorded: None,
+                stream: 0,
                 hip_lock: (self.vendor == Vendor::Hip).then(Arc::default),
             },
         );
@@ -38,6 +43,18 @@ impl Driver {
 
     fn event(&self, event: Handle) -> Outcome<Event> {
         find(&mut self.state().events, event, "event").cloned()
+    }
+
+    /// ROCm 6.2 reads an event's stream whenever it asks how the event is doing.
+    fn event_to_ask(&self, handle: Handle) -> Outcome<Event> {
+        let event = self.event(handle)?;
+        let dangles = event.recorded.is_some() && !self.state().streams.contains_key(&event.stream);
+        require!(
+            !dangles || self.vendor == Vendor::Cuda,
+            UseAfterFree,
+            "the event's stream is destroyed"
+        );
+        Ok(event)
     }
 
     pub(crate) fn destroy_event(&self, event: Handle) -> Outcome {
@@ -60,13 +77,14 @@ impl Driver {
             RecordUnderWork,
             "nothing has waited for the event's last record"
         );
-        let recorded = &mut find(&mut state.events, event, "event")?.recorded;
+        let Event { recorded, stream: recorded_on, .. } = find(&mut state.events, event, "event")?;
         require!(
             device_of(event) == device,
             WrongDevice,
             "the event and the stream are on different devices"
         );
         *recorded = Some(find(&mut state.streams, stream, "stream")?.mark());
+        *recorded_on = stream;
         Ok(())
     }
 
@@ -85,7 +103,7 @@ impl Driver {
 
     /// The one call on a handle whose header lists no context error.
     pub(crate) fn query_event(&self, event: Handle) -> Outcome {
-        let recorded = self.event(event)?.recorded;
+        let recorded = self.event_to_ask(event)?.recorded;
         self.alive(device_of(event))?;
         match recorded {
             None => Ok(()),
@@ -97,7 +115,9 @@ impl Driver {
     }
 
     pub(crate) fn synchronise_event(&self, event: Handle) -> Outcome {
-        let Event { recorded, hip_lock, .. } = self.event(event)?;
+        let Event { recorded, hip_lock, spins, .. } = self.event_to_ask(event)?;
+        let is_pending = recorded.as_ref().is_some_and(|marker| marker.reached.get().is_none());
+        lock(&self.control).spinning_waits += u64::from(spins && is_pending);
         let _locked = hip_lock.as_deref().map(lock);
         let device = self.owner(event)?;
         self.alive(device)?;
@@ -106,7 +126,7 @@ impl Driver {
 
     pub(crate) fn elapsed_milliseconds(&self, start: Handle, end: Handle) -> Outcome<f32> {
         let time = |handle: Handle| {
-            let event = self.event(handle)?;
+            let event = self.event_to_ask(handle)?;
             require!(event.timed, BadHandle, "the event was made with timing disabled");
             require!(event.recorded.is_some(), BadHandle, "the event was never recorded");
             let reached = event.recorded.and_then(|marker| marker.reached.get().copied());

@@ -52,6 +52,8 @@ pub(super) struct Access {
     /// Whether the driver knows the memory. If not, it is pageable host memory.
     pub known: bool,
     pub pooled: bool,
+    /// How far into its allocation the pointer is.
+    pub offset: usize,
     _storage: Option<Arc<Storage>>,
 }
 
@@ -180,6 +182,10 @@ impl Memory {
         found.map(|(allocation, offset)| allocation.host + offset).chain([0]).collect()
     }
 
+    pub fn has_pool(&self, pool: Handle) -> bool {
+        self.pools.contains_key(&pool)
+    }
+
     pub fn add_symbol(&mut self, device: usize, host: usize, len: usize) -> usize {
         self.insert(Kind::Symbol, device, len, host, None)
     }
@@ -190,6 +196,11 @@ impl Driver {
         let device = self.current_alive()?;
         require!(len > 0, BadArgument, "an allocation of no bytes");
         self.state().memory.allocate(kind, device, len)
+    }
+
+    /// Whether a kernel's pointer leads to pinned or managed memory.
+    pub(crate) fn is_on_host(&self, address: usize) -> bool {
+        self.state().memory.find(address, 0).is_some_and(|(found, _)| found.kind.is_on_host())
     }
 
     pub(crate) fn free_bytes(&self) -> Outcome<usize> {
@@ -256,6 +267,7 @@ impl Driver {
                 device: None,
                 known: false,
                 pooled: false,
+                offset: 0,
                 _storage: None,
             });
         };
@@ -277,6 +289,7 @@ impl Driver {
             device: (!allocation.kind.is_on_host()).then_some(allocation.device),
             known: true,
             pooled: matches!(allocation.kind, Kind::Pooled(_)),
+            offset,
             _storage: allocation.storage.clone(),
         };
         let next = find(&mut state.streams, stream, "stream")?.next();

@@ -1,11 +1,13 @@
 //! The model behind both vendors' entry points.
 
+mod capture;
 mod clock;
 pub(crate) mod context;
 pub(crate) mod control;
 mod event;
 pub(crate) mod memory;
 pub(crate) mod module;
+mod peers;
 pub(crate) mod rules;
 mod storage;
 mod stream;
@@ -18,6 +20,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
 
+pub use capture::Capture;
 use clock::Clock;
 use control::{Control, Fault};
 use rules::{Failure, Outcome, Rule, Violation, require};
@@ -28,6 +31,8 @@ pub(crate) const MAX_THREADS: u32 = 1024;
 pub(crate) const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
 pub(crate) const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 pub(crate) const MAX_SHARED_BYTES: usize = 48 << 10;
+/// What a CUDA function can ask for.
+pub(crate) const MAX_SHARED_BYTES_ON_REQUEST: usize = 96 << 10;
 pub(crate) const MULTIPROCESSORS: c_int = 4;
 /// Real cards allow 2 GiB, which these memories could never reach.
 pub(crate) const MAX_PITCH: usize = 1 << 20;
@@ -82,6 +87,9 @@ pub(crate) struct State {
     modules: HashMap<Handle, module::Module>,
     functions: HashMap<Handle, module::Function>,
     retained: [usize; DEVICES],
+    peers: peers::Peers,
+    /// What a null stream stands for on each device, or null.
+    default_streams: [Handle; DEVICES],
     pub programs: HashMap<Handle, crate::entry::rtc::Program>,
 }
 
@@ -92,6 +100,7 @@ pub struct Driver {
     state: Mutex<State>,
     control: Mutex<Control>,
     resumed: Condvar,
+    captures: AtomicUsize,
     /// The status of each device's fault, or zero.
     lost: [AtomicI32; DEVICES],
     /// Shared by running operations, so that a device is quiet by the time it is lost.
@@ -112,6 +121,7 @@ impl Driver {
             state: Mutex::default(),
             control: Mutex::default(),
             resumed: Condvar::new(),
+            captures: AtomicUsize::new(0),
             lost: Default::default(),
             running: Default::default(),
         }
@@ -133,6 +143,7 @@ impl Driver {
                 NotInitialised,
                 "cuInit has not succeeded"
             );
+            self.check_capture(name)?;
             match fault {
                 None => body(),
                 Some(Fault::LoseDevice(device)) => {
@@ -152,7 +163,13 @@ impl Driver {
             }
         };
         let code = match checked() {
-            Ok(()) => return 0,
+            Ok(()) => {
+                // ROCm 6 keeps the status of every call, and so forgets "not ready" at the next.
+                if context::LAST_HIP_ERROR.get() == rules::status::NOT_READY {
+                    context::LAST_HIP_ERROR.set(0);
+                }
+                return 0;
+            }
             Err(Failure::Status(code)) => code,
             Err(Failure::Broken(rule, detail)) => {
                 self.report(rule, name, detail);

@@ -8,8 +8,8 @@ use super::clock::Clock;
 use super::memory::Kind;
 use super::rules::{Failure, Outcome, broken, require, status};
 use super::{
-    Driver, Handle, MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS, Vendor, device_of, find,
-    new_handle,
+    Driver, Handle, MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_SHARED_BYTES_ON_REQUEST,
+    MAX_THREADS, Vendor, device_of, find, new_handle,
 };
 use crate::kernel::grid::{self, Shape};
 use crate::kernel::image::{self, Code};
@@ -29,6 +29,8 @@ pub(super) struct Function {
     module: Handle,
     /// `None` for a vendor's own machine code, which loads but cannot run.
     kernel: Option<Arc<Kernel>>,
+    /// The most that a launch may have, the kernel's own included.
+    most_shared_bytes: usize,
 }
 
 /// The two ways to pass a launch its arguments.
@@ -135,7 +137,8 @@ impl Driver {
         let kernel = module.code.kernel(name)?.map(Arc::new);
         let function = new_handle(device);
         module.functions.insert(name.to_owned(), function);
-        state.functions.insert(function, Function { module: handle, kernel });
+        let most_shared_bytes = MAX_SHARED_BYTES;
+        state.functions.insert(function, Function { module: handle, kernel, most_shared_bytes });
         Ok(function)
     }
 
@@ -170,6 +173,17 @@ impl Driver {
         }
     }
 
+    pub(crate) fn allow_dynamic_shared_bytes(&self, handle: Handle, bytes: c_int) -> Outcome {
+        let in_all = self.function_limits(handle)?.1.saturating_add(bytes as usize);
+        require!(
+            in_all <= MAX_SHARED_BYTES_ON_REQUEST,
+            BadArgument,
+            "{in_all} shared bytes in all"
+        );
+        find(&mut self.state().functions, handle, "function")?.most_shared_bytes = in_all;
+        Ok(())
+    }
+
     /// The least grid and the block size that fill a device, which holds 2,048 threads on each multiprocessor.
     pub(crate) fn best_occupancy(&self, handle: Handle, limit: c_int) -> Outcome<(c_int, c_int)> {
         require!(limit >= 0, BadArgument, "a block size limit of {limit}");
@@ -200,8 +214,9 @@ impl Driver {
             WrongDevice,
             "the function and the stream are on different devices"
         );
-        let (module, kernel) = (
+        let (module, most_shared_bytes, kernel) = (
             function.module,
+            function.most_shared_bytes,
             function.kernel.clone().ok_or(Failure::Status(status::NOT_SUPPORTED))?,
         );
         let within = |sizes: [u32; 3], limits: [u32; 3]| {
@@ -210,7 +225,7 @@ impl Driver {
         let fits = within(shape.grid, MAX_GRID)
             && within(shape.block, MAX_BLOCK)
             && shape.block.iter().product::<u32>() <= kernel.max_threads
-            && shape.shared_bytes + kernel.shared_bytes() <= MAX_SHARED_BYTES
+            && shape.shared_bytes + kernel.shared_bytes() <= most_shared_bytes
             && kernel.parameter_bytes() <= MAX_PARAMETER_BYTES;
         if !fits {
             return Err(Failure::Status(status::INVALID_VALUE));
@@ -249,7 +264,7 @@ impl Driver {
         let state = &mut *state;
         let queue = find(&mut state.streams, stream, "stream")?;
         find(&mut state.modules, module, "module")?.uses.advance(stream, queue.next());
-        let (vendor, warp_size) = (self.vendor, self.vendor.warp_size(device));
+        let vendor = self.vendor;
         queue.run(move || {
             let _held = held;
             // So does every address in a table of pointers, which earlier work may only now have written.
@@ -260,7 +275,7 @@ impl Driver {
                 real_tables.push(real);
             }
             // SAFETY: the caller vouches for the kernel, and the memory that it names is held.
-            let done = unsafe { grid::run(&kernel, shape, warp_size, &packed) }?;
+            let done = unsafe { grid::run(&kernel, shape, (vendor, device), &packed) }?;
             let work = &mut super::lock(&vendor.driver().control).work;
             work.threads += done.threads;
             work.warp_operations += done.warp_operations;

@@ -18,6 +18,8 @@ pub(crate) mod status {
     pub const NOT_FOUND: c_int = 500;
     pub const NOT_READY: c_int = 600;
     pub const ILLEGAL_ADDRESS: c_int = 700;
+    pub const PEER_ACCESS_UNSUPPORTED: c_int = 217;
+    pub const PEER_ACCESS_ALREADY_ENABLED: c_int = 704;
     pub const MISALIGNED_ADDRESS: c_int = 716;
     pub const LAUNCH_FAILED: c_int = 719;
     pub const NOT_PERMITTED: c_int = 800;
@@ -38,7 +40,7 @@ pub enum Rule {
     FreeUnderWork,
     /// A HIP event was recorded again while its last record may still be pending.
     RecordUnderWork,
-    /// Work names memory that has been freed.
+    /// Work names memory that has been freed, or a call looks at a HIP event whose stream is destroyed.
     UseAfterFree,
     /// Work names stream-ordered memory without being ordered after its allocation.
     UseBeforeAllocation,
@@ -54,6 +56,11 @@ pub enum Rule {
     BadArgument,
     /// The threads of a block or warp did not all meet at the same barrier or shuffle.
     Divergence,
+    /// A thread that is not in relaxed capture mode allocated, freed or waited during a
+    /// [capture](crate::Driver::capture).
+    CallDuringCapture,
+    /// The header allows the call, but the source of a supported release shows that it goes wrong.
+    KnownDefect,
 }
 
 impl Rule {

@@ -82,6 +82,24 @@ impl Driver {
         Ok(handle)
     }
 
+    /// Gives the current device a default stream. Without this, a null stream is taken for a mistake.
+    pub fn open_default_stream(&'static self) {
+        let stream = self.create_stream(0, 0, [0; 2]).ok().expect("a live device is current");
+        self.state().default_streams[device_of(stream)] = stream;
+    }
+
+    /// The stream that an argument names.
+    pub(crate) fn named_stream(&self, stream: Handle) -> Handle {
+        match (stream, self.current_device()) {
+            (0, Some(device)) => self.state().default_streams[device],
+            _ => stream,
+        }
+    }
+
+    pub(crate) fn stream_device(&self, stream: Handle) -> Outcome<usize> {
+        find(&mut self.state().streams, stream, "stream").map(|_| device_of(stream))
+    }
+
     fn serve(&self, device: usize, queued: Receiver<Operation>) {
         for operation in queued {
             self.wait_while_paused();

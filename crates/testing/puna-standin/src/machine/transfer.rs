@@ -49,6 +49,23 @@ impl Side {
         Ok(self)
     }
 
+    /// What `hip_memory.cpp` in ROCm/clr gets wrong in a 2-D copy on `device`.
+    fn check_for_rocm_2d(self, access: &Access, device: usize, are_linked: bool) -> Outcome {
+        let is_inside_pinned = access.known && access.device.is_none() && access.offset > 0;
+        require!(
+            !(is_inside_pinned && matches!(self.claim, Claim::Inferred)),
+            KnownDefect,
+            "with `hipMemcpyDefault`, ROCm 5.6 to 6.0 add the offset of {:#x} twice",
+            self.address
+        );
+        require!(
+            are_linked || access.device.is_none_or(|owner| owner == device),
+            KnownDefect,
+            "ROCm stages only 1-D copies between devices that cannot be peers"
+        );
+        Ok(())
+    }
+
     fn check_claim(self, access: &Access) -> Outcome {
         let true_claim = match self.claim {
             Claim::Inferred => true,
@@ -108,6 +125,12 @@ impl Driver {
                 "{:#x} is in another device's pool",
                 side.address
             );
+        }
+        if self.vendor == Vendor::Hip && to.row_pitch > 0 {
+            let are_linked = state.peers.are_linked(self.vendor);
+            for (side, access) in [(to, &target), (from, &source)] {
+                side.check_for_rocm_2d(access, device, are_linked)?;
+            }
         }
         let overlapping =
             overlap(to.rows(to.address, extent), from.rows(from.address, extent), extent[0]);

@@ -91,16 +91,11 @@ where
     queue.launch(pairs.len(), evaluate::<T>(&queue.upload(&pairs)?, &mut results))?;
     let results = queue.download(&results)?;
 
-    // OpenCL lets a device flush subnormal `f32` to zero, which then is also its own ceiling.
-    let is_flushed = |(pair, row): (&[T; 2], &[T; COUNT])| {
-        pair[0].is_subnormal() && pair[0] > T::ZERO && row[column("ceil")] == T::ZERO
-    };
-    let flushes = api == Api::OpenCl && pairs.iter().zip(&results).any(is_flushed);
-
     // Simulators borrow glibc's functions, three of which miss a GPU's bounds here.
     let model = subject.device().name();
     let is_simulated = model.contains("stand-in") || model.contains("Oclgrind");
     let is_double = size_of::<T>() == 8;
+    let flushes = !is_double && subject.device().properties().flushes_subnormals;
     let mut failures = Vec::new();
     for (column, Function { name, reference, bounds }) in FUNCTIONS.into_iter().enumerate() {
         let bound = f64::from(bounds[if api == Api::Host { usize::from(is_double) } else { 2 }]);
@@ -124,10 +119,6 @@ where
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
-}
-
-fn column(name: &str) -> usize {
-    FUNCTIONS.iter().position(|function| function.name == name).expect("a listed function")
 }
 
 /// In ULP of the result's type. NaN, infinity and the sign of zero have to agree.

@@ -31,7 +31,7 @@ unsafe impl Driver for Fake {
     unsafe fn build(&self, source: Source<'_>) -> Result<Arc<dyn Module>> {
         match source {
             Source::Text("wrong") => Err(Error::new(ErrorKind::Compile, "wrong")),
-            Source::Text(text) => {
+            Source::Text(text) | Source::Native(text, _) => {
                 self.compilations.fetch_add(1, Relaxed);
                 Ok(Arc::new(Image(image(text))))
             }

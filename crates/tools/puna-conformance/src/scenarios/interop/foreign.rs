@@ -146,6 +146,53 @@ impl Foreign {
         assert!(!handle.is_null(), "the API has no {bytes} bytes");
         Allocation { foreign: self, handle: handle.expose_provenance() }
     }
+
+    /// Makes a stream. This changes the calling thread's current device.
+    pub(super) fn stream(self) -> OwnStream {
+        const CL_QUEUE_PROFILING_ENABLE: u64 = 2;
+        let mut handle: Handle = null_mut();
+        self.make_current();
+        // SAFETY: the signatures are the headers', and the device is current.
+        unsafe {
+            match self.api {
+                Api::Cuda => {
+                    call!(self, "cuStreamCreateWithPriority"(&mut handle => *mut Handle, 0 => u32, 0 => c_int))
+                }
+                Api::Hip => {
+                    call!(self, "hipStreamCreateWithPriority"(&mut handle => *mut Handle, 0 => u32, 0 => c_int))
+                }
+                _ => {
+                    handle = call!(self, "clCreateCommandQueue"(
+                        self.handles.context() => Handle, self.handles.device() => usize,
+                        CL_QUEUE_PROFILING_ENABLE => u64, null_mut() => *mut c_int
+                    ) -> Handle);
+                }
+            }
+        }
+        assert!(!handle.is_null(), "the API makes no stream");
+        OwnStream { foreign: self, handle }
+    }
+}
+
+/// A stream that puna did not make, destroyed when dropped.
+pub(super) struct OwnStream {
+    foreign: Foreign,
+    pub(super) handle: Handle,
+}
+
+impl Drop for OwnStream {
+    fn drop(&mut self) {
+        let Self { foreign, handle } = self;
+        foreign.make_current();
+        // SAFETY: the signatures are the headers', and the stream is from the matching call.
+        unsafe {
+            match foreign.api {
+                Api::Cuda => call!(foreign, "cuStreamDestroy_v2"(*handle => Handle)),
+                Api::Hip => call!(foreign, "hipStreamDestroy"(*handle => Handle)),
+                _ => call!(foreign, "clReleaseCommandQueue"(*handle => Handle)),
+            }
+        }
+    }
 }
 
 /// Memory that puna did not allocate, freed when dropped.

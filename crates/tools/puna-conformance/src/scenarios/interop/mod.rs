@@ -2,6 +2,7 @@
 
 mod foreign;
 mod modules;
+mod streams;
 
 use std::sync::mpsc::{self, TryRecvError};
 

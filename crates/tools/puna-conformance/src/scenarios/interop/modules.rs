@@ -12,6 +12,7 @@ enrol![
     variables_are_tracked_views,
     mistakes_are_errors_that_name_their_cause,
     a_module_loads_again_from_its_binary,
+    options_reach_the_compiler,
     ptx_runs,
 ];
 
@@ -99,11 +100,15 @@ fn a_kernel_gets_dynamic_shared_memory(subject: &Subject) -> Outcome {
     let (queue, reverse) = (subject.queue()?, compile(subject.device())?.function("reverse")?);
     assert!((1..=reverse.max_threads_per_block()).contains(&reverse.preferred_threads_per_block()));
     let from = queue.upload(&Vec::from_iter(0..BLOCK as u32))?;
-    let mut to = queue.alloc_like(&from)?;
-    let call = reverse.call([1; 3], [BLOCK, 1, 1]).read(&from).value(7_u8).write(&mut to);
-    // SAFETY: the arguments match, and the tile has an element for each thread.
-    unsafe { queue.launch_native(call.shared_bytes(4 * BLOCK)) }?;
-    assert_same(&queue.download(&to)?, &Vec::from_iter((7..BLOCK as u32 + 7).rev()));
+    // On OpenCL the kernel's own needs may count against the limit.
+    let most = (subject.device().api() != Api::OpenCl).then(|| reverse.max_shared_bytes());
+    for bytes in [4 * BLOCK].into_iter().chain(most) {
+        let mut to = queue.upload(&[0; BLOCK])?;
+        let call = reverse.call([1; 3], [BLOCK, 1, 1]).read(&from).value(7_u8).write(&mut to);
+        // SAFETY: the arguments match, and the tile has an element for each thread.
+        unsafe { queue.launch_native(call.shared_bytes(bytes)) }?;
+        assert_same(&queue.download(&to)?, &Vec::from_iter((7..BLOCK as u32 + 7).rev()));
+    }
     Ok(())
 }
 
@@ -142,7 +147,7 @@ fn mistakes_are_errors_that_name_their_cause(subject: &Subject) -> Outcome {
     for (grid, block, shared_bytes, limit) in [
         ([1; 3], [kernel.max_threads_per_block() + 1, 1, 1], 0, "block"),
         ([1, limits.max_grid_extents[1] + 1, 1], [1; 3], 0, "grid"),
-        ([1; 3], [1; 3], limits.shared_bytes_per_block + 1, "shared memory"),
+        ([1; 3], [1; 3], kernel.max_shared_bytes() + 1, "shared memory"),
     ] {
         let call = kernel.call(grid, block).write(&mut numbers).value(1_u32);
         // SAFETY: the launch is refused.
@@ -163,6 +168,17 @@ fn a_module_loads_again_from_its_binary(subject: &Subject) -> Outcome {
     let mut numbers = queue.upload(&[1; BLOCK])?;
     add(&queue, &module, &mut numbers, 4)?;
     assert_filled(&queue.download(&numbers)?, 5);
+    Ok(())
+}
+
+fn options_reach_the_compiler(subject: &Subject) -> Outcome {
+    let (device, queue) = (subject.device(), subject.queue()?);
+    let scaled = source(device)?.replace("+= y", "+= FACTOR * y");
+    let mut numbers = queue.upload(&[1; BLOCK])?;
+    add(&queue, &Module::compile_with(device, &scaled, &["-DFACTOR=3"])?, &mut numbers, 2)?;
+    assert_filled(&queue.download(&numbers)?, 7);
+    let refused = Module::compile_with(device, &scaled, &["-DFACTOR=\0"]);
+    expect_error(refused, ErrorKind::InvalidArgument, &["zero byte"]);
     Ok(())
 }
 

@@ -5,7 +5,12 @@ use puna::{AtomicNumber, ErrorKind};
 
 use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error};
 
-enrol![narrow_atomics, wide_atomics, atomics_share_a_buffer_only_with_atomics];
+enrol![
+    narrow_atomics,
+    wide_atomics,
+    atomics_share_a_buffer_only_with_atomics,
+    an_atomic_sum_keeps_subnormals,
+];
 
 const ITEMS: usize = 600;
 const CELLS: usize = 10;
@@ -149,5 +154,29 @@ fn atomics_share_a_buffer_only_with_atomics(subject: &Subject) -> Outcome {
     let aliased = first.launch(600, tally(counts.view().reshape(6)?, &counts));
     expect_error(aliased, ErrorKind::Aliased, &["`tally`"]);
     assert_same(&first.download(&counts)?, &[400; 6]);
+    Ok(())
+}
+
+#[puna::kernel]
+fn add_each(i: Item, terms: In<f32>, cells: Atomic<f32>, mut bin: Bins<f32>) {
+    cells.at(i, i.index()).fetch_add(terms[i]);
+    bin.add(i, 0, f32::from_bits(1));
+}
+
+fn an_atomic_sum_keeps_subnormals(subject: &Subject) -> Outcome {
+    subject.require(!subject.device().properties().flushes_subnormals, "subnormal `f32`")?;
+    let (queue, least) = (subject.queue()?, f32::MIN_POSITIVE);
+    // Zero, subnormals, and the numbers around each power of two that a subnormal can still change.
+    let powers = (0..28).map(|power| least * 2f32.powi(power));
+    let sizes = powers.flat_map(|size| [size.next_down(), size, size.next_up()]);
+    let numbers = Vec::from_iter(sizes.chain([0.0, 1e-45]).flat_map(|size| [size, -size]));
+    let partners = |term: f32| [least.next_down(), 1e-45, -term.next_up(), -term.next_down()];
+    let pairs = numbers.iter().flat_map(|&term| partners(term).map(|cell| (cell, term)));
+    let (cells, terms): (Vec<f32>, Vec<f32>) = pairs.unzip();
+    let (sums, mut bin) = (queue.upload(&cells)?, queue.upload(&[0.0])?);
+    queue.launch(terms.len(), add_each(&queue.upload(&terms)?, &sums, &mut bin))?;
+    let expected = cells.iter().zip(&terms).map(|(cell, term)| (cell + term).to_bits());
+    assert_same(&queue.download(sums.view().cast::<u32>()?)?, &Vec::from_iter(expected));
+    assert_eq!(queue.download(&bin)?[0].to_bits(), terms.len() as u32);
     Ok(())
 }

@@ -15,6 +15,7 @@ mod frames;
 mod globals;
 mod grouped_phases;
 mod groups;
+mod host_memory;
 mod items;
 mod iterators;
 mod language;
