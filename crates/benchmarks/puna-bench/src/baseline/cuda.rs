@@ -50,6 +50,7 @@ entry_points! {
     launch = "cuLaunchKernel" (Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void, *mut *mut c_void);
     allocate = "cuMemAllocAsync" (*mut DevicePointer, usize, Handle);
     free = "cuMemFreeAsync" (DevicePointer, Handle);
+    download = "cuMemcpyDtoHAsync_v2" (*mut c_void, DevicePointer, usize, Handle);
     upload = "cuMemcpyHtoDAsync_v2" (DevicePointer, *const c_void, usize, Handle);
 }
 

@@ -3,6 +3,7 @@
 mod alloc;
 mod cpu;
 mod cuda;
+mod download;
 mod everyday;
 mod kernels;
 mod opencl;
@@ -91,13 +92,15 @@ const ROWS: &[Row] = &[
     row("pinned.vec", 1.5, "Vec", alloc::pinned_vec),
     row("opencl.triad", 1.10, "OpenCL C through opencl3", opencl::triad),
     row("opencl.launch", 1.15, "opencl3", opencl::launch),
-    row("opencl.everyday", 1.15, "plain OpenCL C", everyday::on_opencl),
+    row("opencl.everyday", 1.15, "plain OpenCL C", |bench| everyday::on_driver(bench, "opencl")),
     row("cuda.triad", 1.02, "CUDA C", cuda::triad),
     row("cuda.dot", 1.05, "CUDA C", cuda::dot),
     row("cuda.stencil", 1.05, "CUDA C", cuda::stencil),
     row("cuda.launch", 1.10, "cuLaunchKernel", cuda::launch),
     row("cuda.alloc", 0.25, "cuMemAllocAsync and cuMemFreeAsync", cuda::alloc),
     row("cuda.upload", 1.02, "cuMemcpyHtoDAsync", cuda::upload),
+    row("cuda.download", 1.10, "double-buffered copies through pinned memory", download::on_cuda),
+    row("cuda.everyday", 1.05, "plain CUDA C", |bench| everyday::on_driver(bench, "cuda")),
     row("cuda.overlap", 1.15, "the slowest stage alone", cuda::overlap),
     row("scale.elements", 1.25, A_TENTH, scale::elements),
     row("scale.buffers", 1.25, A_TENTH, scale::buffers),

@@ -1,4 +1,4 @@
-//! Timing one `everyday` kernel against its baseline, in either language.
+//! Timing one `everyday` kernel against its baseline, in the language of its device.
 
 use anyhow::{Result, bail};
 use opencl3::memory::ClMem;
@@ -10,7 +10,10 @@ use crate::baseline::opencl::ByHand;
 use crate::baseline::openmp;
 use crate::measure::{Bench, Measurement, Turn};
 
-/// A call of the function `name` of `everyday.c`, or of that kernel of `everyday.cl`.
+/// Launches in each turn, so that the wait at the end is a small part of it.
+const REPEATS_ON_CARD: usize = 10;
+
+/// A call of the function `name` of `everyday.c`, or of that kernel of `everyday.cl` or `everyday.cu`.
 pub struct Baseline<'a, T, U> {
     pub name: &'static str,
     /// The launch is this long in each of `rank` dimensions.
@@ -22,7 +25,7 @@ pub struct Baseline<'a, T, U> {
     pub length: Option<&'a mut u32>,
 }
 
-/// Times `launch` against OpenMP C if the queue is the CPU's, and otherwise against OpenCL C on its device.
+/// Times `launch` against OpenMP C if the queue is the CPU's, and otherwise against CUDA C or OpenCL C on its device.
 /// On the CPU a turn is `repeats` launches.
 ///
 /// # Safety
@@ -35,18 +38,26 @@ pub unsafe fn race<T: Pod, U: Pod>(
     baseline: Baseline<'_, T, U>,
     mut launch: impl FnMut() -> puna::Result<()>,
 ) -> Result<Measurement> {
-    let is_cpu = queue.device().api() == Api::Host;
-    let repeats = if is_cpu { bench.size(repeats, 1) } else { 1 };
+    let api = queue.device().api();
+    let repeats = match api {
+        Api::Host => bench.size(repeats, 1),
+        Api::Cuda => bench.size(REPEATS_ON_CARD, 1),
+        _ => 1,
+    };
     let mut ours = || {
         (0..repeats).try_for_each(|_| launch())?;
         Ok(queue.wait()?)
     };
-    let race = |theirs: Turn<'_>| {
-        let mut theirs = || (0..repeats).try_for_each(|_| theirs());
-        bench.race(queue.device(), repeats, &mut [&mut ours, &mut theirs])
-    };
+    let mut race =
+        |theirs: Turn<'_>| bench.race(queue.device(), repeats, &mut [&mut ours, &mut || theirs()]);
     // SAFETY: the caller's promise.
-    unsafe { if is_cpu { baseline.in_c(race) } else { baseline.in_opencl(queue, race) } }
+    unsafe {
+        match api {
+            Api::Host => baseline.in_c(|once| race(&mut || (0..repeats).try_for_each(|_| once()))),
+            Api::Cuda => baseline.in_cuda(queue, repeats, race),
+            _ => baseline.in_opencl(queue, race),
+        }
+    }
 }
 
 /// Each method gives `race` a turn that runs the baseline once, and relies on the promise of [`race`].

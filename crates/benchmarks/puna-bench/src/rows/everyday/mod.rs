@@ -1,9 +1,11 @@
-//! Kernels with no tuning, against OpenMP C on the CPU and against plain OpenCL C on a driver.
+//! Kernels with no tuning, against OpenMP C on the CPU and against plain OpenCL C or CUDA C on a driver.
 
 mod contest;
+mod cuda;
 mod kernels;
 
 use anyhow::{Result, ensure};
+use puna::Api;
 use puna::prelude::*;
 
 use self::contest::{Baseline, race};
@@ -21,14 +23,19 @@ pub fn on_cpu(bench: &Bench, contest: Contest) -> Result<Measurement> {
 }
 
 /// The geometric mean of them all. Each one's ratio goes to the standard error stream.
-pub fn on_opencl(bench: &Bench) -> Result<Measurement> {
-    let queue = device_with_f64("opencl")?.queue()?;
+pub fn on_driver(bench: &Bench, api: &str) -> Result<Measurement> {
+    let queue = device_with_f64(api)?.queue()?;
     let each = ALL.iter().map(|contest| contest(bench, &queue)).collect::<Result<Vec<_>>>()?;
     if !bench.is_smoke {
         let ratios: Vec<f64> = each.iter().map(|measurement| measurement.ratio).collect();
-        eprintln!("opencl.everyday, in the order of the everyday rows: {ratios:.2?}");
+        eprintln!("{api}.everyday, in the order of the everyday rows: {ratios:.2?}");
     }
     Ok(Measurement::geometric_mean(&each.iter().collect::<Vec<_>>()))
+}
+
+/// The size of a contest: as its kernel's comment has it, or large enough to fill a CUDA card and outgrow its cache.
+fn side(bench: &Bench, queue: &Queue, [usual, on_card, smoke]: [usize; 3]) -> usize {
+    bench.size(if queue.device().api() == Api::Cuda { on_card } else { usual }, smoke)
 }
 
 /// Uniform from 0 to 1, and different for each `stream`.
@@ -37,7 +44,7 @@ fn uniform(stream: usize, len: usize) -> Array<f32> {
 }
 
 pub fn forces(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(4096, 100);
+    let side = side(bench, queue, [4096, 1 << 18, 100]);
     // On a grid, squared distances are exact, so both sides agree on which pairs are within the cut-off.
     let [x, y, z] = [0, 1, 2].map(|axis| {
         Array::from_fn(side, |index| (unit_float(axis * side + index) * 1024.0).floor() / 1024.0)
@@ -55,7 +62,7 @@ pub fn forces(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn product(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(400, 37);
+    let side = side(bench, queue, [400, 4096, 37]);
     let (a, b, extents) = (uniform(0, side * side), uniform(1, side * side), [side; 2]);
     let (our_a, our_b) =
         (queue.upload(&a)?.into_shape(extents)?, queue.upload(&b)?.into_shape(extents)?);
@@ -70,7 +77,7 @@ pub fn product(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn blur(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(1500, 37);
+    let side = side(bench, queue, [1500, 8192, 37]);
     let (image, weights) = (uniform(0, (side + 4).pow(2)), uniform(1, 25));
     let our_image = queue.upload(&image)?.into_shape([side + 4; 2])?;
     let our_weights = queue.upload(&weights)?.into_shape([5, 5])?;
@@ -87,7 +94,7 @@ pub fn blur(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn mandelbrot(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(512, 64);
+    let side = side(bench, queue, [512, 4096, 64]);
     let (mut ours, mut theirs) = (queue.alloc([side; 2])?, Array::<u32>::zeros(side * side));
     let (inputs, output): (&[&[u32]], _) = (&[], &mut *theirs);
     let baseline = Baseline { name: "mandelbrot", side, rank: 2, inputs, output, length: None };
@@ -110,7 +117,7 @@ pub fn mandelbrot(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn stencil3(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(200, 11);
+    let side = side(bench, queue, [200, 400, 11]);
     let cells = Array::from_fn((side + 2).pow(3), |index| f64::from(unit_float(index)));
     let our_cells = queue.upload(&cells)?.into_shape([side + 2; 3])?;
     let (mut ours, mut theirs) = (queue.alloc([side; 3])?, Array::zeros(side.pow(3)));
@@ -125,7 +132,7 @@ pub fn stencil3(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn pair_mass(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(1 << 20, 1000);
+    let side = side(bench, queue, [1 << 20, 1 << 25, 1000]);
     let [pt, eta, phi] = [0, 1, 2].map(|column| {
         Array::from_fn(side, |index| 0.5 + f64::from(unit_float(column * side + index)))
     });
@@ -141,7 +148,7 @@ pub fn pair_mass(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn transpose(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(4000, 96);
+    let side = side(bench, queue, [4000, 8192, 96]);
     let matrix = uniform(0, side * side);
     let our_matrix = queue.upload(&matrix)?.into_shape([side; 2])?;
     let (mut ours, mut theirs) = (queue.alloc([side; 2])?, Array::zeros(side * side));
@@ -155,7 +162,7 @@ pub fn transpose(bench: &Bench, queue: &Queue) -> Result<Measurement> {
 }
 
 pub fn select_above(bench: &Bench, queue: &Queue) -> Result<Measurement> {
-    let side = bench.size(1 << 22, 1000);
+    let side = side(bench, queue, [1 << 22, 1 << 26, 1000]);
     let values = uniform(0, side);
     let (our_values, mut our_length) = (queue.upload(&values)?, queue.alloc(1)?);
     let (mut ours, mut theirs, mut their_length) = (queue.alloc(side)?, Array::zeros(side), 0);
