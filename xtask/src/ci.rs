@@ -4,8 +4,10 @@ use xshell::{Shell, cmd};
 
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "cargo fmt --all --check").run()?;
-    // The commands below enable every back end, so only this one builds `puna` with its default features.
+    // The commands below enable every back end, so only these build `puna` with its default features, and with no
+    // binding crates.
     cmd!(shell, "cargo check").run()?;
+    cmd!(shell, "cargo check --features gpu").run()?;
     cmd!(shell, "cargo clippy --workspace --all-features --all-targets -- -D warnings").run()?;
     crate::api::run(shell, false)?;
     cmd!(shell, "cargo doc --workspace --all-features --no-deps")

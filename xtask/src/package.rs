@@ -37,7 +37,10 @@ pub fn run(shell: &Shell) -> anyhow::Result<()> {
     run_readme(shell, &readme, &outside.join("by-git"), &format!("puna.git = '{url}'\n"))?;
 
     let _outside = shell.push_dir(outside);
-    cmd!(shell, "cargo install --debug --root {outside} --git {url} puna-cli").run()?;
+    cmd!(shell, "cargo install --debug --root {outside} --git {url} puna-cli --features gpu")
+        .env_remove("CUDA_LIBRARY_PATH")
+        .env_remove("HIP_PATH")
+        .run()?;
     let listing = cmd!(shell, "{outside}/bin/puna ls").read()?;
     println!("{listing}");
     for device in ["host:0", "opencl:0"] {
@@ -58,6 +61,11 @@ fn run_readme(shell: &Shell, readme: &str, folder: &Path, dependency: &str) -> a
     run().run()?;
     let steps = block(readme, "sh", "cargo add puna")?;
     cmd!(shell, "sh -e").stdin(steps).run()?;
+    let built = cmd!(shell, "cargo tree --prefix none").quiet().read()?;
+    for binding in ["cust", "hip-runtime-sys"] {
+        // A toolkit on this machine would let it build all the same.
+        ensure!(!built.contains(&format!("\n{binding} v")), "the README's steps need {binding}");
+    }
     Ok(run().env("PUNA_DEVICE", "opencl").run()?)
 }
 
