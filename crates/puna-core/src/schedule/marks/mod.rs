@@ -93,12 +93,12 @@ impl Marks {
         bytes: Option<&ByteBox>,
         dependencies: &mut Dependencies,
     ) {
-        let met_others = match bytes {
+        let changes_hands = match bytes {
             None if self.zones.is_empty() => self.whole.record(new, dependencies),
             None => self.record_over_zones(new, dependencies),
             Some(bytes) => self.record_in_zone(new, bytes, dependencies),
         };
-        self.sharing.note(new.access, met_others);
+        self.sharing.note(new.access, changes_hands);
     }
 
     /// Whether another queue, or the host if it can, is likely to wait for the last use that was recorded.
@@ -108,12 +108,12 @@ impl Marks {
     }
 
     fn record_over_zones(&mut self, new: Use<'_>, dependencies: &mut Dependencies) -> bool {
-        let mut met_others = self.whole.record(new, dependencies);
+        let mut changes_hands = self.whole.record(new, dependencies);
         self.zones.retain_mut(|zone| {
-            met_others |= zone.uses.constrain(new, dependencies);
+            changes_hands |= zone.uses.constrain(new, dependencies);
             !new.access.is_exclusive() && !zone.uses.are_spent()
         });
-        met_others
+        changes_hands
     }
 
     fn record_in_zone(
@@ -124,15 +124,15 @@ impl Marks {
     ) -> bool {
         let own = self.zones.iter().position(|zone| zone.bytes == *bytes);
         let own = own.unwrap_or_else(|| self.make_room(bytes, new.timeline));
-        let mut met_others = self.whole.constrain(new, dependencies);
+        let mut changes_hands = self.whole.constrain(new, dependencies);
         for (index, zone) in self.zones.iter_mut().enumerate() {
             if index == own {
-                met_others |= zone.uses.record(new, dependencies);
+                changes_hands |= zone.uses.record(new, dependencies);
             } else if zone.uses.has_others(new.timeline) && zone.bytes.intersects(bytes) {
-                met_others |= zone.uses.constrain(new, dependencies);
+                changes_hands |= zone.uses.constrain(new, dependencies);
             }
         }
-        met_others
+        changes_hands
     }
 
     /// The position of a zone that holds `bytes`, which is a new one if there is room.

@@ -6,7 +6,7 @@
 
 use crate::internal::Access;
 
-/// For how many uses an allocation counts as shared, after one that met another queue's.
+/// For how many uses an allocation counts as shared, after one that conflicted with another queue's.
 const SHARED_FOR: u8 = 64;
 /// After this many reads in a row, or atomic uses, the allocation is taken for a table or a tally. The next use is
 /// likely to be one more, which waits for none of them.
@@ -22,10 +22,11 @@ pub(super) struct Sharing {
 
 impl Sharing {
     #[inline]
-    pub(super) fn note(&mut self, access: Access, met_others: bool) {
+    pub(super) fn note(&mut self, access: Access, changes_hands: bool) {
         let commutes = self.last_access.replace(access) == Some(access) && !access.is_exclusive();
         self.run = if commutes { self.run.saturating_add(1) } else { 0 };
-        self.shared_for = if met_others { SHARED_FOR } else { self.shared_for.saturating_sub(1) };
+        self.shared_for =
+            if changes_hands { SHARED_FOR } else { self.shared_for.saturating_sub(1) };
     }
 
     #[inline]

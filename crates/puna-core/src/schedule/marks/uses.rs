@@ -50,8 +50,19 @@ impl TimelineUses {
         self.past = self.past.max(other.past);
     }
 
-    /// Adds what `access` has to wait for, and says whether there was anything. If not, there never
-    /// will be. Atomics commute only if they come from one device.
+    /// The last use that `access` comes after, and the last whose results it takes. Atomics commute only if they come
+    /// from one device.
+    #[inline]
+    fn conflicts(&self, access: Access, same_device: bool) -> (u64, u64) {
+        match access {
+            Access::Read => (self.last_change().max(self.past), self.last_change()),
+            Access::Atomic if same_device => (self.write.max(self.read).max(self.past), self.write),
+            Access::Atomic | Access::Write => (self.last(), self.last_change()),
+            Access::Overwrite => (self.last(), 0),
+        }
+    }
+
+    /// Adds what `access` has to wait for, and says whether there was anything. If not, there never will be.
     pub(super) fn constrain(
         &self,
         access: Access,
@@ -60,12 +71,7 @@ impl TimelineUses {
     ) -> bool {
         #[cfg(test)]
         super::tests::count_step();
-        let (after, uses) = match access {
-            Access::Read => (self.last_change().max(self.past), self.last_change()),
-            Access::Atomic if same_device => (self.write.max(self.read).max(self.past), self.write),
-            Access::Atomic | Access::Write => (self.last(), self.last_change()),
-            Access::Overwrite => (self.last(), 0),
-        };
+        let (after, uses) = self.conflicts(access, same_device);
         if self.timeline.has_passed(after) && !self.timeline.has_failed(uses) {
             return false;
         }
@@ -125,14 +131,13 @@ impl Uses {
         self.uses.iter().rev().all(TimelineUses::is_spent)
     }
 
-    /// Lists a use of this box, adds what it has to wait for, and says whether other timelines were listed.
+    /// Lists a use of this box, adds what it has to wait for, and says whether the box changes hands: whether it met a
+    /// conflicting use of another timeline, over or not.
     #[inline]
     pub(super) fn record(&mut self, new: Use<'_>, dependencies: &mut Dependencies) -> bool {
         // A write waits for all other uses, so whoever waits for the write has waited for them.
-        let has_others = self.has_others(new.timeline);
-        if has_others {
-            self.meet_others(new, new.access.is_exclusive(), dependencies);
-        }
+        let changes_hands = self.has_others(new.timeline)
+            && self.meet_others(new, new.access.is_exclusive(), dependencies);
         let own = match self.uses.last_mut() {
             Some(last) if Arc::ptr_eq(&last.timeline, new.timeline) => last,
             _ => self.push(new.timeline),
@@ -142,17 +147,13 @@ impl Uses {
             Access::Atomic => own.atomic = new.number,
             Access::Write | Access::Overwrite => own.write = new.number,
         }
-        has_others
+        changes_hands
     }
 
     /// Like `record`, for a use that is listed under another box, which intersects this one. It replaces nothing here.
     #[inline]
     pub(super) fn constrain(&mut self, new: Use<'_>, dependencies: &mut Dependencies) -> bool {
-        let has_others = self.has_others(new.timeline);
-        if has_others {
-            self.meet_others(new, false, dependencies);
-        }
-        has_others
+        self.has_others(new.timeline) && self.meet_others(new, false, dependencies)
     }
 
     fn push(&mut self, timeline: &Arc<Timeline>) -> &mut TimelineUses {
@@ -162,8 +163,13 @@ impl Uses {
     }
 
     /// Adds what `new` has to wait for on other timelines, and forgets those if it `replaces` them. The uses of its own
-    /// timeline end up last, unless they are in the crowd.
-    fn meet_others(&mut self, new: Use<'_>, replaces: bool, dependencies: &mut Dependencies) {
+    /// timeline end up last, unless they are in the crowd. Says whether the box changes hands.
+    fn meet_others(
+        &mut self,
+        new: Use<'_>,
+        replaces: bool,
+        dependencies: &mut Dependencies,
+    ) -> bool {
         let Use { timeline, access, .. } = new;
         let device = (access == Access::Atomic).then(|| timeline.device().clone());
         let is_skippable = |crowd: &mut Box<Crowd>| {
@@ -175,14 +181,15 @@ impl Uses {
         // `uses[..harmless]` ask nothing of this access, and `uses[harmless..next]` have been added to
         // its dependencies.
         let mut harmless = crowd.as_ref().map_or(0, |crowd| crowd.len);
-        let (mut next, mut own) = (harmless, None);
+        let (mut next, mut own, mut changes_hands) = (harmless, None, false);
         while let Some(uses) = self.uses.get(next) {
             if Arc::ptr_eq(&uses.timeline, timeline) {
                 own = Some(self.uses.swap_remove(next));
                 continue;
             }
-            let conflicts =
-                uses.constrain(access, uses.timeline.device() == timeline.device(), dependencies);
+            let same_device = uses.timeline.device() == timeline.device();
+            changes_hands |= uses.conflicts(access, same_device).0 != 0;
+            let conflicts = uses.constrain(access, same_device, dependencies);
             if replaces || (!conflicts && uses.is_spent()) {
                 self.uses.swap_remove(next);
                 continue;
@@ -202,6 +209,7 @@ impl Uses {
                 .then(|| Box::new(Crowd { len: harmless, access, device, skips_left: harmless })),
         };
         self.uses.extend(own);
+        changes_hands
     }
 
     #[inline]

@@ -20,16 +20,31 @@ fn calibrate(
     seen.at(i, 0).fetch_add(1);
 }
 
-/// The launches, event records and event waits of `work`.
+/// Words in the names of the calls that give a stream nothing: they select the device, or look after events.
+const BOOKKEEPING: [&str; 8] = [
+    "CtxPush",
+    "CtxPop",
+    "GetDevice",
+    "SetDevice",
+    "CaptureMode",
+    "EventCreate",
+    "EventQuery",
+    "EventSynchronize",
+];
+
+/// The calls of `work`, but for bookkeeping: launches and the like, event records, and event waits.
 ///
 /// The device stands still meanwhile, so no dependency is spared by having passed.
 fn calls_of(platform: Platform, work: impl FnOnce() -> Result<()>) -> [usize; 3] {
     let _pause = platform.driver.pause();
     let calls = platform.driver.calls_during(|| work().unwrap());
-    ["LaunchKernel", "EventRecord", "StreamWaitEvent"].map(|word| {
-        let counts = calls.iter().filter(|(name, _)| name.contains(word));
+    let count = |words: &[&str]| -> usize {
+        let counts = calls.iter().filter(|(name, _)| words.iter().any(|word| name.contains(word)));
         counts.map(|(_, count)| *count as usize).sum()
-    })
+    };
+    let (events, waits) = (count(&["EventRecord"]), count(&["StreamWaitEvent"]));
+    let all = calls.values().sum::<u64>() as usize;
+    [all - count(&BOOKKEEPING) - events - waits, events, waits]
 }
 
 /// How many events make up a fence.
@@ -65,11 +80,35 @@ fn a_launch_that_reads_shared_tables_is_one_call() {
         device.wait()?;
 
         // New gains cost each queue one wait, and the first few readers a fence.
-        let [launches, events, waits] =
+        let [calls, events, waits] =
             calls_of(platform, || loader.fill(&mut gains, 3).and_then(|()| run(&gains)));
-        assert_eq!([launches, waits], [2 * ROUNDS, 2]);
+        assert_eq!([calls, waits], [1 + 2 * ROUNDS, 2]);
         assert!(events <= (periodic + 9) * fence, "{events} events");
         assert_eq!(loader.download(&seen)?, [3 * 2 * 4 * ROUNDS as u32]);
+        Ok(())
+    });
+}
+
+#[test]
+fn so_is_one_whose_table_lies_in_the_buffer_that_it_writes() {
+    for_each_vendor(|platform| {
+        let (device, fence) = (platform.device(0), events_per_fence(platform)?);
+        let queues = [device.queue()?, device.queue()?];
+        let (mut columns, seen) = (queues[0].upload(&[1; 12])?, queues[0].upload(&[0])?);
+        let mut run = || {
+            (0..2 * ROUNDS).try_for_each(|n| {
+                let (table, outputs) = columns.view_mut().split_at(0, 4)?;
+                let own = outputs.slice(n % 2 * 4..n % 2 * 4 + 4)?;
+                queues[n % 2].launch(4, calibrate(table.view(), table.view(), &seen, own))
+            })
+        };
+        // The uploads changed hands, which is remembered for a while after they are over.
+        for _ in 0..2 {
+            run().and_then(|()| device.wait())?;
+        }
+        let periodic = 2 * ROUNDS / FENCE_INTERVAL;
+        assert_eq!(calls_of(platform, run), [2 * ROUNDS, periodic * fence, 0]);
+        assert_eq!(queues[0].download(&columns)?[4..], [1 + 3 * 2 * ROUNDS as u32; 8]);
         Ok(())
     });
 }
