@@ -114,6 +114,7 @@ impl Generator {
         if self.random.bool() {
             self.add_atomic(&mut parameters);
         }
+        parameters.add_rows();
         let functions = self.template(|generator| generator.program("templated"))
             + &self.scoped(|generator| generator.program("ordinary"));
 

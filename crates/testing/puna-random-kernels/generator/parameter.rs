@@ -39,6 +39,8 @@ enum Role {
         axis: Option<usize>,
     },
     SharedSlice,
+    /// A collection of `Row`s, as the parameter that the derive declares for this kind.
+    Rows(&'static str),
 }
 
 #[derive(Clone)]
@@ -64,12 +66,25 @@ impl KernelParameter {
         self.is_reduction()
             || matches!(
                 self.role,
-                Role::Out | Role::List | Role::Atomic { .. } | Role::Part { is_writable: true, .. }
+                Role::Out
+                    | Role::List
+                    | Role::Atomic { .. }
+                    | Role::Part { is_writable: true, .. }
+                    | Role::Rows("RowOut" | "RowAppend")
             )
     }
 
     fn is_reduction(&self) -> bool {
         matches!(self.role, Role::Total(_) | Role::Bins { .. })
+    }
+
+    /// Whether a vector can be its argument, in a launch of this rank.
+    fn takes_vector(&self, rank: usize) -> bool {
+        match self.role {
+            Role::Table { rank } => rank == 1,
+            Role::In | Role::Out | Role::Field | Role::Atomic { .. } => rank == 1,
+            _ => false,
+        }
     }
 
     /// Whether it has rank 2, in a launch of this rank.
@@ -94,6 +109,7 @@ impl KernelParameter {
                 (if is_writable { "Part" } else { "PartIn" }, String::new())
             }
             Role::SharedSlice => ("SharedSlice", String::new()),
+            Role::Rows(name) => (name, String::new()),
         }
     }
 
@@ -116,6 +132,15 @@ impl KernelParameter {
             Role::List => format!("Vec::<{element}>::new()"),
             Role::Part { axis, .. } => format!("problem.pieces({number}, &units, {axis:?})"),
             Role::SharedSlice => "problem.slice_length()".to_owned(),
+            Role::Rows(name) => {
+                let count = match name {
+                    "RowOut" => "extents[0]",
+                    _ => "7",
+                };
+                format!(
+                    "Vec::from_iter(problem.grid::<u64, 1>({number}, [{count}]).elements.into_iter().map(row_of))"
+                )
+            }
         }
     }
 }
@@ -137,6 +162,14 @@ impl ParameterList {
 
     pub fn add_list(&mut self) {
         self.all.push(KernelParameter { name: "list", role: Role::List, element: "u64" });
+    }
+
+    pub fn add_rows(&mut self) {
+        let own = (self.rank == 1).then_some(("own_rows", "RowOut"));
+        let listed = (self.rank == 1).then_some(("listed_rows", "RowTable"));
+        for (name, kind) in own.into_iter().chain(listed).chain([("new_rows", "RowAppend")]) {
+            self.all.push(KernelParameter { name, role: Role::Rows(kind), element: "'_" });
+        }
     }
 
     pub fn add_parts(&mut self, axis: Option<usize>) {
@@ -197,9 +230,18 @@ impl ParameterList {
         {
             let contents = parameter.contents(number, self.rank);
             if *role == Role::List {
-                buffers += &format!("let mut {name} = List::new(queue, problem)?; ");
-                arguments += &format!(", (&mut {name}.room, &mut {name}.length)");
-                results += &format!("({name:?}, {name}.sorted(queue)?), ");
+                buffers += &format!(
+                    "let mut {name} = DeviceVec::with_capacity(queue, list_room(problem))?; "
+                );
+                arguments += &format!(", &mut {name}");
+                results += &format!("({name:?}, sorted(queue.download(&{name})?)), ");
+                continue;
+            }
+            if let Role::Rows(kind) = *role {
+                buffers += &format!("let mut {name} = collection(queue, problem, &{contents})?; ");
+                arguments +=
+                    &format!(", &{}{name}", if parameter.is_written() { "mut " } else { "" });
+                results += &digests(name, kind, &format!("{name}.download(queue)?.iter()"));
                 continue;
             }
             if *role == Role::SharedSlice {
@@ -225,6 +267,9 @@ impl ParameterList {
             if parameter.has_rows(self.rank) {
                 buffers += &format!("maybe_batch!(queue, problem, {number}, {name}); ");
             }
+            if parameter.takes_vector(self.rank) {
+                buffers += &format!("maybe_vector!(queue, problem, {number}, {name}); ");
+            }
             arguments += &match role {
                 Role::Window { radius } => {
                     format!(", (&{name}, border(problem), problem.halo({radius}))")
@@ -236,10 +281,17 @@ impl ParameterList {
                 results += &format!("({name:?}, bits(&queue.download(&{name})?)), ");
             }
         }
+        // A window refuses a range on the device, and the parts have no spare room for one.
+        let needs_extents =
+            |each: &KernelParameter| matches!(each.role, Role::Window { .. } | Role::Part { .. });
+        let on_device = match self.rank == 1 && !self.all.iter().any(needs_extents) {
+            true => "range_on_device(queue, problem)?",
+            false => "None::<Frames<_>>",
+        };
         format!(
             "pub fn launch(queue: &Queue, problem: &Problem) -> puna::Result<Written> {{ \
              {} {buffers}\
-             start(queue, problem, extents, random(problem.program{arguments}), {})?; Ok(vec![{results}]) }}",
+             start(queue, problem, extents, {on_device}, random(problem.program{arguments}), {})?; Ok(vec![{results}]) }}",
             self.range(),
             self.is_grouped
         )
@@ -255,12 +307,15 @@ impl ParameterList {
             arguments += &match role {
                 Role::Window { .. } => format!(", Window(&{name}, problem.border())"),
                 Role::Part { .. } => format!(", &mut {name}_lines[unit]"),
+                Role::Rows("RowAppend") => format!(", Append(&mut {name})"),
                 Role::SharedSlice => format!(", Line(vec![0; {name}])"),
                 _ if parameter.is_written() => format!(", {ty}(&mut {name})"),
                 _ => format!(", {ty}(&{name})"),
             };
             if *role == Role::List {
                 results += &format!("({name:?}, {{ {name}.sort(); {name} }}), ");
+            } else if let Role::Rows(kind) = role {
+                results += &digests(name, kind, &format!("{name}.into_iter()"));
             } else if matches!(role, Role::Part { .. }) {
                 grids += &format!("let mut {name}_lines = {name}.lines(); ");
                 results += &format!("({name:?}, {name}.with({name}_lines)), ");
@@ -280,6 +335,12 @@ impl ParameterList {
             self.range()
         )
     }
+}
+
+/// The entry of a result for the collection `name`, whose rows come from the iterator `rows`.
+fn digests(name: &str, kind: &str, rows: &str) -> String {
+    let order = if kind == "RowAppend" { "all.sort();" } else { "" };
+    format!("({name:?}, {{ let mut all = Vec::from_iter({rows}.map(row_bits)); {order} all }}), ")
 }
 
 impl Generator {
@@ -374,6 +435,24 @@ impl Generator {
                         format!("if ({seed} >> {k}) % 3 == 0 {{ {name}.push(i, {seed} + {k}); }}\n")
                     });
                     text.extend(pushes);
+                    text += &format!(
+                        "if {seed} % 5 == 0 {{ assert!({name}.try_push(i, !{seed}).is_some()); }}\n"
+                    );
+                    continue;
+                }
+                Role::Rows(kind) => {
+                    text += &match kind {
+                        "RowOut" => {
+                            format!("{name}.set(i, row_of(row_bits({name}.row(i)) + {seed}));\n")
+                        }
+                        "RowTable" => format!(
+                            "{seed} = mix({seed}, row_bits({name}.row({seed} as usize % {name}.len())));\n"
+                        ),
+                        _ => format!(
+                            "for k in 0..{seed} % 3 {{ {name}.push(i, row_of({seed} + k)); }}\n\
+                             if {seed} % 7 == 0 {{ assert!({name}.try_push(i, row_of(!{seed})).is_some()); }}\n"
+                        ),
+                    };
                     continue;
                 }
                 Role::Atomic { is_mirrored } => {

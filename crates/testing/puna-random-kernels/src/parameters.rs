@@ -106,6 +106,43 @@ impl<T> Append<'_, T> {
     pub fn push<const D: usize>(&mut self, _: Item<D>, value: T) {
         self.0.push(value);
     }
+
+    pub fn try_push<const D: usize>(&mut self, item: Item<D>, value: T) -> Option<usize> {
+        self.push(item, value);
+        Some(self.0.len() - 1)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub tag: u8,
+    pub wide: u64,
+    pub pair: [i16; 2],
+    pub real: f32,
+}
+
+pub struct RowOut<'a>(pub &'a mut [Row]);
+pub struct RowTable<'a>(pub &'a [Row]);
+pub type RowAppend<'a> = Append<'a, Row>;
+
+impl RowOut<'_> {
+    pub fn row(&self, item: Item<1>) -> Row {
+        self.0[item.linear()]
+    }
+
+    pub fn set(&mut self, item: Item<1>, row: Row) {
+        self.0[item.linear()] = row;
+    }
+}
+
+impl RowTable<'_> {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn row(&self, position: usize) -> Row {
+        self.0[position]
+    }
 }
 
 impl<T, const D: usize> Index<Item<D>> for In<'_, T, D> {

@@ -17,6 +17,9 @@ pub struct Problem {
     pub halo: [usize; 2],
     /// A bit for each parameter. One of rank 2 whose bit is set is passed as a batch of its rows.
     pub batches: u32,
+    /// A bit for each parameter. One of rank 1 whose bit is set is passed as a vector. With all bits, the launch's range
+    /// is a length on the device too, if its parameters allow that.
+    pub vectors: u32,
 }
 
 /// What a window reads beyond the edge of the launch.

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use puna::prelude::*;
-use puna::{Element, ErrorKind};
+use puna::{DeviceSoa, Element, ErrorKind, HostSoa, LaunchRange, Length};
 use puna_random_kernels::{
     Case, FAILING, Grid, ItemFailure, Problem, Purpose, RISKS, Sample, Written, marked_source,
 };
@@ -23,6 +23,17 @@ macro_rules! maybe_batch {
             $queue.copy(&$name, &mut batch)?;
         }
         let mut $name = if is_batch { batch.view_mut() } else { $name.view_mut() };
+    };
+}
+
+/// Makes `$name`, a buffer of rank 1, a view: of that buffer, or of a vector with its elements and more room.
+#[allow(unused_macros, reason = "what is used depends on the seeds")]
+macro_rules! maybe_vector {
+    ($queue:ident, $problem:ident, $number:literal, $name:ident) => {
+        let mut vector =
+            DeviceVec::upload($queue, &$queue.download(&$name)?, $name.len() + SPARE_ROOM)?;
+        let is_vector = $problem.vectors >> $number & 1 == 1;
+        let mut $name = if is_vector { vector.view_mut() } else { $name.view_mut() };
     };
 }
 
@@ -63,24 +74,40 @@ const ITEMS_AT_RISK: u32 = 6;
 /// The most elements that a kernel appends for each item, on average.
 const MOST_PUSHES: usize = 32;
 
-/// The arguments of an `Append`.
-struct List {
-    room: Buffer<u64>,
-    length: Buffer<u32>,
+/// By how much the capacity of a vector exceeds its length.
+const SPARE_ROOM: usize = 300;
+
+/// As `Row` of the plain form.
+#[derive(Clone, Copy, puna::Value, puna::Soa)]
+struct Row {
+    tag: u8,
+    wide: u64,
+    pair: [i16; 2],
+    real: f32,
 }
 
-impl List {
-    fn new(queue: &Queue, problem: &Problem) -> puna::Result<Self> {
-        let [items] = problem.extents();
-        Ok(Self { room: queue.alloc(MOST_PUSHES * items)?, length: queue.upload(&[0])? })
-    }
+fn list_room(problem: &Problem) -> usize {
+    MOST_PUSHES * problem.extents::<1>()[0] + SPARE_ROOM
+}
 
-    fn sorted(&self, queue: &Queue) -> puna::Result<Vec<u64>> {
-        let length = queue.download(&self.length)?[0] as usize;
-        let mut elements = queue.download(self.room.slice(..length)?)?;
-        elements.sort_unstable();
-        Ok(elements)
-    }
+#[allow(dead_code, reason = "what is used depends on the seeds")]
+fn collection(queue: &Queue, problem: &Problem, rows: &[Row]) -> puna::Result<DeviceSoa<Row>> {
+    let mut collection = DeviceSoa::with_capacity(queue, list_room(problem))?;
+    collection.write(queue, &HostSoa::from_rows(rows)?)?;
+    Ok(collection)
+}
+
+fn sorted(mut elements: Vec<u64>) -> Vec<u64> {
+    elements.sort_unstable();
+    elements
+}
+
+/// The items of a launch of rank 1 as the length of a vector, if the problem asks for that.
+#[allow(dead_code, reason = "what is used depends on the seeds")]
+fn range_on_device(queue: &Queue, problem: &Problem) -> puna::Result<Option<Length>> {
+    let [items] = problem.extents();
+    let vector = DeviceVec::upload(queue, &vec![0u8; items], items + SPARE_ROOM)?;
+    Ok((problem.vectors == !0).then(|| vector.length()))
 }
 
 /// Launches `call`. One thread takes all of a small launch, which the CPU might cut into shares that fill no group.
@@ -88,9 +115,13 @@ fn start<K: puna::__kernel::Kernel<D>, const D: usize>(
     queue: &Queue,
     problem: &Problem,
     extents: [usize; D],
+    on_device: Option<impl LaunchRange<D>>,
     call: puna::Call<'_, K, D>,
     is_grouped: bool,
 ) -> puna::Result<()> {
+    if let Some(range) = on_device {
+        return queue.launch(range, call);
+    }
     if !is_grouped {
         return queue.launch(extents, call);
     }
@@ -141,6 +172,7 @@ impl RandomKernel {
             border: puna_random_kernels::Border::Wrap,
             halo: [0; 2],
             batches: 0,
+            vectors: 0,
         }
     }
 
@@ -175,6 +207,14 @@ impl RandomKernel {
             if self.case.rank == 2 && problem.shape != [1, 1] {
                 variations.push(Problem { batches: !(2 << (self.case.seed % 7)), ..problem });
             }
+            // So is each choice of vectors.
+            if self.case.rank == 1 && problem.shape != [1, 1] {
+                let left_out = (self.case.seed % 3 == 1).then_some(self.case.seed % 4);
+                variations.push(Problem {
+                    vectors: left_out.map_or(!0, |number| !(1 << number)),
+                    ..problem
+                });
+            }
         }
         problems.extend(variations);
         problems.extend((self.case.purpose == Purpose::Light).then(|| self.problem(LARGE)));
@@ -193,8 +233,11 @@ impl RandomKernel {
             programs.map(move |program| Problem { program, ..self.problem(shape) })
         });
         let borders = puna_random_kernels::Border::ALL.into_iter().cycle();
+        let in_vectors =
+            (self.case.rank == 1).then(|| Problem { vectors: !0, ..self.problem(GROUPED[1]) });
         whole
             .chain(at_risk)
+            .chain(in_vectors)
             .zip(borders)
             .map(|(problem, border)| Problem { border, ..problem })
             .collect()
