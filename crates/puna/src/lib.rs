@@ -30,7 +30,7 @@
 //! | keep a list whose length only the device knows | [`DeviceVec`], [`Length`] |
 //! | keep rows as a struct of arrays | [`#[derive(Soa)]`](macro@Soa), [`HostSoa`], [`DeviceSoa`] |
 //! | write a kernel | [`#[kernel]`](macro@kernel), [`#[func]`](macro@func), [`Item`], [`Frame`] |
-//! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Bins`], [`Atomic`], [`Append`] |
+//! | choose its parameters | [`In`], [`Out`], [`Table`], [`Window`], [`Sum`], [`Reduce`], [`Bins`], [`Atomic`], [`Append`] |
 //! | give each item or frame a line or a range of its own | [`Part`], [`Segments`] |
 //! | call methods of numbers and globals in it | [`language`] |
 //! | launch it | [`QueueKernelExt::launch`], [`Argument`] |
@@ -92,6 +92,7 @@ pub use arrays::QueueArrayExt;
 pub use bytemuck;
 #[doc(inline)]
 pub use puna_algorithms as algorithms;
+pub use puna_algorithms::Reduce;
 pub use puna_alloc::{
     AllocatorOptions, AllocatorPolicy, AllocatorStats, AllocatorSwitches, DeviceAllocator,
     DeviceAllocatorExt, LiveBlock,
@@ -117,7 +118,7 @@ pub use puna_kernel::{
     PrintCapture, QueueKernelExt, Scatter, Shared, Shared1, Shared2, Shared3, SharedArray, Sum,
     Table, Tile, Value, Window, abort, func, kernel, language, random,
 };
-pub use puna_kernel::{DeviceSoa, HostSoa, Soa, soa};
+pub use puna_kernel::{DeviceSoa, HostSoa, Overwrite, Reduction, Soa, soa};
 pub use select::{default_device, devices, discover, find_device};
 
 /// For your own CUDA calls, beside [`interop`].

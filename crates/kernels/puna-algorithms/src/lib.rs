@@ -21,12 +21,16 @@ mod even_bins;
 mod function;
 #[allow(dead_code, reason = "the algorithms that use it come next")]
 mod lengths;
+mod parameter;
+mod prepare;
 mod queue;
 mod reduce;
 mod scan;
 mod segments;
 
 pub use function::{Maximum, Minimum, Operator, Plus, Times, Transform};
+pub use parameter::Reduce;
+pub use prepare::{DeviceAlgorithmsExt, Preparation};
 pub use queue::QueueAlgorithmsExt;
 
 /// The elements that are combined together: by a frame on a GPU, and by one item on the CPU, where a single loop

@@ -7,6 +7,7 @@ use puna_kernel::{Element, Float, Number, QueueKernelExt, Segments};
 
 use crate::function::Identity;
 use crate::lengths::range_of;
+use crate::prepare::{OnQueue, sealed};
 use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan, segments};
 
 /// Parallel algorithms on a [`Queue`].
@@ -216,19 +217,5 @@ fn require_countable(algorithm: &str, length: usize) -> Result<()> {
         Err(_) => Err(invalid(format!(
             "`{algorithm}` counts in `u32`, and its input has {length} elements"
         ))),
-    }
-}
-
-mod sealed {
-    use puna_core::Queue;
-
-    pub trait Sealed {
-        fn queue(&self) -> &Queue;
-    }
-
-    impl Sealed for Queue {
-        fn queue(&self) -> &Queue {
-            self
-        }
     }
 }

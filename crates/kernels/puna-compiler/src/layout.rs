@@ -36,13 +36,16 @@ pub mod part {
     pub const EXTENTS: usize = 1;
 }
 
-/// Where the settings of a shared slice lie.
+/// Where the settings of a shared slice lie, and those of the shared memory for bins.
 pub mod shared_slice {
     pub const LENGTH: usize = 0;
     /// The bytes before it, in the shared memory that the launch adds.
     pub const OFFSET: usize = 1;
     pub const SETTINGS: usize = 2;
 }
+
+/// How many ports one number of [`MergeLayout::overwritten`] covers, which fits any type of index.
+pub const PORTS_IN_MASK: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -60,6 +63,7 @@ pub struct Layout {
     pub globals: IdList<GlobalId, ViewLayout>,
     /// The buffer of each constant that is not written out in the source.
     pub constants: IdList<ConstantId, Option<ViewLayout>>,
+    pub merge: Option<MergeLayout>,
     pub stream: Option<StreamLayout>,
     /// One for each of the kernel's length steps that takes a word.
     pub words: Vec<WordLayout>,
@@ -75,6 +79,22 @@ pub struct WordLayout {
     pub view: ViewLayout,
     /// Its capacity, and the divisor and the factor of its scale.
     pub numbers: [NumberId; 3],
+}
+
+/// How the blocks of a kernel with reductions pass on their subtotals, as `passes/reductions.rs` describes.
+#[derive(Clone, Debug)]
+pub struct MergeLayout {
+    /// It has an entry for each block, with the subtotal of each reduction.
+    pub list: ViewLayout,
+    pub entry_bytes: usize,
+    /// The entry of this launch's first block.
+    pub first_entry: NumberId,
+    /// How many entries this launch combines.
+    pub listed: NumberId,
+    /// 1 if this launch has one block, which writes the elements and no entry.
+    pub is_last: NumberId,
+    /// A bit for each port, which is set if the launch ignores what its element holds.
+    pub overwritten: Vec<NumberId>,
 }
 
 /// A view that is a batch. Its pointer leads to a table with a `u64` for each member, and its first stride is zero.
@@ -160,8 +180,11 @@ impl PortNeeds {
                 value: true,
                 ..view(Sharing::ReadOnly, true)
             },
-            PortKind::Reduction(_) => view(Sharing::Contended, false),
-            PortKind::Bins | PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
+            PortKind::Reduction(_) => view(Sharing::Exclusive, false),
+            PortKind::Bins => {
+                Self { settings: shared_slice::SETTINGS, ..view(Sharing::Contended, true) }
+            }
+            PortKind::Atomic | PortKind::Scatter => view(Sharing::Contended, true),
             PortKind::Append => Self { counter: true, ..view(Sharing::Exclusive, true) },
             PortKind::AppendedColumn => view(Sharing::Exclusive, false),
             PortKind::Part { is_writable } => {
@@ -252,6 +275,17 @@ impl Layout {
                 .then(|| view(&mut layout, &id.to_string(), ty, Sharing::ReadOnly, 0, false));
             layout.constants.push(buffer);
         }
+        if kernel.reductions().next().is_some() {
+            let entry = Type::tuple(kernel.reductions().map(|(id, _)| kernel.ports[id].subtotal()));
+            let list = view(&mut layout, "list", &entry, Sharing::Contended, 0, false);
+            let [first_entry, listed, is_last] = ["first_entry", "listed", "is_last"]
+                .map(|name| layout.numbers.push(name.to_owned()));
+            let overwritten =
+                layout.add_numbers("overwritten", kernel.ports.len().div_ceil(PORTS_IN_MASK));
+            let entry_bytes = entry.size();
+            layout.merge =
+                Some(MergeLayout { list, entry_bytes, first_entry, listed, is_last, overwritten });
+        }
 
         let words = kernel.lengths.iter().filter(|(step, _)| step.takes_word()).enumerate();
         let words = Vec::from_iter(words.map(|(position, _)| {
@@ -283,7 +317,7 @@ impl Layout {
                 .batches
                 .push(BatchLayout { pointer: layout.ports[port].views[0].pointer, allocations });
         }
-        if !kernel.sites.is_empty() || summary.is_guarded || summary.float_sums > 0 {
+        if !kernel.sites.is_empty() || summary.is_guarded {
             let words = ArgumentKind::Pointer {
                 element: Scalar::U32.into(),
                 sharing: Sharing::Contended,

@@ -41,8 +41,11 @@ pub use crate::launch::cpu::piece::{
 };
 pub use crate::launch::cpu::{CpuLaunch, LentOutputs, Piece};
 pub use crate::launch::{Call, Group, Kernel, Programs, range_of};
+pub use crate::param::custom_reduce::Combine;
 pub use crate::param::reuse::Reusable;
-pub use crate::param::{Argument, Cons, Cursor, Hand, LengthVisitor, Needs, Nil, Parameter, Shape};
+pub use crate::param::{
+    Argument, Cons, Cursor, Hand, LengthVisitor, Needs, Nil, Parameter, Shape, Share,
+};
 pub use crate::soa::{AppendRows, DeviceSoa, Field, Form, Slices, SlicesMut, Soa};
 pub(crate) use crate::twin::builtin;
 pub use crate::twin::name::{

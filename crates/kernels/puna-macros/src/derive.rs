@@ -286,8 +286,8 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
-            unsafe fn finish(raw: &Self::Raw, state: &mut Self::State) {
-                unsafe { <#list as #support::Parameter>::finish(raw, state) }
+            unsafe fn finish(raw: &Self::Raw, state: &mut Self::State, share: #support::Share<'_>) {
+                unsafe { <#list as #support::Parameter>::finish(raw, state, share) }
             }
         }
 

@@ -65,6 +65,8 @@ pub struct Culprit(pub u64);
 impl Culprit {
     /// The bit that marks a frame.
     pub const FRAME: u64 = 1 << 63;
+    /// Stands for a failure after the items have ended.
+    pub const NOBODY: Self = Self(u64::MAX);
 
     fn index_in(self, extents: &[usize]) -> Vec<usize> {
         let (mut index, mut rest) = (vec![0; extents.len()], (self.0 & !Self::FRAME) as usize);
@@ -98,7 +100,7 @@ impl AbortSource {
         range: &[usize],
     ) -> Error {
         let Self { file, line, parameter, axis } = self.clone();
-        let culprit = culprit.filter(|_| line > 0);
+        let culprit = culprit.filter(|&culprit| line > 0 && culprit != Culprit::NOBODY);
         let place = if line > 0 { format!(" at {file}:{line}") } else { String::new() };
         let index_if = |frame_bit| {
             let culprit = culprit.filter(|culprit| culprit.0 & Culprit::FRAME == frame_bit);

@@ -60,6 +60,14 @@ impl Args {
         self.slots[position] = self.keep(value);
     }
 
+    /// The bytes of the value at `position`. A pointer has none.
+    pub fn value_mut(&mut self, position: usize) -> &mut [u8] {
+        match self.slots[position] {
+            ArgSlot::Memory(_) => &mut [],
+            ArgSlot::Value { start, end } => &mut self.bytes[start..end],
+        }
+    }
+
     /// Appends a pointer.
     #[inline]
     pub fn push_memory(&mut self, address: Address) {
@@ -115,8 +123,6 @@ pub struct NativeLaunch {
     /// Whether the kernel must not run on what a failed one left unwritten. It looks for an earlier
     /// failure on its own stream, and core holds it until work on other streams is known to be good.
     pub is_guarded: bool,
-    /// Whether the kernel uses the stream's [scratch words](SCRATCH_WORDS) for ends of its own.
-    pub uses_scratch: bool,
 }
 
 impl NativeLaunch {
@@ -137,14 +143,13 @@ impl NativeLaunch {
             abort_sites: &[],
             range: RangeExtents::new(),
             is_guarded: false,
-            uses_scratch: false,
         }
     }
 
     /// Whether the kernel takes the arguments that the [stream adds](super::Stream::launch).
     #[inline]
     pub fn takes_stream_state(&self) -> bool {
-        !self.abort_sites.is_empty() || self.is_guarded || self.uses_scratch
+        !self.abort_sites.is_empty() || self.is_guarded
     }
 }
 

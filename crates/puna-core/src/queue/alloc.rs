@@ -106,6 +106,9 @@ impl Queue {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn allocate(&self, location: MemoryLocation, layout: Layout) -> Result<Block> {
+        if let Some(understudy) = &self.0.understudy {
+            return understudy.allocate_zeroed(location, layout);
+        }
         let allocator = self.0.allocators[location as usize].as_ref().filter(|_| layout.size() > 0);
         let Some(allocator) = allocator else {
             return self.device().allocate(location, layout);

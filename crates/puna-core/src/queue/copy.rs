@@ -211,6 +211,9 @@ impl Queue {
     /// if this one had done it.
     #[track_caller]
     fn delegate(&self, device: &Device, work: impl FnOnce(&Queue) -> Result<()>) -> Result<()> {
+        if self.is_rehearsal() {
+            return Ok(());
+        }
         if self.is_blocking() {
             self.timeline().check_can_wait(u64::MAX)?;
         }

@@ -7,6 +7,7 @@ mod launch;
 mod operands;
 mod options;
 mod printing;
+mod rehearsal;
 mod staging;
 mod task;
 mod updown;
@@ -91,6 +92,8 @@ struct QueueState {
     allocators: Allocators,
     /// This queue's private front of each allocator, made on first use.
     fronts: [OnceLock<Arc<dyn Allocator>>; MemoryLocation::COUNT],
+    /// In a [rehearsal](Queue::rehearsal), a real queue that zeroes what this one allocates.
+    understudy: Option<Queue>,
 }
 
 impl Drop for QueueState {
@@ -106,6 +109,16 @@ impl Queue {
         options: QueueOptions,
         foreign: Option<ForeignStream>,
     ) -> Result<Self> {
+        Self::with_understudy(device, options, foreign, None)
+    }
+
+    #[track_caller]
+    fn with_understudy(
+        device: &Device,
+        options: QueueOptions,
+        foreign: Option<ForeignStream>,
+        understudy: Option<Self>,
+    ) -> Result<Self> {
         let allocators = options.checked_allocators(device)?;
         threads::start_residents()?;
         Ok(Self(Arc::new(QueueState {
@@ -117,6 +130,7 @@ impl Queue {
             staging: Mutex::new(UploadStaging::new(options.staging_bytes)),
             allocators,
             fronts: Default::default(),
+            understudy,
         })))
     }
 
@@ -227,6 +241,9 @@ impl Queue {
     #[inline]
     pub(crate) fn submit(&self, enqueue: impl FnOnce(&Arc<Timeline>, Pace) -> u64) -> Result<()> {
         let QueueState { timeline, pace, room_below, .. } = &*self.0;
+        if self.is_rehearsal() {
+            return Ok(());
+        }
         if *pace == Pace::Waits {
             timeline.check_can_wait(u64::MAX)?;
             return self.wait_for_number(enqueue(timeline, Pace::Waits));

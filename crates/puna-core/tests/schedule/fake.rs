@@ -51,7 +51,6 @@ fn launch(queue: &Queue, bindings: &[Binding<'_>], is_guarded: bool) -> Result<(
         abort_sites: if is_guarded { &[] } else { &*SITES },
         range: Default::default(),
         is_guarded,
-        uses_scratch: false,
     };
     // SAFETY: the kernel touches no memory.
     unsafe { launch_native(queue, bindings, &mut launch) }

@@ -7,6 +7,8 @@ use crate::types::{INTEGERS, NUMBERS, TypeName, digest, is_float};
 const TOTALS: [TypeName; 6] = ["i32", "u32", "i64", "u64", "f32", "f64"];
 /// The extents of a table of rank 2. One of rank 1 has the last.
 const TABLE: [usize; 2] = [3, 7];
+/// The identity and the operator of a `Reduce`.
+const BLEND: [&str; 2] = ["0x5a5a_5a5a_0000_0000", "Blend(0x5a5a_5a5a)"];
 /// Follows a narrow index of a table. Plain Rust gets a cast in its place.
 pub const NARROW: &str = " /* narrow */";
 
@@ -20,8 +22,11 @@ enum Role {
     Window {
         radius: usize,
     },
-    /// `Sum`, `Min` or `Max`.
-    Total(&'static str),
+    /// `Sum`, `Min`, `Max`, or `Reduce` by a `Blend`.
+    Total {
+        kind: &'static str,
+        overwrites: bool,
+    },
     Bins {
         count: usize,
     },
@@ -75,7 +80,7 @@ impl KernelParameter {
     }
 
     fn is_reduction(&self) -> bool {
-        matches!(self.role, Role::Total(_) | Role::Bins { .. })
+        matches!(self.role, Role::Total { .. } | Role::Bins { .. })
     }
 
     /// Whether a vector can be its argument, in a launch of this rank.
@@ -100,7 +105,8 @@ impl KernelParameter {
             Role::Out => ("Out", format!(", {rank}")),
             Role::Table { rank } => ("Table", format!(", {rank}")),
             Role::Window { radius } => ("Window", format!(", {rank}, {radius}")),
-            Role::Total(name) => (name, String::new()),
+            Role::Total { kind: "Reduce", .. } => ("Reduce", ", Blend".to_owned()),
+            Role::Total { kind, .. } => (kind, String::new()),
             Role::Bins { .. } => ("Bins", String::new()),
             Role::Field => ("Table", format!(", {rank}")),
             Role::List => ("Append", String::new()),
@@ -126,7 +132,7 @@ impl KernelParameter {
             Role::Window { radius } => {
                 format!("problem.window::<{element}, {rank}>({number}, {radius})")
             }
-            Role::Total(_) => format!("problem.totals::<{element}>({number}, 1)"),
+            Role::Total { .. } => format!("problem.totals::<{element}>({number}, 1)"),
             Role::Bins { count } => format!("problem.totals::<{element}>({number}, {count})"),
             Role::Field => format!("problem.field::<{element}, {rank}>({number})"),
             Role::List => format!("Vec::<{element}>::new()"),
@@ -196,7 +202,7 @@ impl ParameterList {
     }
 
     pub fn has_reductions(&self) -> bool {
-        self.all.iter().any(|parameter| matches!(parameter.role, Role::Total(_)))
+        self.all.iter().any(|parameter| matches!(parameter.role, Role::Total { .. }))
     }
 
     pub fn has_window(&self) -> bool {
@@ -274,6 +280,14 @@ impl ParameterList {
                 Role::Window { radius } => {
                     format!(", (&{name}, border(problem), problem.halo({radius}))")
                 }
+                &Role::Total { kind, overwrites } => {
+                    let result =
+                        format!("{}(&mut {name})", if overwrites { "Overwrite" } else { "" });
+                    match kind {
+                        "Reduce" => format!(", ({result}, {})", BLEND.join(", ")),
+                        _ => format!(", {result}"),
+                    }
+                }
                 _ if parameter.is_written() => format!(", &mut {name}"),
                 _ => format!(", &{name}"),
             };
@@ -303,9 +317,22 @@ impl ParameterList {
         for (number, parameter @ KernelParameter { name, role, .. }) in self.all.iter().enumerate()
         {
             grids += &format!("let mut {name} = {}; ", parameter.contents(number, self.rank));
+            if let Role::Total { kind, overwrites: true } = *role {
+                let identity = match kind {
+                    "Reduce" => BLEND[0].to_owned(),
+                    "Sum" => "Default::default()".to_owned(),
+                    _ if is_float(parameter.element) => format!("{}::NAN", parameter.element),
+                    "Min" => format!("{}::MAX", parameter.element),
+                    _ => format!("{}::MIN", parameter.element),
+                };
+                grids += &format!("{name}.elements[0] = {identity}; ");
+            }
             let (ty, _) = parameter.ty(self.rank);
             arguments += &match role {
                 Role::Window { .. } => format!(", Window(&{name}, problem.border())"),
+                Role::Total { kind: "Reduce", .. } => {
+                    format!(", Reduce(&mut {name}, {})", BLEND[1])
+                }
                 Role::Part { .. } => format!(", &mut {name}_lines[unit]"),
                 Role::Rows("RowAppend") => format!(", Append(&mut {name})"),
                 Role::SharedSlice => format!(", Line(vec![0; {name}])"),
@@ -362,10 +389,18 @@ impl Generator {
     pub fn add_reductions(&mut self, parameters: &mut ParameterList) {
         // A block keeps the few bins in shared memory, and not the many.
         let bins = Role::Bins { count: self.pick(&[5, 9000]) };
-        let extreme = Role::Total(self.pick(&["Min", "Max"]));
-        for (name, role) in [("sum", Role::Total("Sum")), ("extreme", extreme), ("bins", bins)] {
-            parameters.all.push(KernelParameter { name, role, element: self.pick(&TOTALS) });
+        for (name, kind) in
+            [("sum", "Sum"), ("extreme", self.pick(&["Min", "Max"])), ("blend", "Reduce")]
+        {
+            let role = Role::Total { kind, overwrites: self.random.bool() };
+            let element = if kind == "Reduce" { "u64" } else { self.pick(&TOTALS) };
+            parameters.all.push(KernelParameter { name, role, element });
         }
+        parameters.all.push(KernelParameter {
+            name: "bins",
+            role: bins,
+            element: self.pick(&TOTALS),
+        });
     }
 
     pub fn add_atomic(&mut self, parameters: &mut ParameterList) {
@@ -425,7 +460,7 @@ impl Generator {
         for &KernelParameter { name, role, element } in &parameters.all {
             self.watch_a_variable();
             let bin = match role {
-                Role::Total(_) => String::new(),
+                Role::Total { .. } => String::new(),
                 Role::Bins { count } => {
                     let count = count + usize::from(self.may_fail && self.one_in(4));
                     format!("({} + {seed} as usize) % {count}, ", self.expression("usize", 0))
@@ -470,7 +505,7 @@ impl Generator {
             let whole = format!("({} + {seed})", digest(&self.expression(ty, 0), ty));
             let value = match role {
                 // Adding zero hides which of two zeros wins.
-                Role::Total("Min" | "Max") if is_float(element) => {
+                Role::Total { kind: "Min" | "Max", .. } if is_float(element) => {
                     format!("{} + {whole} as i32 as {element} + 0.0", self.expression(element, 0))
                 }
                 // Small whole numbers have the same sum in any order.

@@ -75,7 +75,7 @@ pub struct Case {
     pub purpose: Purpose,
     /// The rank of its launches: 1 or 2.
     pub rank: usize,
-    /// Whether it has a `Sum`, a `Min` or `Max`, and `Bins`.
+    /// Whether it has a `Sum`, a `Min` or `Max`, a `Reduce`, and `Bins`.
     pub has_reductions: bool,
     /// Whether it has a `Window`.
     pub has_window: bool,

@@ -10,6 +10,10 @@ use crate::problem::{Border, Grid};
 pub trait Value: Copy {}
 impl<T: Copy> Value for T {}
 
+pub trait Operator<T>: Copy {
+    fn combine(self, first: T, second: T) -> T;
+}
+
 pub trait Integer: Copy + Eq + Not<Output = Self> + Add<Output = Self> {
     const ZERO: Self;
     const ONE: Self;
@@ -92,6 +96,7 @@ pub struct Window<'a, T, const D: usize, const R: usize>(pub &'a Grid<T, D>, pub
 pub struct Sum<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Min<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Max<'a, T>(pub &'a mut Grid<T, 1>);
+pub struct Reduce<'a, T, O>(pub &'a mut Grid<T, 1>, pub O);
 pub struct Bins<'a, T>(pub &'a mut Grid<T, 1>);
 pub struct Atomic<'a, T, const D: usize>(pub &'a mut Grid<T, D>);
 pub struct Append<'a, T>(pub &'a mut Vec<T>);
@@ -216,9 +221,13 @@ impl<T: AddAssign> Sum<'_, T> {
     }
 }
 
+fn is_nan<T: PartialOrd>(value: &T) -> bool {
+    value.partial_cmp(value).is_none()
+}
+
 impl<T: PartialOrd> Min<'_, T> {
     pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
-        if value < self.0.elements[0] {
+        if value < self.0.elements[0] || is_nan(&self.0.elements[0]) {
             self.0.elements[0] = value;
         }
     }
@@ -226,9 +235,15 @@ impl<T: PartialOrd> Min<'_, T> {
 
 impl<T: PartialOrd> Max<'_, T> {
     pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
-        if value > self.0.elements[0] {
+        if value > self.0.elements[0] || is_nan(&self.0.elements[0]) {
             self.0.elements[0] = value;
         }
+    }
+}
+
+impl<T: Copy, O: Operator<T>> Reduce<'_, T, O> {
+    pub fn add<const D: usize>(&mut self, _: Item<D>, value: T) {
+        self.0.elements[0] = self.1.combine(self.0.elements[0], value);
     }
 }
 

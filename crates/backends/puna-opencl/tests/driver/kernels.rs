@@ -101,7 +101,6 @@ fn launch_failing(queue: &Queue, function: &Arc<dyn Function>, value: u32) -> Re
         abort_sites: &*SITES,
         range: Default::default(),
         is_guarded: false,
-        uses_scratch: false,
     };
     // SAFETY: the arguments match, and the kernel touches only the abort record.
     unsafe { internal::launch_native(queue, &[], &mut launch) }

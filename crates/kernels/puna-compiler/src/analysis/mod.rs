@@ -8,5 +8,5 @@ mod updates;
 mod variation;
 
 pub use lifetimes::{Lifetime, Lifetimes, PrivateBytes, SMALL_BYTES, WholeCopy, whole_copy};
-pub use summary::{Summary, is_hazard};
+pub use summary::{PACK_BYTES, Summary, is_hazard};
 pub use variation::{Along, Variation, Variations};

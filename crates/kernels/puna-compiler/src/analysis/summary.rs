@@ -9,7 +9,7 @@ use crate::ir::{
 };
 
 /// The widest access that a GPU thread makes at once, and the most items that are packed into it.
-const PACK_BYTES: usize = 16;
+pub const PACK_BYTES: usize = 16;
 const MOST_PACKED_ITEMS: usize = 4;
 /// A costlier item is limited by its arithmetic rather than by memory.
 const MEMORY_BOUND_COST: usize = 128;
@@ -45,8 +45,6 @@ pub struct Summary {
     pub has_angles: bool,
     /// Whether it must not run on what a failed kernel left unwritten.
     pub is_guarded: bool,
-    /// How many ports are a `Sum<f32>`.
-    pub float_sums: usize,
     /// How deep its statements nest. Passes recurse that far.
     pub depth: usize,
 }
@@ -64,9 +62,7 @@ impl Summary {
         let mut types = (kernel.variables.iter().chain(elements))
             .chain(kernel.globals.iter().map(|global| &global.ty))
             .chain(kernel.constants.iter().map(|(ty, _)| ty));
-        let merges_wide = |port: &Port| {
-            matches!(port.kind, PortKind::Reduction(_) | PortKind::Bins) && port.element.size() == 8
-        };
+        let merges_wide = |port: &Port| port.kind == PortKind::Bins && port.element.size() == 8;
         let cost = cost(&kernel.body).map(|cost| cost.max(1));
         let is_memory_bound =
             kernel.frame.is_none() && cost.is_some_and(|cost| cost <= MEMORY_BOUND_COST);
@@ -123,7 +119,6 @@ impl Summary {
             // Parts would overlap if their offsets came from a scan that failed.
             is_guarded: any(&kernel.body, &is_hazard)
                 || has_port(|kind| kind == PortKind::Part { is_writable: true }),
-            float_sums: kernel.ports.iter().filter(|port| port.is_float_sum()).count(),
             depth: depth(&kernel.body),
         }
     }

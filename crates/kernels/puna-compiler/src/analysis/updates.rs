@@ -1,13 +1,12 @@
 //! Which arguments a kernel reads and changes in one atomic step. Not all memory allows that.
 
 use crate::ir::visit::each;
-use crate::ir::{AtomicOp, Computation, IdList, Kernel, Port, PortId, PortKind, Root, Statement};
+use crate::ir::{AtomicOp, Computation, IdList, Kernel, PortId, PortKind, Root, Statement};
 
 /// For each port, the position of that view among its own.
 pub(super) fn updated_views(kernel: &Kernel) -> IdList<PortId, Option<usize>> {
-    let merges = |port: &Port| matches!(port.kind, PortKind::Reduction(_) | PortKind::Bins);
     let mut views: IdList<PortId, _> =
-        kernel.ports.iter().map(|port| merges(port).then_some(0)).collect();
+        kernel.ports.iter().map(|port| (port.kind == PortKind::Bins).then_some(0)).collect();
     each(&kernel.body, &mut |statement| {
         if let Statement::Define(_, Computation::Atomic(op, place, _)) = statement
             && !matches!(op, AtomicOp::Load | AtomicOp::Store)

@@ -190,7 +190,8 @@ impl<'k> Variations<'k> {
             | Computation::ShuffleUp(..)
             | Computation::Shuffle(..)
             | Computation::Ballot(_)
-            | Computation::LoadPack(_) => Varying,
+            | Computation::LoadPack(_)
+            | Computation::IsAligned(..) => Varying,
             Computation::Extent { port, .. }
                 if !is_frame && matches!(self.kernel.ports[*port].kind, PortKind::Part { .. }) =>
             {

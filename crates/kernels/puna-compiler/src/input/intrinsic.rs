@@ -31,9 +31,14 @@ pub enum Intrinsic {
     Write {
         checked: bool,
     },
+    /// Unchecked accesses of so many neighbouring elements.
+    ReadChunk(usize),
+    WriteChunk(usize),
     Tile([usize; 2]),
     Neighbour,
     Accumulate,
+    /// The same by a closure, which takes the port's operator and two values.
+    AccumulateWith,
     Bin,
     Append,
     /// Gives the position that the element got, or `usize::MAX` if there was no room.

@@ -1,11 +1,13 @@
 //! The parameters of a kernel.
 
-use crate::ir::{Label, Port};
+use crate::ir::{Label, Port, Type};
 
 /// The ports of a parameter, nested as its structs are.
 #[derive(Debug)]
 pub enum Shape {
     Port(Port),
+    /// A port, and after it one for a value of this type, which only its intrinsics read.
+    WithValue(Port, Type),
     Group(Vec<(Label, Shape)>),
 }
 

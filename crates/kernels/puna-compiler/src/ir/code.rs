@@ -182,6 +182,8 @@ pub enum Computation {
     Ballot(Operand),
     /// Reads an array in one access, from an address that is a multiple of its size.
     LoadPack(Pointer),
+    /// Whether the address is a multiple of this many bytes.
+    IsAligned(Pointer, usize),
 }
 
 /// What a thread can ask about its place in the grid.
@@ -257,6 +259,8 @@ pub enum Safety {
 pub enum Step {
     Field(usize),
     Index(Operand),
+    /// The only step from an element of a port: so many elements of its row, from that one on, as an array.
+    Chunk(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

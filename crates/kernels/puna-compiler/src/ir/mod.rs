@@ -50,6 +50,8 @@ pub struct Kernel {
     /// For each `check`, the number by which the CPU reports it, and its site.
     pub checks: Vec<(u32, SiteId)>,
     pub prints: Option<Prints>,
+    /// The operator of each [custom](Reducer::Custom) reduction that it adds to.
+    pub operators: BTreeMap<PortId, Operator>,
     /// The ports of which it takes slices. The CPU needs their elements side by side.
     pub sliced: Vec<PortId>,
     /// The bytes of the largest value that the CPU copies to its stack.
@@ -77,8 +79,8 @@ pub enum PortKind {
     Window {
         radius: usize,
     },
-    /// `Add`, `Min` or `Max` into one element.
-    Reduction(AtomicOp),
+    /// Many values into one element.
+    Reduction(Reducer),
     Bins,
     Atomic,
     Append,
@@ -94,9 +96,38 @@ pub enum PortKind {
     Shared,
 }
 
+/// How a reduction combines its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reducer {
+    Sum,
+    Min,
+    Max,
+    /// By the user's operator. The port's [companion](PortId::companion) is a value: the identity, and the operator.
+    /// An item combines its values with its [own](Root::Own) element, which stands for its thread's subtotal.
+    Custom,
+}
+
+/// Code that reads two operands and leaves its answer in `combined`, for use after the items have ended.
+#[derive(Clone, Debug)]
+pub struct Operator {
+    pub operands: [Variable; 2],
+    pub code: Code,
+    pub combined: Operand,
+}
+
+impl PortId {
+    /// The second port of a [`Shape::WithValue`](crate::input::Shape::WithValue).
+    pub fn companion(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
 impl Port {
-    pub fn is_float_sum(&self) -> bool {
-        self.kind == PortKind::Reduction(AtomicOp::Add) && self.element == Scalar::F32.into()
+    /// What threads and blocks pass on of a reduction: the value, and in a sum of `f32` its rounding error too.
+    pub fn subtotal(&self) -> Type {
+        let is_float_sum =
+            self.kind == PortKind::Reduction(Reducer::Sum) && self.element == Scalar::F32.into();
+        Type::tuple(vec![self.element.clone(); 1 + usize::from(is_float_sum)])
     }
 }
 
@@ -169,6 +200,13 @@ impl Kernel {
     pub fn new_target(&mut self) -> Target {
         self.targets += 1;
         Target(self.targets)
+    }
+
+    pub fn reductions(&self) -> impl Iterator<Item = (PortId, Reducer)> {
+        self.ports.entries().filter_map(|(id, port)| match port.kind {
+            PortKind::Reduction(reducer) => Some((id, reducer)),
+            _ => None,
+        })
     }
 
     /// 1 in an item kernel.

@@ -194,6 +194,9 @@ impl Kernel {
             Computation::ShuffleUp(value, distance) => of("shuffle_up", &[*value, *distance]),
             Computation::Ballot(value) => of("ballot", &[*value]),
             Computation::Shuffle(value, lane) => of("shuffle", &[*value, *lane]),
+            Computation::IsAligned(pointer, bytes) => {
+                format!("is_aligned {}, {bytes}", self.pointer_text(pointer))
+            }
             Computation::LoadPack(pointer) => format!("load_pack {}", self.pointer_text(pointer)),
         }
     }
@@ -220,6 +223,7 @@ impl Kernel {
         };
         place.path.iter().fold(root, |text, step| match step {
             Step::Field(position) => format!("{text}.{position}"),
+            Step::Chunk(length) => format!("{text}[..{length}]"),
             Step::Index(index) => format!("{text}[{}]", self.operand_text(index)),
         })
     }

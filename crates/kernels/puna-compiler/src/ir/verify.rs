@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::visit::Mention;
 use super::{
     BinaryOp, Computation, Coordinate, IdList, Kernel, Math, Operand, Place, Pointer, PortId,
-    PortKind, Root, Scalar, ScanKind, Statement, Step, Target, Type, TypedId, Variable,
+    PortKind, Reducer, Root, Scalar, ScanKind, Statement, Step, Target, Type, TypedId, Variable,
 };
 use crate::layout::{ArgumentKind, Layout, Sharing};
 
@@ -307,6 +307,7 @@ impl Verifier<'_> {
                 .only_for_threads()
                 .and(self.is(*value, ty))
                 .and(self.is(*distance, &Scalar::U32.into())),
+            Computation::IsAligned(pointer, _) => self.pointer(pointer).and(same(ty, &truth)),
             Computation::LoadPack(pointer) => self.pack(pointer, ty).map(drop),
         }
     }
@@ -334,8 +335,10 @@ impl Verifier<'_> {
                 false,
             ),
             Root::Own(port) => {
-                let has_own =
-                    |kind| matches!(kind, PortKind::In | PortKind::Out | PortKind::FrameOut);
+                let has_own = |kind| {
+                    matches!(kind, PortKind::In | PortKind::Out | PortKind::FrameOut)
+                        || kind == PortKind::Reduction(Reducer::Custom)
+                };
                 (self.only_in_item(scope).and(self.port(*port, has_own))?, is_output(*port))
             }
             Root::Element(port, position, _) => {
@@ -359,17 +362,13 @@ impl Verifier<'_> {
                     ArgumentKind::Pointer { .. } => return Err("the argument is of another kind"),
                 }
             }
-            // Scratch words hold floats too.
-            Root::Memory(pointer)
-                if self.layout.stream.is_some_and(|stream| stream.scratch == pointer.base) =>
-            {
-                return self
-                    .pointer(pointer)
-                    .and(require(place.ty.size() == 4, "the sizes differ"))
-                    .map(|()| true);
-            }
             Root::Memory(pointer) => self.pointer(pointer)?,
         };
+        if let ([Step::Chunk(length)], Root::Element(..) | Root::Memory(_)) =
+            (&place.path[..], &place.root)
+        {
+            return same(&Type::Array(ty.clone().into(), *length), &place.ty).map(|()| is_writable);
+        }
         for step in &place.path {
             ty = match (step, ty) {
                 (Step::Field(position), Type::Record(fields)) if *position < fields.len() => {
@@ -378,7 +377,9 @@ impl Verifier<'_> {
                 (Step::Index(index), Type::Array(element, _)) => {
                     self.indices(&[*index]).map(|()| element)?
                 }
-                (Step::Field(_) | Step::Index(_), _) => return Err("the value has no such part"),
+                (Step::Field(_) | Step::Index(_) | Step::Chunk(_), _) => {
+                    return Err("the value has no such part");
+                }
             };
         }
         same(ty, &place.ty).map(|()| is_writable)

@@ -145,7 +145,8 @@ macro_rules! visitors {
                     | Self::ShuffleUp(..)
                     | Self::Shuffle(..)
                     | Self::Ballot(_)
-                    | Self::LoadPack(_) => None,
+                    | Self::LoadPack(_)
+                    | Self::IsAligned(..) => None,
                 }
             }
 
@@ -177,7 +178,7 @@ macro_rules! visitors {
                         values.$iter().for_each(|value| value.$variables(visit));
                         place.$variables(Mention::WritePart, visit);
                     }
-                    Self::LoadPack(pointer) => pointer.$variables(visit),
+                    Self::LoadPack(pointer) | Self::IsAligned(pointer, _) => pointer.$variables(visit),
                     Self::Zero
                     | Self::Coordinate(..)
                     | Self::Slot
@@ -198,7 +199,7 @@ macro_rules! visitors {
                 for step in self.path.$iter() {
                     match step {
                         Step::Index(index) => index.$variables(visit),
-                        Step::Field(_) => {}
+                        Step::Field(_) | Step::Chunk(_) => {}
                     }
                 }
                 match &$($mut)? self.root {
@@ -295,7 +296,8 @@ impl Computation {
             | Self::Neighbour { .. }
             | Self::Position(..)
             | Self::Number(_)
-            | Self::LoadPack(_) => false,
+            | Self::LoadPack(_)
+            | Self::IsAligned(..) => false,
         }
     }
 }

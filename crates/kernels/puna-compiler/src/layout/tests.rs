@@ -53,12 +53,7 @@ fn the_stream_adds_its_arguments_last_and_only_if_they_are_used() {
     let takes_them = |kernel: Kernel| {
         layout(&Kernel { sites: IdList::default(), ..kernel }, false).stream.is_some()
     };
-    let sum = |ty| item_kernel_with(PortKind::Reduction(AtomicOp::Add), ty, |_| {});
-    assert!(
-        takes_them(item_kernel(hazard))
-            && takes_them(sum(Scalar::F32))
-            && !takes_them(sum(Scalar::F64))
-    );
+    assert!(takes_them(item_kernel(hazard)) && !takes_them(item_kernel(|_| {})));
     let layout = layout(&item_kernel(|_| {}), false);
     assert_eq!(layout.stream.map(|stream| stream.record.0), Some(layout.numbers_argument.0 + 1));
 }

@@ -1,11 +1,11 @@
 //! Indexing, and the methods of parameters and globals.
 
-use super::value::{Val, extended};
+use super::value::{Val, extended, part_of};
 use super::{Flow, Location, Lowering, Stop};
 use crate::input::Intrinsic;
 use crate::ir::{
-    AtomicOp, BinaryOp, Comparison, Computation, Coordinate, GlobalId, Math, Operand, Place,
-    PortId, PortKind, Root, Safety, Scalar, Statement, Step, Subject, Type,
+    AtomicOp, BinaryOp, Comparison, Computation, Coordinate, GlobalId, Math, Operand, Operator,
+    Place, PortId, PortKind, Root, Safety, Scalar, Statement, Step, Subject, Type,
 };
 use crate::messages::{BEYOND_RADIUS, OUT_OF_BOUNDS, TILE_OUT_OF_BOUNDS};
 
@@ -199,6 +199,19 @@ impl Lowering {
                 let value = self.operand(value.clone())?;
                 self.emit(Statement::Accumulate { port, value });
             }
+            (Intrinsic::AccumulateWith, [Val::Item, value, combine]) => {
+                let value = self.operand(value.clone())?;
+                self.accumulate_with(port, value, combine)?;
+            }
+            (Intrinsic::ReadChunk(length), [.., position]) => {
+                let chunk = self.chunk(port, position.clone(), length)?;
+                return Ok(Val::Data(self.compute(chunk.ty.clone(), Computation::Load(chunk))));
+            }
+            (Intrinsic::WriteChunk(length), [Val::Item, position, elements]) => {
+                let chunk = self.chunk(port, position.clone(), length)?;
+                let elements = self.operand(elements.clone())?;
+                self.emit(Statement::Store(chunk, elements));
+            }
             (Intrinsic::Bin, [Val::Item, bin, weight]) => {
                 let (bin, weight, count) = (
                     self.operand(bin.clone())?,
@@ -211,6 +224,34 @@ impl Lowering {
             _ => return self.misapplied(),
         }
         Ok(Val::UNIT)
+    }
+
+    fn chunk(&mut self, port: PortId, position: Val, length: usize) -> Flow<Place> {
+        let first = self.element_of(port, position, None)?;
+        Ok(extended(&first, Step::Chunk(length), &Type::Array(first.ty.clone().into(), length)))
+    }
+
+    /// Combines `value` with the thread's subtotal of a custom reduction.
+    fn accumulate_with(&mut self, port: PortId, value: Operand, combine: &Val) -> Flow<()> {
+        let (own, companion) = (self.in_port(Root::Own(port), port), port.companion());
+        let operator = Val::Fixed(part_of(&self.in_port(Root::Argument(companion), companion), 1));
+        let apply = |lowering: &mut Self, first: Operand, second: Operand| {
+            lowering.invoke_for_data(
+                combine,
+                vec![operator.clone(), Val::Data(first), Val::Data(second)],
+            )
+        };
+        if !self.kernel.operators.contains_key(&port) {
+            let operands = [(); 2].map(|()| self.variable(own.ty.clone()));
+            let [first, second] = operands.map(Operand::from);
+            let (code, combined) = self.nested(|lowering| apply(lowering, first, second))?;
+            let combined = combined.unwrap_or(first);
+            self.kernel.operators.insert(port, Operator { operands, code, combined });
+        }
+        let subtotal = self.compute(own.ty.clone(), Computation::Load(own.clone()));
+        let combined = apply(self, subtotal, value)?;
+        self.emit(Statement::Store(own, combined));
+        Ok(())
     }
 
     /// An array of `usize`.

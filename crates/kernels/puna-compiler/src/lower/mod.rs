@@ -36,7 +36,7 @@ use puna_syntax::{Function, Id, LineId};
 
 use crate::input::{Callee, Definition, Fact, Shape, Source};
 use crate::ir::{
-    Code, Kernel, Label, Operand, PortKind, Root, Statement, StorageId, Type, Variable,
+    Code, Kernel, Label, Operand, Port, PortKind, Root, Statement, StorageId, Type, Variable,
 };
 
 use control::Join;
@@ -164,6 +164,12 @@ impl Lowering {
                 } else {
                     Val::Port(number)
                 }
+            }
+            Shape::WithValue(port, element) => {
+                let opened = self.open(name, Shape::Port(port));
+                let value = Port { name: String::new(), kind: PortKind::Value, element, rank: 0 };
+                self.open(name, Shape::Port(value));
+                opened
             }
             Shape::Group(members) => {
                 let open = |(label, shape): (Label, Shape)| {

@@ -1,39 +1,36 @@
 //! Histograms. A block fills bins of its own in shared memory, and adds them to the real ones at the end.
-//! Where the launch has more bins than fit there, items add to the real ones.
+//! The launch adds that memory, and only as much as its bins need. Where it has too many, items add to the real ones.
 
 use super::ThreadPlan;
 use crate::ir::build::{Builder, real, rebuild};
 use crate::ir::{
-    AtomicOp, Kernel, Operand, PortId, PortKind, Scalar, Statement, StorageId, Unroll,
+    AtomicOp, Kernel, Operand, PortId, PortKind, Scalar, Statement, Storage, StorageId, Unroll,
 };
-
-/// The shared memory that a block's bins may take. More would cost occupancy.
-const MOST_BYTES: usize = 16 << 10;
+use crate::layout::shared_slice;
 
 struct Histogram {
     port: PortId,
     shared: StorageId,
-    /// Whether the launch's bins fit `shared`.
+    /// Whether the launch has given `shared` room for the bins.
     fits: Operand,
 }
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let ports = plan.source.ports.entries().filter(|(_, port)| port.kind == PortKind::Bins);
-    let ports: Vec<_> = ports.map(|(port, _)| port).collect();
+    let ports =
+        Vec::from_iter(ports.map(|(id, port)| {
+            (id, kernel.storage.push(Storage::sized_by(id, port.element.clone())))
+        }));
     if ports.is_empty() {
         return;
     }
-    // A driver may keep some shared memory for itself.
-    let room =
-        (plan.profile.shared_bytes.saturating_sub(kernel.shared_bytes()) / 2).min(MOST_BYTES);
     rebuild(kernel, |b, body| {
         let zero = |port| real(plan.scalar(port), 0.0);
         let real_bin =
             |port, bin| plan.element(port, plan.pointer(b, port, &[b.convert(bin, plan.index)]));
-        let start = |&port: &PortId| {
-            let capacity = room / ports.len() / plan.scalar(port).size();
-            let fits = b.at_most(plan.number(plan.view(port).extents[0]), plan.size(capacity));
-            let histogram = Histogram { port, shared: b.shared(plan.scalar(port), capacity), fits };
+        let start = |&(port, shared): &(PortId, StorageId)| {
+            let length = plan.number(plan.layout.ports[port].settings[shared_slice::LENGTH]);
+            let histogram = Histogram { port, shared, fits: b.differ(length, plan.size(0)) };
             histogram
                 .each_shared_bin(b, plan, |bin| b.store(b.slot(histogram.shared, bin), zero(port)));
             histogram
@@ -83,25 +80,22 @@ impl Histogram {
 mod tests {
     use crate::testing::*;
 
-    fn binning(shared_bytes: usize) -> Kernel {
+    fn binning() -> Kernel {
         let kernel = item_kernel_with(PortKind::Bins, Scalar::U32, |b| {
             b.push(Statement::Bin { port: EXTRA, bin: unknown(b), weight: word(1) })
         });
-        stage("bins", &kernel, Profile { shared_bytes, ..LOOPS }, Variant::Striding)
+        stage("bins", &kernel, LOOPS, Variant::Striding)
     }
 
     #[test]
     fn shared_bins_are_cleared_filled_and_merged_between_barriers() {
         let expected =
             "if(for()) barrier for(until(if(atomic, atomic))) barrier if(for(if(atomic)))";
-        assert_eq!(outline(&binning(48 << 10)), expected);
+        assert_eq!(outline(&binning()), expected);
     }
 
     #[test]
-    fn bins_take_at_most_half_of_the_shared_memory() {
-        assert_eq!(
-            [48 << 10, 4 << 10].map(|bytes| binning(bytes).shared_bytes()),
-            [16 << 10, 2 << 10]
-        );
+    fn bins_take_only_the_shared_memory_that_a_launch_adds() {
+        assert_eq!(binning().shared_bytes(), 0);
     }
 }

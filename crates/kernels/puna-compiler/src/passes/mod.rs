@@ -4,6 +4,7 @@ mod addresses;
 mod barriers;
 mod bins;
 mod checks;
+mod chunks;
 mod collectives;
 mod copies;
 mod culprits;
@@ -25,7 +26,6 @@ mod unused;
 mod versions;
 
 pub use plan::ThreadPlan;
-pub use reductions::FIRST_ERROR_WORD;
 pub use rim::within_halos;
 
 use crate::ir::Kernel;
@@ -53,11 +53,11 @@ const PASSES: &[(&str, Pass, Stage)] = &[
     ("collectives", collectives::run, Stage::Mixed),
     ("shuffles", exchanges::by_shuffles, Stage::Mixed),
     ("reductions", reductions::run, Stage::Mixed),
-    // Bins take the shared memory that the others leave.
     ("bins", bins::run, Stage::Mixed),
     ("lengths", lengths::run, Stage::Mixed),
     ("guard", guard::run, Stage::Mixed),
     ("addresses", addresses::run, Stage::Threads),
+    ("chunks", chunks::run, Stage::Threads),
     ("unused again", unused::run, Stage::Threads),
     ("closing", barriers::close, Stage::Threads),
     ("nesting", nesting::run, Stage::Threads),

@@ -189,7 +189,9 @@ pub(super) fn may_have_barriers(kernel: &Kernel, summary: &Summary) -> bool {
 
 /// A frame that is larger than a block takes several turns, of equal size where it can.
 fn threads(kernel: &Kernel, profile: &Profile) -> usize {
-    let (most, items) = (profile.most_threads.clamp(1, MOST_THREADS), kernel.frame_items());
+    let fitting = super::reductions::most_threads(kernel, profile.shared_bytes);
+    let (most, items) =
+        (profile.most_threads.min(fitting).clamp(1, MOST_THREADS), kernel.frame_items());
     if kernel.frame.is_none() {
         return most;
     }

@@ -1,81 +1,121 @@
-//! `Sum`, `Min` and `Max`. A thread keeps its own total, a block combines those by halves, and one atomic
-//! update for each block reaches the element.
+//! `Sum`, `Min`, `Max` and `Reduce`. A thread keeps a subtotal, and a block combines those by halves.
 //!
-//! An `f32` sum would lose most of its digits that way, so it carries its rounding errors. A thread feeds
-//! each into its next term (Kahan's summation). A block works out what its atomic addition rounded away
-//! and adds that to a scratch word of the stream, and the last block adds that word to the element.
+//! Blocks end in any order, so each only leaves its subtotal in a list. A second launch of the same function, with one
+//! block and no items, combines the list in the same way and writes the element. The grouping then depends on the grid
+//! alone, so a float result repeats. No atomic is needed, and no block has to see another's writes.
+//!
+//! An `f32` sum would lose most of its digits, so its subtotals carry their rounding errors.
 
 use super::ThreadPlan;
 use super::collectives::each_power_of_two;
 use crate::ir::build::{Builder, real, rebuild, word};
+use crate::ir::visit::each_mut;
 use crate::ir::{
-    AtomicOp, GridQuery, Kernel, Math, Operand, Place, PortId, PortKind, Scalar, Statement,
-    StorageId, Variable,
+    BinaryOp, GridQuery, Kernel, Math, Operand, Operator, Place, Pointer, PortId, PortKind,
+    Reducer, Root, Scalar, Statement, Step, StorageId, Type, Unroll, Variable,
 };
+use crate::layout::{MergeLayout, PORTS_IN_MASK};
 
-/// The scratch word that counts the blocks which have merged.
-const MERGED_BLOCKS: usize = 2;
-/// From this scratch word on, each `f32` sum has one for its rounding errors.
-pub const FIRST_ERROR_WORD: usize = 3;
+/// Stands for `puna_core::hal::Culprit::NOBODY`.
+const NOBODY: Operand = Operand::Constant(Scalar::U64, u64::MAX);
 
-struct Reduction {
+struct Reduction<'a, 'k> {
+    b: &'a Builder<'k>,
+    plan: &'a ThreadPlan<'a>,
     port: PortId,
-    op: AtomicOp,
-    ty: Scalar,
-    total: Variable,
-    /// A slot for each thread's total. Reductions of one type share it.
-    totals: StorageId,
-    carry: Option<Carry>,
-}
-
-struct Carry {
-    /// By how much the thread's total is too large.
-    excess: Variable,
-    /// The scratch word for the errors of all blocks.
-    errors: Place,
+    reducer: Reducer,
+    /// Its field in each entry of the list.
+    position: usize,
+    /// The thread's subtotal, and in an `f32` sum by how much that is too large.
+    own: Vec<Variable>,
+    /// Slots for the subtotals of half the threads. Reductions of one type share them.
+    slots: StorageId,
 }
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
+    let Some(merge) = &plan.layout.merge else { return };
     rebuild(kernel, |b, body| {
-        let mut all: Vec<Reduction> = Vec::new();
-        for (port, description) in plan.source.ports.entries() {
-            let PortKind::Reduction(op) = description.kind else { continue };
-            let ty = plan.scalar(port);
-            let totals = all
-                .iter()
-                .find(|other| other.ty == ty)
-                .map_or_else(|| b.shared(ty, plan.threads), |other| other.totals);
-            let carry = description.is_float_sum().then(|| {
-                let earlier = all.iter().filter(|other| other.carry.is_some()).count();
-                let errors = plan.scratch(word(FIRST_ERROR_WORD + earlier), ty);
-                Carry { excess: b.named(&format!("{port}_excess"), real(ty, 0.0)), errors }
-            });
-            let total = b.named(&format!("{port}_total"), identity(op, ty));
-            all.push(Reduction { port, op, ty, total, totals, carry });
+        let mut all: Vec<Reduction<'_, '_>> = Vec::new();
+        for (position, (port, reducer)) in plan.source.reductions().enumerate() {
+            let ty = plan.source.ports[port].subtotal();
+            if ty.size() == 0 {
+                continue;
+            }
+            let is_alike =
+                |other: &&Reduction<'_, '_>| plan.source.ports[other.port].subtotal() == ty;
+            let slots = (all.iter().find(is_alike))
+                .map_or_else(|| b.shared(ty.clone(), half(plan)), |other| other.slots);
+            let start = |((_, ty), name): ((_, &Type), _)| {
+                b.named(&format!("{port}_{name}"), identity(b, port, reducer, ty))
+            };
+            let own = ty.parts().zip(["total", "excess"]).map(start).collect();
+            all.push(Reduction { b, plan, port, reducer, position, own, slots });
         }
-        b.rewrite(body, |statement| match statement {
-            Statement::Accumulate { port, value } => all
-                .iter()
-                .filter(|reduction| reduction.port == port)
-                .for_each(|reduction| reduction.accumulate(b, value)),
-            other => b.push(other),
+        // The second launch has the first one's arguments, so that its lengths pass or fail the same checks.
+        let listed = plan.number(merge.listed);
+        b.when(b.differ(listed, plan.size(0)), || {
+            let part_length = plan.layout.part.map(|[_, length]| length);
+            for &extent in plan.layout.extents.iter().chain(&part_length) {
+                b.set(plan.at.numbers[extent], plan.size(0));
+            }
         });
-        all.iter().for_each(|reduction| reduction.merge(b, plan));
-        if plan.summary.float_sums > 0 {
-            add_errors(b, plan, &all);
-        }
+        let of = |port| all.iter().find(|reduction| reduction.port == port);
+        b.rewrite(body, |mut statement| {
+            if let Some(place) = statement.place_mut()
+                && let Root::Own(port) = place.root
+                && let Some(reduction) = of(port)
+            {
+                place.root = Root::Variable(reduction.own[0]);
+            }
+            match statement {
+                Statement::Accumulate { port, value } => {
+                    of(port).into_iter().for_each(|reduction| reduction.accumulate(value))
+                }
+                other => b.push(other),
+            }
+        });
+        let entry = b.variable(Scalar::U32, "entry");
+        let entries = [plan.at.thread.into(), b.convert(listed, Scalar::U32), plan.block_size(b)];
+        b.count(entry, entries, Unroll::Freely, || {
+            all.iter().for_each(|each| each.take_in(&each.load(each.listed(merge, entry.into()))))
+        });
+        all.iter().for_each(Reduction::combine_block);
+        b.when(b.equal(plan.at.thread, word(0)), || {
+            let write = || all.iter().for_each(|each| each.write_element(merge));
+            let list = || {
+                let entry = b.add(plan.number(merge.first_entry), block_number(b, plan));
+                all.iter().for_each(|each| each.store(each.listed(merge, entry)));
+            };
+            b.branch(b.differ(plan.number(merge.is_last), plan.size(0)), write, list);
+        });
     });
 }
 
+/// The distance between the first threads that combine their subtotals.
+fn half(plan: &ThreadPlan<'_>) -> usize {
+    plan.threads.next_power_of_two().div_ceil(2)
+}
+
+fn block_number(b: &Builder<'_>, plan: &ThreadPlan<'_>) -> Operand {
+    let ask = |query, axis| plan.position(b, query, axis);
+    [1, 0].into_iter().fold(ask(GridQuery::Block, 2), |outer, axis| {
+        b.add(b.mul(outer, ask(GridQuery::GridSize, axis)), ask(GridQuery::Block, axis))
+    })
+}
+
 /// The value that changes nothing. A float's `min` and `max` ignore a NaN, where an infinity would count.
-fn identity(op: AtomicOp, ty: Scalar) -> Operand {
-    let value = match op {
-        AtomicOp::Min | AtomicOp::Max if ty.is_float() => f64::NAN,
-        AtomicOp::Min => f64::INFINITY,
-        AtomicOp::Max => f64::NEG_INFINITY,
-        _ => 0.0,
+fn identity(b: &Builder<'_>, port: PortId, reducer: Reducer, ty: &Type) -> Operand {
+    let value = match reducer {
+        Reducer::Custom => {
+            let (root, path) = (Root::Argument(port.companion()), vec![Step::Field(0)]);
+            return b.load(Place { root, path, ty: ty.clone() });
+        }
+        Reducer::Sum => 0.0,
+        _ if ty.scalar().is_some_and(Scalar::is_float) => f64::NAN,
+        Reducer::Min => f64::INFINITY,
+        Reducer::Max => f64::NEG_INFINITY,
     };
-    real(ty, value)
+    real(ty.scalar().expect("only a custom reduction holds more than a number"), value)
 }
 
 /// A rounding error, or zero where the sum has overflowed: carrying that would make a NaN of an infinity.
@@ -84,127 +124,169 @@ fn if_finite(b: &Builder<'_>, error: Operand) -> Operand {
     b.select(is_finite, error, real(Scalar::F32, 0.0))
 }
 
-impl Reduction {
-    fn combine(&self, b: &Builder<'_>, left: Operand, right: Operand) -> Operand {
-        match self.op {
-            AtomicOp::Min => b.math(Math::Min, &[left, right]),
-            AtomicOp::Max => b.math(Math::Max, &[left, right]),
-            _ => b.add(left, right),
+impl Reduction<'_, '_> {
+    fn accumulate(&self, value: Operand) {
+        let (b, &[total, excess]) = (self.b, &self.own[..]) else { return self.take_in(&[value]) };
+        // Kahan's summation feeds each error into the next term.
+        let term = b.sub(value, excess);
+        let sum = b.add(total, term);
+        b.set(excess, if_finite(b, b.sub(b.sub(sum, total), term)));
+        b.set(total, sum);
+    }
+
+    /// Combines the thread's subtotal with another.
+    fn take_in(&self, other: &[Operand]) {
+        let (b, total) = (self.b, self.own[0]);
+        match self.reducer {
+            Reducer::Sum if self.own.len() == 2 => self.add_with_errors(other),
+            Reducer::Sum => b.set(total, b.add(total, other[0])),
+            Reducer::Min => b.set(total, b.math(Math::Min, &[total.into(), other[0]])),
+            Reducer::Max => b.set(total, b.math(Math::Max, &[total.into(), other[0]])),
+            Reducer::Custom => match self.plan.source.operators.get(&self.port) {
+                Some(operator) => self.apply(operator, other[0]),
+                // Nothing is ever added, so the thread's own is the identity.
+                None => b.set(total, other[0]),
+            },
         }
     }
 
-    fn element(&self, plan: &ThreadPlan<'_>, b: &Builder<'_>) -> Place {
-        plan.element(self.port, plan.pointer(b, self.port, &[]))
+    fn add_with_errors(&self, other: &[Operand]) {
+        let (b, total, excess) = (self.b, self.own[0], self.own[1]);
+        // Knuth's two-sum, which is exact whichever is larger.
+        let sum = b.add(total, other[0]);
+        let added = b.sub(sum, total);
+        let lost = b.add(b.sub(total, b.sub(sum, added)), b.sub(other[0], added));
+        let too_much =
+            other[1..].iter().fold(b.sub(excess, if_finite(b, lost)), |a, &c| b.add(a, c));
+        b.set(total, b.sub(sum, too_much));
+        b.set(excess, if_finite(b, b.add(b.sub(total, sum), too_much)));
     }
 
-    fn accumulate(&self, b: &Builder<'_>, value: Operand) {
-        let Some(Carry { excess, .. }) = self.carry else {
-            return b.set(self.total, self.combine(b, self.total.into(), value));
-        };
-        let term = b.sub(value, excess);
-        let sum = b.add(self.total, term);
-        b.set(excess, if_finite(b, b.sub(b.sub(sum, self.total), term)));
-        b.set(self.total, sum);
+    /// An operator that fails here blames no item, and leaves the subtotal as it is.
+    fn apply(&self, Operator { operands, code, combined }: &Operator, other: Operand) {
+        let (b, mut code) = (self.b, self.b.duplicate(code));
+        b.set(operands[0], self.own[0]);
+        b.set(operands[1], other);
+        b.labelled(|end| {
+            each_mut(&mut code, &mut |statement| match statement {
+                Statement::Report(_, values) => values.insert(0, NOBODY),
+                Statement::Abandon => *statement = Statement::Exit(end),
+                _ => {}
+            });
+            b.extend(code);
+            b.set(self.own[0], *combined);
+        });
     }
 
-    fn merge(&self, b: &Builder<'_>, plan: &ThreadPlan<'_>) {
-        let (thread, threads) = (plan.at.thread, plan.block_size(b));
-        let slot = |slot: Operand| b.slot(self.totals, slot);
-        b.store(slot(thread.into()), self.total);
+    fn fields(&self, subtotal: Place) -> impl Iterator<Item = Place> {
+        self.own.iter().enumerate().map(move |(field, &variable)| Place {
+            root: subtotal.root.clone(),
+            path: [&subtotal.path[..], &[Step::Field(field)]].concat(),
+            ty: self.b.type_of(variable),
+        })
+    }
+
+    fn load(&self, subtotal: Place) -> Vec<Operand> {
+        self.fields(subtotal).map(|field| self.b.load(field)).collect()
+    }
+
+    fn store(&self, subtotal: Place) {
+        self.fields(subtotal).zip(&self.own).for_each(|(field, &own)| self.b.store(field, own));
+    }
+
+    fn listed(&self, merge: &MergeLayout, entry: Operand) -> Place {
+        Place {
+            root: Root::Memory(Pointer::new(merge.list.pointer, entry)),
+            path: vec![Step::Field(self.position)],
+            ty: self.plan.source.ports[self.port].subtotal(),
+        }
+    }
+
+    /// Leaves the block's subtotal with its first thread.
+    fn combine_block(&self) {
+        let Self { b, plan, .. } = *self;
+        let (thread, threads, half) = (plan.at.thread, plan.block_size(b), word(half(plan)));
+        let slot = |thread: Operand| b.slot(self.slots, b.rem(thread, half));
+        b.when(b.at_most(half, thread), || self.store(slot(thread.into())));
         b.barrier();
         each_power_of_two(b, plan.threads, |power| {
-            let distance = b.div(word(plan.threads.next_power_of_two() / 2), power);
+            let distance = b.div(half, power);
             let partner = b.add(thread, distance);
-            b.when(b.and(b.less(thread, distance), b.less(partner, threads)), || {
-                b.store(
-                    slot(thread.into()),
-                    self.combine(b, b.load(slot(thread.into())), b.load(slot(partner))),
-                );
+            b.when(b.less(thread, distance), || {
+                b.when(b.less(partner, threads), || self.take_in(&self.load(slot(partner))));
+                self.store(slot(thread.into()));
             });
             b.barrier();
         });
-        b.when(b.equal(thread, word(0)), || {
-            let total = b.load(slot(word(0)));
-            let is_nan_when_empty = self.ty.is_float() && self.op != AtomicOp::Add;
-            let counts = if is_nan_when_empty {
-                b.equal(total, total)
-            } else {
-                b.differ(total, identity(self.op, self.ty))
+    }
+
+    fn write_element(&self, merge: &MergeLayout) {
+        let Self { b, plan, port, .. } = *self;
+        let (element, total) = (plan.element(port, plan.pointer(b, port, &[])), self.own[0]);
+        let mask = plan.number(merge.overwritten[port.0 / PORTS_IN_MASK]);
+        let bit = b.binary(BinaryOp::BitAnd, mask, plan.size(1 << (port.0 % PORTS_IN_MASK)));
+        let add_to_element = || {
+            // With nothing to add, the element keeps its bits: a NaN's, or a zero's sign.
+            let counts = match self.reducer {
+                Reducer::Sum => b.differ(total, real(plan.scalar(port), 0.0)),
+                Reducer::Min | Reducer::Max => b.equal(total, total),
+                Reducer::Custom => Operand::truth(true),
             };
             b.when(counts, || {
-                let found = b.atomic(self.op, self.element(plan, b), total);
-                if let Some(Carry { errors, .. }) = &self.carry {
-                    // Knuth's two-sum, which is exact whichever is larger.
-                    let sum = b.add(found, total);
-                    let added = b.sub(sum, found);
-                    let error = b.add(b.sub(found, b.sub(sum, added)), b.sub(total, added));
-                    add_unless_zero(b, errors.clone(), if_finite(b, error));
-                }
+                self.take_in(&[b.load(element.clone())]);
+                b.store(element.clone(), total);
             });
-        });
+        };
+        b.branch(b.equal(bit, plan.size(0)), add_to_element, || b.store(element.clone(), total));
     }
 }
 
-fn add_unless_zero(b: &Builder<'_>, place: Place, value: Operand) {
-    b.when(b.differ(value, real(Scalar::F32, 0.0)), || _ = b.atomic(AtomicOp::Add, place, value));
-}
-
-/// The last block to merge moves the errors to the elements, and leaves the scratch words zero.
-fn add_errors(b: &Builder<'_>, plan: &ThreadPlan<'_>, all: &[Reduction]) {
-    let merged = plan.scratch(word(MERGED_BLOCKS), Scalar::U32);
-    b.when(b.equal(plan.at.thread, word(0)), || {
-        b.push(Statement::Fence);
-        let earlier = b.atomic(AtomicOp::Add, merged.clone(), word(1));
-        b.when(b.equal(b.add(earlier, word(1)), plan.volume(b, GridQuery::GridSize)), || {
-            b.push(Statement::Fence);
-            b.atomic(AtomicOp::Swap, merged, word(0));
-            for reduction in all {
-                if let Some(Carry { errors, .. }) = &reduction.carry {
-                    let error = b.atomic(AtomicOp::Swap, errors.clone(), real(Scalar::F32, 0.0));
-                    add_unless_zero(b, reduction.element(plan, b), error);
-                }
-            }
-        });
-    });
+/// The most threads whose subtotals of the user's own types take a fair part of `shared_bytes`.
+pub(super) fn most_threads(kernel: &Kernel, shared_bytes: usize) -> usize {
+    let custom =
+        kernel.ports.iter().filter(|port| port.kind == PortKind::Reduction(Reducer::Custom));
+    let slots = (shared_bytes / 4).checked_div(custom.map(|port| port.element.size()).sum());
+    slots.map_or(usize::MAX, |slots| 2 << slots.max(1).ilog2())
 }
 
 #[cfg(test)]
 mod tests {
     use crate::testing::*;
 
-    fn reducing(op: AtomicOp, ty: Scalar) -> Kernel {
-        let kernel = item_kernel_with(PortKind::Reduction(op), ty, |b| {
+    fn reducing(reducer: Reducer, ty: Scalar) -> Kernel {
+        let kernel = item_kernel_with(PortKind::Reduction(reducer), ty, |b| {
             b.push(Statement::Accumulate { port: EXTRA, value: b.convert(unknown(b), ty) })
         });
         stage("reductions", &kernel, LOOPS, Variant::Striding)
     }
 
     #[test]
-    fn a_block_merges_by_halves_and_makes_one_update() {
-        assert_eq!(
-            outline(&reducing(AtomicOp::Add, Scalar::U64)),
-            "for(until()) barrier for(if() barrier) if(if(atomic))"
-        );
+    fn a_block_combines_by_halves_and_needs_no_atomic() {
+        for (reducer, ty) in [(Reducer::Sum, Scalar::F32), (Reducer::Min, Scalar::F64)] {
+            assert_eq!(
+                outline(&reducing(reducer, ty)),
+                "if() for(until()) for() if() barrier for(if(if()) barrier) if(if(if(if(), ), ))"
+            );
+        }
     }
 
     #[test]
     fn a_total_starts_as_what_changes_nothing() {
         let starts = [
-            (AtomicOp::Min, Scalar::F32, "NaN"),
-            (AtomicOp::Max, Scalar::F64, "NaN"),
-            (AtomicOp::Min, Scalar::U32, "4294967295"),
-            (AtomicOp::Max, Scalar::I32, "-2147483648"),
+            (Reducer::Min, Scalar::F32, "NaN"),
+            (Reducer::Max, Scalar::F64, "NaN"),
+            (Reducer::Min, Scalar::U32, "4294967295"),
+            (Reducer::Max, Scalar::I32, "-2147483648"),
         ];
-        for (op, ty, start) in starts {
-            assert_eq!(body_text(&reducing(op, ty)).split(' ').nth(3), Some(start));
+        for (reducer, ty, start) in starts {
+            assert_eq!(body_text(&reducing(reducer, ty)).split(' ').nth(3), Some(start));
         }
     }
 
     #[test]
-    fn only_a_sum_of_f32_carries_its_errors() {
-        let last_block =
-            "if(if(atomic if(atomic))) if(fence atomic if(fence atomic atomic if(atomic)))";
-        assert!(outline(&reducing(AtomicOp::Add, Scalar::F32)).ends_with(last_block));
-        assert_eq!(count(&reducing(AtomicOp::Add, Scalar::F64), "excess"), 0);
+    fn only_a_sum_of_f32_carries_its_errors_and_in_no_more_shared_memory() {
+        let [single, double] = [Scalar::F32, Scalar::F64].map(|ty| reducing(Reducer::Sum, ty));
+        assert!(count(&single, "excess") > 0 && count(&double, "excess") == 0);
+        assert_eq!(single.shared_bytes(), 512 * size_of::<f32>());
     }
 }

@@ -98,7 +98,7 @@ impl Printer<'_> {
         }
     }
 
-    /// It starts from a guess, since a plain read would race.
+    /// It starts from what the element holds, so a minimum or maximum that changes nothing makes no exchange.
     fn exchange_loop(&self, op: AtomicOp, ty: Scalar, memory: AddressSpace) -> String {
         let bits = ty.unsigned();
         let (name, bits_name, pointer) =
@@ -106,13 +106,14 @@ impl Printer<'_> {
         let exchange = self.atomic(AtomicOp::CompareExchange, bits, memory);
         let (found, combined) =
             (self.reinterpret(bits, ty, "guess"), self.combined(op, ty, "found", "value"));
-        let wanted = self.reinterpret(ty, bits, "next");
+        let (load, wanted) =
+            (self.atomic(AtomicOp::Load, bits, memory), self.reinterpret(ty, bits, "next"));
         format!(
-            "    {bits_name} guess = 0;
-    for (u8 is_known = 0;; is_known = 1) {{
+            "    {bits_name} guess = {load}(({pointer})place);
+    for (;;) {{
         const {name} found = {found}, next = {combined};
         const {bits_name} wanted = {wanted};
-        if (is_known && wanted == guess) return found;
+        if (wanted == guess) return found;
         const {bits_name} seen = {exchange}(({pointer})place, guess, wanted);
         if (seen == guess) return found;
         guess = seen;

@@ -83,6 +83,9 @@ impl Printer<'_> {
                 let shuffle = self.shuffle("shuffle", self.dialect.shuffle, ty);
                 format!("{shuffle}({}, {})", text(value), text(lane))
             }
+            Computation::IsAligned(pointer, bytes) => {
+                format!("(u64)&{} % {bytes} == 0", self.pointee(pointer))
+            }
             Computation::LoadPack(pointer) => {
                 format!("{}(&{})", self.load_pack(ty), self.pointee(pointer))
             }
@@ -119,6 +122,7 @@ impl Printer<'_> {
         for step in &place.path {
             text += &match step {
                 Step::Field(position) => format!(".f{position}"),
+                Step::Chunk(_) => unreachable!("the passes replace a chunk"),
                 Step::Index(index) => format!(".e[{}]", self.operand(*index)),
             };
         }

@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
-use puna_compiler::layout::{Layout, ViewLayout};
+use puna_compiler::layout::{Layout, PORTS_IN_MASK, ViewLayout};
 use puna_core::hal::{Address, Args};
 use smallvec::SmallVec;
 
 use super::lengths::Word;
-use crate::ir::{GlobalId, NumberId, PortId};
+use super::part::SHARED_ALIGNMENT;
+use crate::ir::{GlobalId, Kernel, NumberId, PortId, PortKind};
+
+/// The shared memory that a block's bins may take. More would cost occupancy.
+const MOST_BYTES_OF_BINS: usize = 16 << 10;
 
 #[derive(Clone, Debug)]
 pub(crate) struct NativeArguments {
@@ -106,6 +110,30 @@ impl NativeArguments {
     pub fn value(&mut self, port: PortId, bytes: &[u8]) {
         if let Some(argument) = self.layout.ports[port].value {
             self.args.set_value(argument.0, bytes);
+        }
+    }
+
+    /// Has a reduction ignore what its element holds.
+    pub fn overwrite(&mut self, port: PortId) {
+        let merge = self.layout.merge.as_ref().expect("the kernel has a reduction");
+        self.numbers[merge.overwritten[port.0 / PORTS_IN_MASK].0] |= 1 << (port.0 % PORTS_IN_MASK);
+    }
+
+    /// Adds shared memory for each set of bins that fits, where a block has `free` bytes before the launch adds any.
+    pub fn place_bins(&mut self, kernel: &Kernel, free: usize) {
+        // A driver may keep some for itself.
+        let mut room = (free.saturating_sub(self.shared_bytes) / 2).min(MOST_BYTES_OF_BINS);
+        for (id, port) in kernel.ports.entries().filter(|(_, port)| port.kind == PortKind::Bins) {
+            let count = self.numbers[self.layout.ports[id].views[0].extents[0].0] as usize;
+            let bytes = (count * port.element.size()).next_multiple_of(SHARED_ALIGNMENT);
+            if bytes <= room {
+                self.settings(id, 0, &[count, self.shared_bytes]);
+                (self.shared_bytes, room) = (self.shared_bytes + bytes, room - bytes);
+            }
+        }
+        if kernel.ports.iter().any(|port| port.kind == PortKind::Bins) {
+            // OpenCL cannot pass memory of no size.
+            self.shared_bytes = self.shared_bytes.max(SHARED_ALIGNMENT);
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Binder<'a, 'p> {
     counted: Vec<Counted<'a>>,
     /// Whether every output is assigned whole, whatever the IR shows.
     overwrites: bool,
+    /// Whether a reduction overwrites its element, which even a launch of no items must then do.
+    pub(crate) overwrites_total: bool,
     /// How many ports have been reached. The last of them is being bound.
     ports: usize,
     /// How many views of that port have been bound.
@@ -111,6 +113,7 @@ impl<'a, 'p> Binder<'a, 'p> {
             range_on_device,
             counted: Vec::new(),
             overwrites,
+            overwrites_total: false,
             ports: 0,
             views: 0,
             starts: 0,
@@ -214,6 +217,17 @@ impl<'a, 'p> Binder<'a, 'p> {
     ) -> Region<T, D> {
         let is_overwritten = self.overwrites || self.summary.overwritten[self.port()];
         self.exclusive(view, if is_overwritten { Access::Overwrite } else { Access::Write })
+    }
+
+    /// The element of a reduction.
+    #[inline]
+    pub(crate) fn total<T: Pod>(&mut self, view: ViewMut<'a, T>, overwrites: bool) -> Region<T, 1> {
+        let port = self.port();
+        self.overwrites_total |= overwrites;
+        if let Some(native) = self.native.as_mut().filter(|_| overwrites) {
+            native.overwrite(port);
+        }
+        self.exclusive(view, if overwrites { Access::Overwrite } else { Access::Write })
     }
 
     #[inline]

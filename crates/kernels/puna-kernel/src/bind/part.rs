@@ -19,7 +19,7 @@ use crate::value::Element;
 /// The highest rank of a launch that has parts.
 const MOST_AXES: usize = 6;
 /// What every element's alignment on a device divides.
-const SHARED_ALIGNMENT: usize = 8;
+pub(super) const SHARED_ALIGNMENT: usize = 8;
 
 type Sizes = SmallVec<[usize; 4]>;
 

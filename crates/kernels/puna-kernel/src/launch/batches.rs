@@ -6,7 +6,7 @@
 
 use puna_compiler::layout::Layout;
 use puna_core::hal::Address;
-use puna_core::internal::{Binding, launch_native_in_parts};
+use puna_core::internal::Binding;
 use puna_core::{Device, Queue, Result};
 
 use super::native::Native;
@@ -36,9 +36,6 @@ impl Native {
         let range = binder.range();
         let (bindings, arguments) =
             binder.native_parts().expect("a launch on a driver gathers its arguments");
-        if extents.contains(&0) && queue.is_some() {
-            return Ok(());
-        }
         let (native, kernel) = (self.for_batches(device, batches)?, &self.program.kernel);
         let is_opaque = native.layout.part.is_some();
         let entry = |member: &Address| match (is_opaque, member.host.is_null()) {
@@ -71,12 +68,7 @@ impl Native {
         let bindings = [bindings, &[Binding::read(table.view())]].concat();
         // SAFETY: as in `launch`. The table lists the members that the binder has bound, and the parts cover the
         // first axis once. A program keeps its functions.
-        unsafe {
-            match lines {
-                Some(lines) => self.launch_printing(queue, &bindings, parts, lines),
-                None => launch_native_in_parts(queue, kernel.name, &bindings, parts),
-            }
-        }
+        unsafe { native.launch_parts(queue, &bindings, parts, lines) }
     }
 
     /// The form of the kernel in which exactly these ports are batches.

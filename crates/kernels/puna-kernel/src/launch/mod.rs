@@ -9,6 +9,7 @@ pub(crate) mod cpu;
 mod disk;
 mod geometry;
 mod lengths;
+mod merge;
 mod native;
 mod program;
 #[cfg(test)]
@@ -373,7 +374,7 @@ impl QueueKernelExt for Queue {
         range: impl LaunchRange<D>,
         call: Call<'_, K, D>,
     ) -> Result<()> {
-        submit(self.device(), Some(self), &Range::of::<K>(range), call)
+        submit(self.device(), (!self.is_rehearsal()).then_some(self), &Range::of::<K>(range), call)
     }
 }
 
@@ -514,13 +515,21 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
     range: &Range<D>,
     binder: &mut Binder<'_, '_>,
     bound: Bound,
-    batches: Box<[InPlace]>,
+    mut batches: Box<[InPlace]>,
     mut job: impl BorrowMut<cpu::CpuLaunch<K, D>> + Send + 'static,
 ) -> Result<()> {
     let (ready, mut extents) = (job.borrow().ready, range.extents);
     for axis in bound.row_axis..D - 1 {
         // This wraps only if another extent is zero.
         extents[D - 1] = extents[D - 1].wrapping_mul(std::mem::replace(&mut extents[axis], 1));
+    }
+    if bound.items == 0 && queue.is_some() {
+        let checks_lengths = bound.lengths.as_ref().is_some_and(|lengths| lengths.needs_no_items());
+        if !binder.overwrites_total && !checks_lengths {
+            return Ok(());
+        }
+        // The other extents may be too large to walk.
+        (extents, batches) = ([0; D], Box::default());
     }
     match (&ready.native, queue) {
         (Some(native), _) => {
@@ -542,10 +551,7 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
                 }
             }
         }
-        (None, Some(queue))
-            if bound.items > 0
-                || bound.lengths.as_ref().is_some_and(|lengths| lengths.needs_no_items()) =>
-        {
+        (None, Some(queue)) => {
             let least_share = range.spec.map_or(1, |spec| spec.frame().iter().product::<usize>());
             let is_serial = range.executor() == Executor::Serial;
             let least_share =
@@ -563,6 +569,6 @@ unsafe fn run<K: Kernel<D>, const D: usize>(
                 )
             }
         }
-        (None, _) => Ok(()),
+        (None, None) => Ok(()),
     }
 }

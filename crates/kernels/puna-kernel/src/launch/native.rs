@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use puna_compiler::layout::Layout;
-use puna_compiler::passes::{FIRST_ERROR_WORD, within_halos};
+use puna_compiler::passes::within_halos;
 use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
-use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents, SCRATCH_WORDS};
-use puna_core::internal::{Binding, Mutex, launch_native, launch_printing};
+use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents};
+use puna_core::internal::{Binding, Mutex, launch_native, launch_native_in_parts, launch_printing};
 use puna_core::{Buffer, Device, DeviceKind, Error, ErrorKind, Queue, Result};
 
 use super::cpu::stack;
@@ -25,7 +25,7 @@ const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);
 const MOST_GRID_THREADS: usize = u32::MAX as usize;
 /// The most blocks of a grid that strides, which keeps the largest blocks within that.
 const MOST_STRIDING_BLOCKS: usize = 1 << 20;
-/// Blocks merge their reductions atomically, so there are only enough of them to fill the device this often.
+/// Each block has reductions or bins to merge, so there are only enough of them to fill the device this often.
 const MERGING_WAVES: usize = 2;
 /// A CPU under OpenCL runs a block's threads in turn, so their strides through memory should be few.
 const MERGING_BLOCKS_ON_CPU: usize = 1 << 14;
@@ -109,12 +109,6 @@ impl Native {
             layout.bytes(),
             properties.max_argument_bytes,
         )?;
-        program.check_limit(
-            device,
-            "sums of `f32`",
-            program.summary.float_sums,
-            SCRATCH_WORDS - FIRST_ERROR_WORD,
-        )?;
         Ok(Self {
             program,
             profile,
@@ -144,17 +138,12 @@ impl Native {
         let range = binder.range();
         let (bindings, arguments) =
             binder.native_parts().expect("a launch on a driver gathers its arguments");
-        let needs_no_items =
-            || self.program.kernel.lengths.iter().any(|(step, _)| step.needs_no_items());
-        if extents.contains(&0) && queue.is_some() && !needs_no_items() {
-            return Ok(());
-        }
         let lines = self.lines(queue, arguments)?;
         let mut launch = self.describe(device, arguments, range, extents, extents, tiling)?;
         let Some(queue) = queue else { return Ok(()) };
-        if let Some(lines) = lines {
+        if lines.is_some() || self.layout.merge.is_some() {
             // SAFETY: as below.
-            return unsafe { self.launch_printing(queue, bindings, vec![launch], lines) };
+            return unsafe { self.launch_parts(queue, bindings, vec![launch], lines) };
         }
         // SAFETY: the source and the arguments follow one layout, and the source checks every index that
         // the binder has not. The grid and the block are within the limits.
@@ -176,22 +165,33 @@ impl Native {
         Ok(Some(lines))
     }
 
+    /// Queues the `parts` of a launch as one operation, with the merge of their reductions and the printing of their `lines`.
+    ///
     /// # Safety
     ///
-    /// As for [`launch_printing`], and `lines` is from [`lines`](Self::lines).
+    /// As for [`launch_native_in_parts`], the parts follow this layout, and `lines` is from [`lines`](Self::lines).
     #[track_caller]
-    pub unsafe fn launch_printing(
+    pub unsafe fn launch_parts(
         &self,
         queue: &Queue,
         bindings: &[Binding<'_>],
-        parts: Vec<NativeLaunch>,
-        lines: Buffer<u64>,
+        mut parts: Vec<NativeLaunch>,
+        lines: Option<Buffer<u64>>,
     ) -> Result<()> {
-        let kernel = &self.program.kernel;
+        let mut list = match &self.layout.merge {
+            Some(merge) => self.add_merge(queue, merge, &mut parts)?,
+            None => None,
+        };
+        let list = list.as_mut().map(|list| Binding::overwrite(list.view_mut()));
+        let (kernel, bindings) = (&self.program.kernel, &[bindings, list.as_slice()].concat());
+        let Some(lines) = lines else {
+            // SAFETY: the caller's promise, and the list has an entry for each block.
+            return unsafe { launch_native_in_parts(queue, kernel.name, bindings, parts) };
+        };
         let (printer, prints) =
             (Printer::new(kernel.name), kernel.prints.as_ref().expect("it has lines"));
         let print = move |global: &[u64]| printer.print_rows(prints, global);
-        // SAFETY: the caller's promise, and `lines` has the size of the global that it stands for.
+        // SAFETY: as above, and `lines` has the size of the global that it stands for.
         unsafe { launch_printing(queue, kernel.name, bindings, parts, lines, print) }
     }
 
@@ -252,6 +252,9 @@ impl Native {
             }
             variant = Variant::Striding;
         };
+        if summary.merges {
+            arguments.place_bins(kernel, self.profile.shared_bytes - compiled.shared_bytes);
+        }
         let dynamic_shared_bytes = arguments.shared_bytes;
         if dynamic_shared_bytes > 0 {
             self.program.check_shared_bytes(device, compiled.shared_bytes, dynamic_shared_bytes)?;
@@ -266,7 +269,6 @@ impl Native {
             abort_sites: &self.program.sites,
             range: RangeExtents::from_slice(if kernel.sites.is_empty() { &[] } else { range }),
             is_guarded: summary.is_guarded,
-            uses_scratch: summary.float_sums > 0,
         })
     }
 

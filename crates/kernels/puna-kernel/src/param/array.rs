@@ -4,7 +4,7 @@ use std::slice::{Iter, IterMut};
 
 use puna_compiler::input::{Adaptor, General, Receiver};
 
-use super::{Argument, Cursor, Hand, Needs, Parameter, Shape};
+use super::{Argument, Cursor, Hand, Needs, Parameter, Shape, Share};
 use crate::bind::Binder;
 use crate::lang::storage::{Lend, LendValue};
 use crate::twin::Intrinsic;
@@ -122,10 +122,10 @@ macro_rules! arrays {
             }
 
             #[inline(always)]
-            unsafe fn finish(raw: &Self::Raw, state: &mut Self::State) {
+            unsafe fn finish(raw: &Self::Raw, state: &mut Self::State, share: Share<'_>) {
                 for (raw, state) in raw.iter().zip(state) {
                     // SAFETY: the caller's promise covers each.
-                    unsafe { <$element>::finish(raw, state) };
+                    unsafe { <$element>::finish(raw, state, share) };
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::panic::Location;
 use puna_core::ViewMut;
 
 use super::reduce::is_widened;
-use super::{Cursor, Memory, Parameter, Shape, takes_view};
+use super::{Cursor, Memory, Parameter, Shape, Share, takes_view};
 use crate::bind::Binder;
 use crate::func;
 use crate::ir::{PortId, PortKind};
@@ -163,7 +163,7 @@ unsafe impl<T: AtomicNumber> Parameter for Bins<'static, T> {
     }
 
     #[inline]
-    unsafe fn finish(raw: &RawBins<T>, own: &mut WorkerBins<T>) {
+    unsafe fn finish(raw: &RawBins<T>, own: &mut WorkerBins<T>, _: Share<'_>) {
         // SAFETY: the launch holds the bins, and a worker with bins of its own meets only atomics there.
         let cell = |bin: usize| unsafe { AtomicCell::new(raw.start.0.add(bin)) };
         for (bin, &weight) in own.plain.iter().enumerate().filter(|(_, weight)| **weight != T::ZERO)

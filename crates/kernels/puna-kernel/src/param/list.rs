@@ -366,7 +366,7 @@ macro_rules! list_parameter {
         }
 
         #[inline]
-        unsafe fn finish(list: &Self::Raw, batch: &mut Self::State) {
+        unsafe fn finish(list: &Self::Raw, batch: &mut Self::State, _: $crate::param::Share<'_>) {
             // SAFETY: the caller's promise.
             unsafe { batch.finish(list) }
         }

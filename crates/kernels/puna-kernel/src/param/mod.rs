@@ -9,18 +9,22 @@ pub(crate) mod append_rows;
 pub(crate) mod array;
 pub(crate) mod atomic;
 pub(crate) mod bins;
+pub(crate) mod custom_reduce;
 pub(crate) mod list;
 pub(crate) mod own;
 pub(crate) mod part;
 pub(crate) mod reduce;
 pub(crate) mod reuse;
 pub(crate) mod segments;
+pub(crate) mod share;
 pub(crate) mod shared_slice;
 pub(crate) mod table;
+pub(crate) mod total;
 pub(crate) mod window;
 
 pub use list::Hand;
 pub use puna_compiler::input::Shape;
+pub use share::Share;
 
 use crate::bind::Binder;
 use crate::ir::{Label, Port, PortId, PortKind};
@@ -34,11 +38,13 @@ use crate::value::Value;
 /// | [`In`](crate::In), [`Table`](crate::Table) | `&buffer` or a view |
 /// | [`Atomic`](crate::Atomic) | `&buffer`, `&mut buffer` or a mutable view |
 /// | [`Out`](crate::Out), [`Sum`](crate::Sum), [`Bins`](crate::Bins) and other outputs | `&mut buffer` or a mutable view |
+/// | [`Sum`](crate::Sum), [`Min`](crate::Min), [`Max`](crate::Max) | also [`Overwrite`](crate::Overwrite)`(&mut buffer)` |
+/// | `Reduce` | `(result, identity, operator)`, where `result` is as for a `Sum` |
 /// | [`Window`](crate::Window) | `(&buffer, border)` or `(&buffer, border, halo)` |
 /// | [`Append`](crate::Append) | `&mut vec`, or `(&mut elements, &mut length)` |
 /// | [`Part`](crate::Part), [`PartIn`](crate::PartIn) | `(buffer, Along(axes))` or `(buffer, &segments)` |
 /// | [`SharedSlice`](crate::SharedSlice) | its length |
-/// | an array of one of those, but for `SharedSlice` | an array of its arguments, or a borrowed array of buffers |
+/// | an array of one of those, but for `Reduce` and `SharedSlice` | an array of its arguments, or a borrowed array of buffers |
 /// | a [`Value`] | itself |
 /// | what [`Soa`](macro@crate::Soa) declares for a row | `&rows` or `&mut rows`, a [`DeviceSoa`](crate::DeviceSoa) |
 /// | a struct with [`Arguments`](macro@crate::Arguments) | its `Args` struct, or `&mut` that |
@@ -128,9 +134,9 @@ pub unsafe trait Parameter: 'static {
     ///
     /// # Safety
     ///
-    /// The launch is running, and `state` is from `start` on `raw`.
+    /// The launch is running, and `state` is from `start` on `raw`. No share ends twice.
     #[inline(always)]
-    unsafe fn finish(_raw: &Self::Raw, _state: &mut Self::State) {}
+    unsafe fn finish(_raw: &Self::Raw, _state: &mut Self::State, _share: Share<'_>) {}
 }
 
 /// What [`Parameter::lengths`] calls.
@@ -379,11 +385,11 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     }
 
     #[inline(always)]
-    unsafe fn finish(raw: &Self::Raw, state: &mut Self::State) {
+    unsafe fn finish(raw: &Self::Raw, state: &mut Self::State, share: Share<'_>) {
         // SAFETY: the caller's promise covers both.
         unsafe {
-            H::finish(&raw.0, &mut state.0);
-            T::finish(&raw.1, &mut state.1);
+            H::finish(&raw.0, &mut state.0, share);
+            T::finish(&raw.1, &mut state.1, share);
         }
     }
 }

@@ -1,26 +1,25 @@
-//! Sums, minima and maxima. Each worker keeps its own, and merges it at the end of its share.
-
-use std::sync::Arc;
+//! Sums, minima and maxima. Each share of a launch keeps its own, and the last to end merges them.
 
 use puna_core::ViewMut;
-use puna_core::internal::Mutex;
 
-use super::{Cursor, Memory, Needs, Parameter, Shape, takes_view};
+use super::total::{Destination, IntoDestination, Overwrite, Total};
+use super::{Argument, Cursor, Needs, Parameter, Shape, Share};
 use crate::bind::Binder;
 use crate::func;
-use crate::ir::{AtomicOp, PortKind, Scalar};
-use crate::lang::atomic::{AtomicCell, AtomicNumber};
+use crate::ir::{PortKind, Reducer, Scalar};
+use crate::lang::atomic::AtomicNumber;
 use crate::lang::item::{Item, LANES};
+use crate::lang::storage::Lend;
 use crate::twin::Intrinsic;
 
 #[derive(Debug)]
 #[repr(align(64))]
-pub struct Lanes<T>([T; LANES]);
+pub struct Lanes<T>(pub(super) [T; LANES]);
 
 impl<T: Copy> Lanes<T> {
     /// Combines the lanes by halves, which is quick and rounds well.
     #[inline]
-    fn fold(&mut self, combine: impl Fn(T, T) -> T) -> T {
+    pub(super) fn fold(&mut self, combine: impl Fn(T, T) -> T) -> T {
         for level in (0..LANES.ilog2()).rev() {
             let (low, high) = self.0.split_at_mut(1 << level);
             low.iter_mut().zip(high).for_each(|(low, high)| *low = combine(*low, *high));
@@ -35,9 +34,35 @@ pub(super) const fn is_widened<T: AtomicNumber>() -> bool {
     matches!(T::SCALAR, Scalar::F32)
 }
 
-/// A total to which items contribute, in no particular order.
+/// Lets a parameter take a mutable view, alone or in an [`Overwrite`].
+macro_rules! takes_destination {
+    ($name:ident) => {
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: AtomicNumber, V: Into<ViewMut<'a, T>>> Argument<'a, $name<'static, T>> for V {
+            #[inline(always)]
+            fn bind(self) -> Destination<'a, T> {
+                self.into_destination()
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<'a, T: AtomicNumber, V: Into<ViewMut<'a, T>>> Argument<'a, $name<'static, T>>
+            for Overwrite<V>
+        {
+            #[inline(always)]
+            fn bind(self) -> Destination<'a, T> {
+                self.into_destination()
+            }
+        }
+
+        impl<T> Lend for $name<'_, T> {}
+    };
+}
+
+/// A total to which items contribute. The order is not theirs, but a launch that is repeated on one device gives the
+/// same bits.
 ///
-/// Its argument has one element, and the launch adds to what that holds: zero it first.
+/// Its argument has one element, and the launch adds to what that holds, unless it comes in an [`Overwrite`].
 ///
 /// ```
 /// use puna::{In, Item, Sum};
@@ -57,16 +82,7 @@ pub struct Subtotals<T> {
     widened: Lanes<f64>,
 }
 
-/// Where the workers of a sum merge their parts.
-#[derive(Clone, Debug)]
-pub struct Total<T> {
-    element: Memory<T>,
-    /// For a widened sum, the total before it was rounded for the element, once a worker has merged. A lock
-    /// held in place would keep the compiler from assuming that a launch's other parameters stay constant.
-    unrounded: Option<Arc<Mutex<Option<f64>>>>,
-}
-
-takes_view!(ViewMut for Sum<T: AtomicNumber>);
+takes_destination!(Sum);
 
 #[func(crate = crate)]
 impl<T: AtomicNumber> Sum<'_, T> {
@@ -82,24 +98,21 @@ impl<T: AtomicNumber> Sum<'_, T> {
     }
 }
 
-// SAFETY: items touch their worker's lanes only, and workers merge atomically.
+// SAFETY: items touch their worker's lanes only, and one share writes the element.
 unsafe impl<T: AtomicNumber> Parameter for Sum<'static, T> {
-    type Bound<'a> = ViewMut<'a, T>;
+    type Bound<'a> = Destination<'a, T>;
     type Raw = Total<T>;
     type State = Subtotals<T>;
     type Open<'k> = Sum<'k, T>;
     const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
 
     fn shape() -> Shape {
-        super::port::<T>(PortKind::Reduction(AtomicOp::Add), 1)
+        super::port::<T>(PortKind::Reduction(Reducer::Sum), 1)
     }
 
     #[inline(always)]
-    fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Total<T> {
-        let region = binder.next_port().write(view);
-        let element = binder.single(region);
-        // A driver's device memory has no host address, and no workers here to merge into it.
-        Total { element, unrounded: (is_widened::<T>() && !element.0.is_null()).then(Arc::default) }
+    fn bind<'a>(destination: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Total<T> {
+        Total::bind(destination, binder)
     }
 
     #[inline(always)]
@@ -117,24 +130,37 @@ unsafe impl<T: AtomicNumber> Parameter for Sum<'static, T> {
     }
 
     #[inline]
-    unsafe fn finish(total: &Total<T>, own: &mut Subtotals<T>) {
-        // SAFETY: the launch holds the element, and only merges touch it.
-        let element = unsafe { AtomicCell::new(total.element.0) };
-        if let Some(unrounded) = &total.unrounded {
-            let part = own.widened.fold(|low, high| low + high);
-            if part != 0.0 {
-                let mut unrounded = unrounded.lock();
-                let sum = unrounded.get_or_insert_with(|| element.load().cast());
-                *sum += part;
-                element.store(T::of(*sum));
-            }
-        } else {
-            let part = own.plain.fold(T::kernel_add);
-            if part != T::ZERO {
-                element.fetch_add(part);
+    unsafe fn finish(total: &Total<T>, own: &mut Subtotals<T>, share: Share<'_>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if const { is_widened::<T>() } {
+                add_up(total, &mut own.widened, share);
+            } else {
+                add_up(total, &mut own.plain, share);
             }
         }
     }
+}
+
+/// Adds in `S`, and rounds for the element once.
+///
+/// # Safety
+///
+/// As for [`Total::merge`].
+#[inline]
+unsafe fn add_up<T: AtomicNumber, S: AtomicNumber>(
+    total: &Total<T>,
+    lanes: &mut Lanes<S>,
+    share: Share<'_>,
+) {
+    let result = |sum: S, held: Option<T>| match held {
+        None => sum.cast(),
+        // With nothing to add, the element keeps its bits: a NaN's, or a zero's sign.
+        Some(held) if sum == S::ZERO => held,
+        Some(held) => sum.kernel_add(held.cast()).cast(),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { total.merge(share, lanes.fold(S::kernel_add), S::kernel_add, result) };
 }
 
 macro_rules! extreme {
@@ -143,7 +169,7 @@ macro_rules! extreme {
         #[derive(Debug)]
         pub struct $name<'a, T>(&'a mut Lanes<T>);
 
-        takes_view!(ViewMut for $name<T: AtomicNumber>);
+        takes_destination!($name);
 
         #[func(crate = crate)]
         impl<T: AtomicNumber> $name<'_, T> {
@@ -155,42 +181,43 @@ macro_rules! extreme {
             }
         }
 
-        // SAFETY: items touch their worker's lanes only, and workers merge atomically.
+        // SAFETY: items touch their worker's lanes only, and one share writes the element.
         unsafe impl<T: AtomicNumber> Parameter for $name<'static, T> {
-            type Bound<'a> = ViewMut<'a, T>;
-            type Raw = Memory<T>;
+            type Bound<'a> = Destination<'a, T>;
+            type Raw = Total<T>;
             type State = Lanes<T>;
             type Open<'k> = $name<'k, T>;
             const NEEDS: Needs = Needs { lanes: true, ..Needs::NOTHING };
 
             fn shape() -> Shape {
-                super::port::<T>(PortKind::Reduction(AtomicOp::$name), 1)
+                super::port::<T>(PortKind::Reduction(Reducer::$name), 1)
             }
 
             #[inline(always)]
-            fn bind<'a>(view: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Memory<T> {
-                let region = binder.next_port().write(view);
-                binder.single(region)
+            fn bind<'a>(destination: Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Total<T> {
+                Total::bind(destination, binder)
             }
 
             /// Floats start as NaN, which every number replaces, so an infinity is not mistaken for no value.
             #[inline(always)]
-            fn start(_: &Memory<T>, _: bool) -> Lanes<T> {
+            fn start(_: &Total<T>, _: bool) -> Lanes<T> {
                 Lanes([if T::SCALAR.is_float() { T::of(f64::NAN) } else { T::$integer_identity }; LANES])
             }
 
             #[inline(always)]
-            unsafe fn open<'k>(_: &Memory<T>, lanes: &'k mut Lanes<T>, _: &mut Cursor<'_>) -> Self::Open<'k> {
+            unsafe fn open<'k>(_: &Total<T>, lanes: &'k mut Lanes<T>, _: &mut Cursor<'_>) -> Self::Open<'k> {
                 $name(lanes)
             }
 
             #[inline]
-            unsafe fn finish(raw: &Memory<T>, lanes: &mut Lanes<T>) {
-                let extreme = lanes.fold(T::$combine);
-                if !extreme.cast::<f64>().is_nan() {
-                    // SAFETY: the launch holds the element, and only merges touch it.
-                    unsafe { AtomicCell::new(raw.0) }.update(|found| found.$combine(extreme));
-                }
+            unsafe fn finish(total: &Total<T>, lanes: &mut Lanes<T>, share: Share<'_>) {
+                let result = |extreme: T, held: Option<T>| match held {
+                    None => extreme,
+                    Some(held) if extreme.cast::<f64>().is_nan() => held,
+                    Some(held) => held.$combine(extreme),
+                };
+                // SAFETY: the caller's promise.
+                unsafe { total.merge(share, lanes.fold(T::$combine), T::$combine, result) };
             }
         }
     };

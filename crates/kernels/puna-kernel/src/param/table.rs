@@ -173,6 +173,18 @@ impl<T: Element, const D: usize> Table<'_, T, D> {
         // SAFETY: the caller's promise.
         unsafe { *self.region.strided.element(&position.coordinates()) }
     }
+
+    /// `N` elements of one row, from `position` on. A GPU reads 16 bytes at a time if they are aligned for that.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read_unchecked`](Self::read_unchecked) of each.
+    #[doc(hidden)]
+    #[intrinsic(Intrinsic::ReadChunk(N))]
+    pub unsafe fn read_chunk<const N: usize>(&self, position: impl Position<usize, D>) -> [T; N] {
+        // SAFETY: the caller's promise, and a row has no gaps.
+        unsafe { *self.region.strided.element(&position.coordinates()).cast() }
+    }
 }
 
 #[func(crate = crate)]
@@ -258,6 +270,39 @@ impl<T: Element, const D: usize> Scatter<'_, T, D> {
     ) {
         // SAFETY: the caller's promise.
         unsafe { *self.region.strided.element(&position.coordinates()) = value };
+    }
+
+    /// Like [`Table::read_chunk`].
+    ///
+    /// # Safety
+    ///
+    /// As for that and for [`read`](Self::read) of each element together.
+    #[doc(hidden)]
+    #[intrinsic(Intrinsic::ReadChunk(N))]
+    pub unsafe fn read_chunk<const N: usize, const R: usize>(
+        &self,
+        _item: Item<'_, R>,
+        position: impl Position<usize, D>,
+    ) -> [T; N] {
+        // SAFETY: the caller's promise, and a row has no gaps.
+        unsafe { *self.region.strided.element(&position.coordinates()).cast() }
+    }
+
+    /// The reverse of [`read_chunk`](Self::read_chunk).
+    ///
+    /// # Safety
+    ///
+    /// As for [`write_unchecked`](Self::write_unchecked) of each element.
+    #[doc(hidden)]
+    #[intrinsic(Intrinsic::WriteChunk(N))]
+    pub unsafe fn write_chunk<const N: usize, const R: usize>(
+        &self,
+        _item: Item<'_, R>,
+        position: impl Position<usize, D>,
+        elements: [T; N],
+    ) {
+        // SAFETY: the caller's promise, and a row has no gaps.
+        unsafe { *self.region.strided.element(&position.coordinates()).cast() = elements };
     }
 }
 

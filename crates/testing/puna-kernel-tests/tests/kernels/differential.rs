@@ -45,7 +45,8 @@ macro_rules! maybe_vector {
     reason = "the code is random"
 )]
 mod marked {
-    use puna::{SharedSlice, Value};
+    use puna::algorithms::Operator;
+    use puna::{Overwrite, Reduce, SharedSlice, Value};
     use puna_random_kernels::bits;
 
     use super::*;

@@ -30,7 +30,7 @@ use crate::bind::lengths::Lengths;
 use crate::bind::part::PartsSummary;
 use crate::lang::item::Work;
 use crate::lang::print::Printer;
-use crate::param::Parameter;
+use crate::param::{Parameter, Share};
 use shares::Shares;
 use streaming_stores::StoreStaging;
 pub use walk::Piece;
@@ -72,7 +72,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     /// # Safety
     ///
     /// `raw` was bound for `range`, which is `extents` or their unflattened form, and yielded `bindings`, `batches` and
-    /// `lengths`. Unless the rank is 1, no extent is zero.
+    /// `lengths`. If one extent is zero, all are.
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn launch(
@@ -105,8 +105,8 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
                 false => (1, 0),
             };
             // SAFETY: core runs this while the launch holds its memory, and the shares are disjoint.
-            let share = |units: Range<usize>, is_alone: bool| unsafe {
-                job.run_share(&batches, units, is_alone, streams)
+            let share = |units: Range<usize>, share: Share<'_>| unsafe {
+                job.run_share(&batches, units, share, streams)
             };
             let shares = Shares {
                 program: job.ready.program,
@@ -165,17 +165,17 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     /// # Safety
     ///
     /// The launch is running, the batches are its own, and nothing else runs these units, or any at all if
-    /// `is_alone`.
+    /// the share is alone.
     #[inline(never)] // Its stack frame must not be taken before the stack has been chosen.
     unsafe fn run_share(
         &self,
         batches: &[InPlace],
         mut units: Range<usize>,
-        is_alone: bool,
+        share: Share<'_>,
         streams: bool,
     ) -> u32 {
         let program = self.ready.program;
-        let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, is_alone), 0);
+        let (mut state, mut failed_check) = (K::Parameters::start(&self.raw, share.is_alone()), 0);
         let run_piece =
             K::streaming_loop().filter(|_| streams).unwrap_or_else(|| piece::best::<K, D>(program));
         let mut staging = if Self::LENDS_OUTPUTS {
@@ -212,7 +212,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
             }
         }
         // SAFETY: the launch is running, and the state is its own.
-        unsafe { K::Parameters::finish(&self.raw, &mut state) };
+        unsafe { K::Parameters::finish(&self.raw, &mut state, share) };
         failed_check
     }
 

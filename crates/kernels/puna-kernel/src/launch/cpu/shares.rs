@@ -12,6 +12,7 @@ use crate::lang::culprit;
 use crate::lang::failure::{self, Failure};
 use crate::lang::print::Printer;
 use crate::launch::program::{Program, source_of};
+use crate::param::share::{Posted, Share};
 
 /// A share has at least this many statements to run, or handing it to another thread would not pay.
 const LEAST_COST_OF_SHARE: usize = 1 << 17;
@@ -27,9 +28,8 @@ pub(super) struct Shares<'a> {
     /// The extents of the launch as the user gave them.
     pub range: &'a [usize],
     pub printer: Option<&'a Arc<Printer>>,
-    /// Runs some items or frames, given whether they are all that there are. It returns the number of a
-    /// failed check, or zero.
-    pub run: &'a (dyn Fn(Range<usize>, bool) -> u32 + Sync),
+    /// Runs the items or frames of a share. It returns the number of a failed check, or zero.
+    pub run: &'a (dyn Fn(Range<usize>, Share<'_>) -> u32 + Sync),
 }
 
 impl Shares<'_> {
@@ -50,7 +50,7 @@ impl Shares<'_> {
         units: usize,
         least_items: usize,
     ) -> Result<()> {
-        let run = &|units, is_alone| printer.serve(|| (self.run)(units, is_alone));
+        let run = &|units, share: Share<'_>| printer.serve(|| (self.run)(units, share));
         let outcome = Shares { run, ..*self }.run_all(workers, units, least_items);
         printer.finish();
         outcome
@@ -67,7 +67,7 @@ impl Shares<'_> {
                 return self.run_in_parallel(workers, units, most_shares);
             }
         }
-        self.run_one(0..units, true)
+        self.run_one(0..units, Share::WHOLE)
     }
 
     fn run_in_parallel(
@@ -82,10 +82,12 @@ impl Shares<'_> {
         } else if self.program.why_ungrouped.is_none() && units >= workers.count() * LEAST_GROUP {
             size = size.next_multiple_of(LEAST_GROUP);
         }
-        let first_error = OnceLock::new();
-        workers.run(units.div_ceil(size), &|share| {
+        let (first_error, posted, count) =
+            (OnceLock::new(), Posted::default(), units.div_ceil(size));
+        workers.run(count, &|number| {
+            let own = number * size..units.min((number + 1) * size);
             if first_error.get().is_none()
-                && let Err(error) = self.run_one(share * size..units.min((share + 1) * size), false)
+                && let Err(error) = self.run_one(own, Share::among(number, count, &posted))
             {
                 _ = first_error.set(error);
             }
@@ -94,8 +96,8 @@ impl Shares<'_> {
     }
 
     #[inline]
-    fn run_one(&self, units: Range<usize>, is_alone: bool) -> Result<()> {
-        let run = || failure::catch(|| (self.run)(units.clone(), is_alone));
+    fn run_one(&self, units: Range<usize>, share: Share<'_>) -> Result<()> {
+        let run = || failure::catch(|| (self.run)(units.clone(), share));
         match stack::with_room(self.stack_need, run)? {
             Ok(0) => Ok(()),
             Ok(check) => Err(self.error_of_check(check)),

@@ -27,6 +27,7 @@ mod parameters;
 mod parts;
 mod printing;
 mod rearranged;
+mod reductions;
 mod references;
 mod samples;
 mod scattering;
