@@ -8,8 +8,8 @@ use crate::workspace::Workspace;
 /// Where Debian installs Oclgrind's OpenCL library.
 const OCLGRIND: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
 /// The groups of scenarios that launch kernels.
-const GROUPS: [&str; 5] =
-    ["kernels::", "algorithms::", "maths::", "random::", "interop::modules::"];
+const GROUPS: [&str; 6] =
+    ["kernels::", "algorithms::", "reducing::", "maths::", "random::", "interop::modules::"];
 
 pub fn fuzz(shell: &Shell, seed: u64, kernels: u64) -> anyhow::Result<()> {
     for profile in ["dev", "release"] {

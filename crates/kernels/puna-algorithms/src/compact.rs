@@ -1,9 +1,14 @@
 //! `copy_if`: count what each tile keeps, scan the counts, and let each tile fill its own stretch.
 
 use puna_core::{Queue, Result, View, ViewMut};
-use puna_kernel::{Element, Frame1, In, QueueKernelExt, Scatter, Table, Value, func, kernel};
+use puna_kernel::{
+    Element, Frame1, In, Item, Out, QueueKernelExt, Scatter, Table, Value, func, kernel,
+};
 
-use crate::reduce::reduce_tiles;
+use crate::lengths::range_of;
+use crate::reduce::Totals;
+use crate::runs::RUN;
+use crate::segments::SaturatingPlus;
 use crate::{Plus, TILE, Transform, scan};
 
 /// One for an element that the predicate keeps.
@@ -50,25 +55,33 @@ unsafe fn compact_tiles<T: Element, P: Transform<T, Output = bool>>(
     });
 }
 
-/// The input has at most `u32::MAX` elements, and `kept` has one.
+#[kernel(crate = puna_kernel)]
+fn count_kept(i: Item, ends: Table<u32>, mut kept: Out<u32>) {
+    kept[i] = if ends.is_empty() { 0 } else { ends[ends.len() - 1] };
+}
+
+/// Sets the one element of `kept`, and the length of `out` if that is a vector. The input has at most `u32::MAX` elements.
 #[track_caller]
 pub(crate) fn copy_if<T: Element>(
     queue: &Queue,
     input: View<'_, T>,
     out: ViewMut<'_, T>,
-    kept: ViewMut<'_, u32>,
+    kept: Option<ViewMut<'_, u32>>,
     keep: impl Transform<T, Output = bool>,
 ) -> Result<()> {
-    let tiles = input.len().div_ceil(TILE);
-    if tiles == 0 {
-        return queue.fill(kept, 0);
+    if let Some(vector) = out.view().vector() {
+        vector.discard(queue)?;
     }
-    let (mut counts, mut ends) = (queue.alloc(tiles)?, queue.alloc(tiles)?);
-    // A predicate that aborts leaves its tile's count unwritten, and a garbage count could make `ends` wrap.
-    queue.fill(&mut counts, 0)?;
-    queue.launch(input.len(), reduce_tiles(input, &mut counts, Counting(keep), Plus))?;
-    scan::inclusive(queue, counts.view(), ends.view_mut(), Plus)?;
-    // SAFETY: no count exceeds its tile's length, so their sums never wrap.
-    queue.launch(input.len(), unsafe { compact_tiles(input, &ends, out, keep) })?;
-    queue.copy(ends.slice(tiles - 1..)?, kept)
+    let (out, length) = out.into_parts()?;
+    let mut ends = Totals::of::<{ TILE / RUN }, _, 1>(queue, input, Counting(keep), Plus)?;
+    scan::inclusive_in_place(queue, ends.view_mut()?, SaturatingPlus)?;
+    // SAFETY: sums that saturate never decrease, whatever a predicate that aborts has left among the counts.
+    queue.launch(range_of(input), unsafe { compact_tiles(input, &ends.values, out, keep) })?;
+    if let Some(kept) = kept {
+        queue.launch(1, count_kept(ends.view()?, kept))?;
+    }
+    if let Some(length) = length {
+        queue.launch(1, count_kept(ends.view()?, length))?;
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use puna_core::{Error, ErrorKind, Result};
-use puna_kernel::{Bins, Float, In, Item, Table, kernel};
+use puna_kernel::{Bins, Float, In, Item, Number, Table, func, kernel};
 
 /// `edges` never decrease, and are one more than `bins`.
 #[kernel(crate = puna_kernel)]
@@ -20,28 +20,40 @@ pub(crate) fn histogram<T: Float, const D: usize>(
 ) {
     let (value, [low, high]) = (input[i], range);
     if value >= low && value < high {
-        let mut bin = ((value - low) * bins_per_unit).cast::<usize>().min(bins.len() - 1);
-        if value < edges[bin] || value >= edges[bin + 1] {
-            // Bins can be narrower than the guess is precise, so the right one need not be a neighbour.
-            let mut end = bins.len();
-            bin = 0;
-            while end - bin > 1 {
-                let middle = bin + (end - bin) / 2;
-                if value < edges[middle] { end = middle } else { bin = middle }
-            }
-        }
-        bins.add(i, bin, 1);
+        bins.add(i, bin_among(&edges, value, ((value - low) * bins_per_unit).cast::<usize>()), 1);
     }
 }
 
-/// The least value of each of `count` bins, and then the end of `range`, which is finite and not empty.
+/// The last bin whose edge is not above `value`. There is one bin fewer than `edges`, and at least one.
+#[func(crate = puna_kernel)]
+pub(crate) fn bin_among<T: Number>(edges: &Table<T>, value: T, guess: usize) -> usize {
+    let mut end = edges.len() - 1;
+    let mut bin = guess.min(end - 1);
+    if value < edges[bin] || value >= edges[bin + 1] {
+        // Bins can be narrower than the guess is precise, so the right one need not be a neighbour.
+        bin = 0;
+        while end - bin > 1 {
+            let middle = bin + (end - bin) / 2;
+            if value < edges[middle] { end = middle } else { bin = middle }
+        }
+    }
+    bin
+}
+
 #[track_caller]
-pub(crate) fn edges<T: Float>(range: Range<T>, count: usize) -> Result<Vec<T>> {
+pub(crate) fn room_for_edges<T>(count: usize) -> Result<Vec<T>> {
     let mut edges = Vec::new();
     if edges.try_reserve_exact(count + 1).is_err() {
         let message = format!("cannot allocate the edges of {count} bins");
         return Err(Error::new(ErrorKind::OutOfMemory, message));
     }
+    Ok(edges)
+}
+
+/// The least value of each of `count` bins, and then the end of `range`, which is finite and not empty.
+#[track_caller]
+pub(crate) fn edges<T: Float>(range: Range<T>, count: usize) -> Result<Vec<T>> {
+    let mut edges = room_for_edges(count)?;
     let (low, high) = (range.start.cast::<f64>(), range.end.cast::<f64>());
     let mut previous = range.start;
     edges.push(previous);

@@ -39,6 +39,23 @@ pub(crate) fn fit<'o, T: Element>(
     if room >= most { out.up_to(length) } else { Ok(out) }
 }
 
+/// Like [`fit`], for a length that the host knows.
+#[track_caller]
+pub(crate) fn fit_exactly<'o, T: Element>(
+    queue: &Queue,
+    what: &str,
+    mut out: ViewMut<'o, T>,
+    length: usize,
+) -> Result<ViewMut<'o, T>> {
+    fit(queue, what, out.view_mut(), &length.into())?;
+    Ok(out.storage().split_at(0, length)?.0)
+}
+
+/// How many elements `view` has in all.
+pub(crate) fn count_of<T: Element, const D: usize>(view: View<'_, T, D>) -> Length {
+    view.device_length().map_or_else(|| view.len().into(), Length::clone)
+}
+
 /// Demands that `what`, whose length is `found`, has `needed` elements. The device checks what the host cannot.
 #[track_caller]
 pub(crate) fn agree(queue: &Queue, what: &str, found: &Length, needed: &Length) -> Result<()> {
@@ -66,6 +83,6 @@ fn compare_lengths(_: Item, found: Table<[u8; 0]>, needed: Table<[u8; 0]>) {
 }
 
 #[track_caller]
-fn invalid(message: String) -> Error {
+pub(crate) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidArgument, message)
 }

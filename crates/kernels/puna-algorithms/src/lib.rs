@@ -18,13 +18,15 @@
 mod compact;
 mod elementwise;
 mod even_bins;
+mod extreme;
 mod function;
-#[allow(dead_code, reason = "the algorithms that use it come next")]
+mod integer_bins;
 mod lengths;
 mod parameter;
 mod prepare;
 mod queue;
 mod reduce;
+mod runs;
 mod scan;
 mod segments;
 
@@ -33,8 +35,8 @@ pub use parameter::Reduce;
 pub use prepare::{DeviceAlgorithmsExt, Preparation};
 pub use queue::QueueAlgorithmsExt;
 
-/// The elements that are combined together: by a frame on a GPU, and by one item on the CPU, where a single loop
-/// overlaps its loads with its arithmetic.
+/// The elements that one item combines on the CPU, where a single loop overlaps its loads with its arithmetic, and that
+/// a frame of `copy_if` takes on any device.
 const TILE: usize = 1024;
 
 fn is_on_cpu(queue: &puna_core::Queue) -> bool {

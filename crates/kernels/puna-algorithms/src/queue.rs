@@ -1,19 +1,24 @@
 //! The algorithms as users call them, with the checks on their arguments.
 
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 
-use puna_core::{Error, ErrorKind, Queue, Result, View, ViewMut};
-use puna_kernel::{Element, Float, Number, QueueKernelExt, Segments};
+use puna_core::{DeviceVec, Queue, Result, View, ViewMut};
+use puna_kernel::{Element, Float, Integer, Number, QueueKernelExt, Segments};
 
 use crate::function::Identity;
-use crate::lengths::range_of;
+use crate::lengths::{fit, fit_exactly, invalid, range_of};
 use crate::prepare::{OnQueue, sealed};
-use crate::{Operator, Transform, compact, elementwise, even_bins, reduce, scan, segments};
+use crate::{
+    Maximum, Minimum, Operator, Transform, compact, elementwise, even_bins, extreme, integer_bins,
+    reduce, scan, segments,
+};
 
 /// Parallel algorithms on a [`Queue`].
 ///
 /// Each queues its work and returns. Reductions and scans combine elements in order, grouped in a way that
 /// depends only on the device and the length, so a float result repeats exactly on one device.
+///
+/// An input of rank 1 can be a [`DeviceVec`], and an output that is one gets the length of the result.
 ///
 /// ```
 /// use puna::algorithms::Maximum;
@@ -77,9 +82,102 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         function: impl Transform<T, Output = U>,
         operator: impl Operator<U>,
     ) -> Result<()> {
-        let result = result.into();
-        require_length("the result of a reduction", result.len(), 1)?;
-        reduce::transform_reduce(self.queue(), input.into(), result, initial, function, operator)
+        self.transform_reduce_view(input, result, initial, function, operator)
+    }
+
+    /// Like [`reduce`](Self::reduce), over a view of any rank in row-major order. Its rows may have gaps between them.
+    #[track_caller]
+    fn reduce_view<'i, 'o, T: Element, const D: usize>(
+        &self,
+        input: impl Into<View<'i, T, D>>,
+        result: impl Into<ViewMut<'o, T>>,
+        initial: T,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        self.transform_reduce_view(input, result, initial, Identity, operator)
+    }
+
+    /// Like [`reduce_view`](Self::reduce_view), over `function` of each element.
+    #[track_caller]
+    fn transform_reduce_view<'i, 'o, T: Element, U: Element, const D: usize>(
+        &self,
+        input: impl Into<View<'i, T, D>>,
+        result: impl Into<ViewMut<'o, U>>,
+        initial: U,
+        function: impl Transform<T, Output = U>,
+        operator: impl Operator<U>,
+    ) -> Result<()> {
+        let (input, result) = (input.into(), result.into());
+        reduce::transform_reduce(self.queue(), input, result, initial, function, operator)
+    }
+
+    /// Like [`reduce_view`](Self::reduce_view), over `function` of each pair of elements of two views of the same extents.
+    ///
+    /// ```
+    /// use puna::algorithms::{Plus, Transform};
+    /// use puna::prelude::*;
+    ///
+    /// #[derive(Clone, Copy, puna::Value)]
+    /// struct Product;
+    ///
+    /// #[puna::func]
+    /// impl Transform<(f32, u8)> for Product {
+    ///     type Output = f32;
+    ///
+    ///     fn apply(self, (weight, count): (f32, u8)) -> f32 {
+    ///         weight * count as f32
+    ///     }
+    /// }
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (weights, counts) = (queue.upload(&[0.5f32, 2.0])?, queue.upload(&[4u8, 3])?);
+    /// let mut total = queue.alloc(1)?;
+    /// queue.zip_reduce(&weights, &counts, &mut total, 0.0, Product, Plus)?;
+    /// assert_eq!(queue.download(&total)?, [8.0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn zip_reduce<'a, 'b, 'o, A: Element, B: Element, U: Element, const D: usize>(
+        &self,
+        first: impl Into<View<'a, A, D>>,
+        second: impl Into<View<'b, B, D>>,
+        result: impl Into<ViewMut<'o, U>>,
+        initial: U,
+        function: impl Transform<(A, B), Output = U>,
+        operator: impl Operator<U>,
+    ) -> Result<()> {
+        let inputs = (first.into(), second.into());
+        reduce::zip_reduce(self.queue(), inputs, result.into(), initial, function, operator)
+    }
+
+    /// Sets the one element of `value` to the least of `input`, and that of `index` to the first place that has it, in
+    /// row-major order.
+    ///
+    /// NaNs are ignored, and the two zeros are equal. If there is no number, the index is `u32::MAX`, and the value
+    /// is NaN or the greatest integer.
+    #[track_caller]
+    fn arg_min<'i, 'v, 'x, T: Number, const D: usize>(
+        &self,
+        input: impl Into<View<'i, T, D>>,
+        value: impl Into<ViewMut<'v, T>>,
+        index: impl Into<ViewMut<'x, u32>>,
+    ) -> Result<()> {
+        let input = input.into();
+        require_countable("arg_min", input.len())?;
+        extreme::find(self.queue(), input, (value.into(), index.into()), Minimum, T::MAX)
+    }
+
+    /// Like [`arg_min`](Self::arg_min), for the greatest.
+    #[track_caller]
+    fn arg_max<'i, 'v, 'x, T: Number, const D: usize>(
+        &self,
+        input: impl Into<View<'i, T, D>>,
+        value: impl Into<ViewMut<'v, T>>,
+        index: impl Into<ViewMut<'x, u32>>,
+    ) -> Result<()> {
+        let input = input.into();
+        require_countable("arg_max", input.len())?;
+        extreme::find(self.queue(), input, (value.into(), index.into()), Maximum, T::MIN)
     }
 
     /// Sets each element of `out` to the combination of `input` up to and including the same element.
@@ -90,8 +188,9 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         out: impl Into<ViewMut<'o, T>>,
         operator: impl Operator<T>,
     ) -> Result<()> {
-        let (input, out) = (input.into(), out.into());
-        require_length("the output of a scan", out.len(), input.len())?;
+        let input = input.into();
+        let length = input.length();
+        let out = fit(self.queue(), "the output of a scan", out.into(), &length)?;
         scan::inclusive(self.queue(), input, out, operator)
     }
 
@@ -104,9 +203,31 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         initial: T,
         operator: impl Operator<T>,
     ) -> Result<()> {
-        let (input, out) = (input.into(), out.into());
-        require_length("the output of a scan", out.len(), input.len())?;
+        let input = input.into();
+        let length = input.length();
+        let out = fit(self.queue(), "the output of a scan", out.into(), &length)?;
         scan::exclusive(self.queue(), input, out, initial, operator)
+    }
+
+    /// Like [`inclusive_scan`](Self::inclusive_scan), where the results replace the elements.
+    #[track_caller]
+    fn inclusive_scan_in_place<'v, T: Element>(
+        &self,
+        values: impl Into<ViewMut<'v, T>>,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        scan::inclusive_in_place(self.queue(), values.into(), operator)
+    }
+
+    /// Like [`exclusive_scan`](Self::exclusive_scan), where the results replace the elements.
+    #[track_caller]
+    fn exclusive_scan_in_place<'v, T: Element>(
+        &self,
+        values: impl Into<ViewMut<'v, T>>,
+        initial: T,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        scan::exclusive_in_place(self.queue(), values.into(), initial, operator)
     }
 
     /// Segments of these `lengths`, one after another from zero, for views of at least `capacity` elements.
@@ -141,17 +262,30 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         kept: impl Into<ViewMut<'k, u32>>,
         keep: impl Transform<T, Output = bool>,
     ) -> Result<()> {
-        let (input, kept) = (input.into(), kept.into());
-        require_length("the count of `copy_if`", kept.len(), 1)?;
+        let input = input.into();
         require_countable("copy_if", input.len())?;
-        compact::copy_if(self.queue(), input, out.into(), kept, keep)
+        let kept = fit_exactly(self.queue(), "the count of `copy_if`", kept.into(), 1)?;
+        compact::copy_if(self.queue(), input, out.into(), Some(kept), keep)
+    }
+
+    /// Like [`copy_if`](Self::copy_if), where the length of `out` is the count.
+    #[track_caller]
+    fn filter_into<'i, T: Element>(
+        &self,
+        input: impl Into<View<'i, T>>,
+        out: &mut DeviceVec<T>,
+        keep: impl Transform<T, Output = bool>,
+    ) -> Result<()> {
+        let input = input.into();
+        require_countable("filter_into", input.len())?;
+        compact::copy_if(self.queue(), input, out.view_mut(), None, keep)
     }
 
     /// Sets `bins`, which divide `range` evenly, to how many elements of `input` fall in each. NaNs and elements
     /// outside the range are not counted.
     ///
     /// A bin holds its lower edge and not its upper. Each edge is worked out exactly and then rounded to `T`, so
-    /// with ten bins of `0.0..1.0`, the value `0.3` is in bin 3.
+    /// with ten bins of `0.0..1.0`, the value `0.3` is in bin 3. A [`DeviceVec`] gets as many bins as its capacity.
     #[track_caller]
     fn histogram<'i, 'o, T: Float, const D: usize>(
         &self,
@@ -159,23 +293,50 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         bins: impl Into<ViewMut<'o, u32>>,
         range: Range<T>,
     ) -> Result<()> {
-        let (input, mut bins, Range { start: low, end: high }) = (input.into(), bins.into(), range);
-        let bins_per_unit = bins.len().cast::<T>() / (high - low);
+        let (input, bins, Range { start: low, end: high }) = (input.into(), bins.into(), range);
+        let count = bins.len();
+        let bins_per_unit = count.cast::<T>() / (high - low);
         if !(low < high && (high - low).is_finite() && bins_per_unit.is_finite()) {
             return Err(invalid(format!(
-                "the range {low}..{high} cannot be divided into {} bins",
-                bins.len()
+                "the range {low}..{high} cannot be divided into {count} bins"
             )));
         }
         require_countable("histogram", input.len())?;
-        if bins.is_empty() {
+        let queue = self.queue();
+        let mut bins = fit_exactly(queue, "the bins", bins, count)?;
+        if count == 0 && !queue.is_rehearsal() {
             return Ok(());
         }
-        let queue = self.queue();
-        let edges = queue.upload(&even_bins::edges(low..high, bins.len())?)?;
+        let edges = queue.upload(&even_bins::edges(low..high, count)?)?;
         queue.fill(bins.view_mut(), 0)?;
         let call = even_bins::histogram(input, &edges, bins, [low, high], bins_per_unit);
-        queue.launch(input.extents(), call)
+        queue.launch(range_of(input), call)
+    }
+
+    /// Like [`histogram`](Self::histogram), for integers in any kind of range.
+    ///
+    /// With `n` bins of a range of `width` numbers from `low` on, a value is in bin `(value - low) * n / width`, worked
+    /// out exactly and rounded down.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let mut bins = queue.alloc(4)?;
+    /// queue.integer_histogram(&queue.upload(&[0u8, 63, 64, 255])?, &mut bins, ..)?;
+    /// assert_eq!(queue.download(&bins)?, [2, 1, 0, 1]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn integer_histogram<'i, 'o, T: Integer, const D: usize>(
+        &self,
+        input: impl Into<View<'i, T, D>>,
+        bins: impl Into<ViewMut<'o, u32>>,
+        range: impl RangeBounds<T>,
+    ) -> Result<()> {
+        let input = input.into();
+        require_countable("integer_histogram", input.len())?;
+        integer_bins::histogram(self.queue(), input, bins.into(), range)
     }
 
     /// Like [`histogram`](Self::histogram), where `bin_of` gives each element's bin. A bin past the last is not
@@ -187,28 +348,16 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         bins: impl Into<ViewMut<'o, u32>>,
         bin_of: impl Transform<T, Output = usize>,
     ) -> Result<()> {
-        let (input, mut bins) = (input.into(), bins.into());
+        let (input, bins) = (input.into(), bins.into());
         require_countable("histogram", input.len())?;
+        let count = bins.len();
+        let mut bins = fit_exactly(self.queue(), "the bins", bins, count)?;
         self.queue().fill(bins.view_mut(), 0)?;
-        self.queue().launch(input.extents(), elementwise::histogram(input, bins, bin_of))
+        self.queue().launch(range_of(input), elementwise::histogram(input, bins, bin_of))
     }
 }
 
 impl QueueAlgorithmsExt for Queue {}
-
-#[track_caller]
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidArgument, message)
-}
-
-#[track_caller]
-fn require_length(what: &str, length: usize, needed: usize) -> Result<()> {
-    if length == needed {
-        Ok(())
-    } else {
-        Err(invalid(format!("{what} has {length} elements, and needs {needed}")))
-    }
-}
 
 #[track_caller]
 fn require_countable(algorithm: &str, length: usize) -> Result<()> {

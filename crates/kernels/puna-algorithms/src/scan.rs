@@ -1,104 +1,294 @@
 //! Scans in two passes over the input: one finds each tile's total, and one scans each tile from the totals
 //! before it. No frame waits for another, which not every device could promise.
 
-use puna_core::{Buffer, Queue, Result, View, ViewMut};
-use puna_kernel::{Element, Frame1, In, Item, Out, QueueKernelExt, Scatter, Table, kernel};
+use puna_core::{Buffer, Length, Queue, Result, View, ViewMut};
+use puna_kernel::{Element, Frame1, Item, QueueKernelExt, Scatter, Table, Value, func, kernel};
 
 use crate::function::Identity;
-use crate::reduce::tile_totals;
+use crate::reduce::{Totals, is_integer};
+use crate::runs::{MOST_BYTES_IN_CHUNKS, RUN, RUNS, tile_length};
 use crate::{Operator, TILE, is_on_cpu};
 
-#[kernel(crate = puna_kernel)]
-fn scan_tiles<T: Element, O: Operator<T>>(
-    mut frame: Frame1<TILE>,
-    input: In<T>,
-    running_totals: Table<T>,
-    mut out: Out<T>,
+/// What a core is taken to have of the last level of cache.
+const CACHED_BYTES_FOR_CORE: usize = 2_000_000;
+
+/// What a scan does, besides whether it is exclusive.
+#[derive(Clone, Copy, Value)]
+#[puna(crate = puna_kernel)]
+struct Scanning<T, O> {
+    /// The first result, if it is exclusive.
+    initial: Option<T>,
     operator: O,
-) {
-    let (tile, mut values) = (frame.index(), frame.map(|i| input[i]));
-    frame.scan(&mut values, |first, second| operator.combine(first, second));
-    if tile == 0 {
-        frame.for_each(|i| out[i] = values[i]);
-    } else {
-        let before = running_totals[tile - 1];
-        frame.for_each(|i| out[i] = operator.combine(before, values[i]));
+    /// Whether it reads its output, and not its input.
+    is_in_place: bool,
+}
+
+#[func(crate = puna_kernel)]
+impl<T: Element, O: Operator<T>> Scanning<T, O> {
+    fn after(self, before: Option<T>, value: T) -> T {
+        match before {
+            Some(before) => self.operator.combine(before, value),
+            None => value,
+        }
+    }
+
+    /// The combination of all that precedes `tile`.
+    fn before(self, running_totals: &Table<T>, tile: usize) -> Option<T> {
+        if tile == 0 {
+            self.initial
+        } else {
+            Some(self.after(self.initial, running_totals[tile - 1]))
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The `N` elements from `start` on lie within the views that are in use, and no other item reaches them.
+    unsafe fn read<const N: usize>(
+        self,
+        i: Item,
+        input: &Table<T>,
+        out: &Scatter<T>,
+        start: usize,
+    ) -> [T; N] {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if self.is_in_place {
+                out.read_chunk::<N, 1>(i, start)
+            } else {
+                input.read_chunk::<N>(start)
+            }
+        }
+    }
+
+    /// Scans `N` elements, where `before` combines all that precede them. It gives the last result and the last
+    /// element, so an exclusive scan never applies its operator to the element that no result includes.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read`](Self::read).
+    unsafe fn scan<const N: usize, const EXCLUSIVE: bool>(
+        self,
+        i: Item,
+        input: &Table<T>,
+        out: &Scatter<T>,
+        start: usize,
+        before: Option<T>,
+    ) -> [T; 2] {
+        // SAFETY: the caller's promise.
+        let elements = unsafe { self.read::<N>(i, input, out, start) };
+        let mut results = elements;
+        results[0] =
+            if EXCLUSIVE { before.unwrap_or(elements[0]) } else { self.after(before, elements[0]) };
+        for step in 1..N {
+            results[step] =
+                self.operator.combine(results[step - 1], elements[step - EXCLUSIVE as usize]);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { out.write_chunk::<N, 1>(i, start, results) };
+        [results[N - 1], elements[N - 1]]
+    }
+
+    /// Scans the elements from `start` up to `end`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`read`](Self::read) of them all.
+    unsafe fn scan_stretch<const EXCLUSIVE: bool>(
+        self,
+        i: Item,
+        input: &Table<T>,
+        out: &Scatter<T>,
+        [start, end]: [usize; 2],
+        first_before: Option<T>,
+    ) {
+        let (mut next, mut before) = (start, first_before);
+        while next < end {
+            let is_run = const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } && next + RUN <= end;
+            // SAFETY: the caller's promise.
+            let [result, element] = unsafe {
+                if const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } && is_run {
+                    self.scan::<RUN, EXCLUSIVE>(i, input, out, next, before)
+                } else {
+                    self.scan::<1, EXCLUSIVE>(i, input, out, next, before)
+                }
+            };
+            next += if is_run { RUN } else { 1 };
+            if next < end {
+                before =
+                    Some(if EXCLUSIVE { self.operator.combine(result, element) } else { result });
+            }
+        }
     }
 }
 
+/// Each run is read twice, the second time from a cache, which spares the registers that would hold it in between.
+///
+/// # Safety
+///
+/// The range has an item for each run of `out`. Unless the scan is in place, `input` is as long.
 #[kernel(crate = puna_kernel)]
-fn exclusive_scan_tiles<T: Element, O: Operator<T>>(
-    mut frame: Frame1<TILE>,
-    input: In<T>,
+unsafe fn scan_tiles<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
+    mut frame: Frame1<RUNS>,
+    input: Table<T>,
     running_totals: Table<T>,
-    mut out: Out<T>,
-    initial: T,
-    operator: O,
+    out: Scatter<T>,
+    scanning: Scanning<T, O>,
 ) {
-    let (tile, mut values) = (frame.index(), frame.map(|i| input[i]));
-    let before =
-        if tile == 0 { initial } else { operator.combine(initial, running_totals[tile - 1]) };
-    frame.exclusive_scan(&mut values, before, |first, second| operator.combine(first, second));
-    frame.for_each(|i| out[i] = values[i]);
+    let operator = scanning.operator;
+    let mut before = frame.map(|i| {
+        let start = i.index() * RUN;
+        // Nothing follows the last run, so it needs no total, and all others are whole.
+        if start + RUN >= out.len() {
+            None
+        } else if const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } {
+            // SAFETY: the run is this item's.
+            let elements = unsafe { scanning.read::<RUN>(i, &input, &out, start) };
+            let mut total = elements[0];
+            for step in 1..RUN {
+                total = operator.combine(total, elements[step]);
+            }
+            Some(total)
+        } else {
+            let mut total = None;
+            for step in 0..RUN {
+                // SAFETY: the run is this item's.
+                let [element] = unsafe { scanning.read::<1>(i, &input, &out, start + step) };
+                total = Some(scanning.after(total, element));
+            }
+            total
+        }
+    });
+    let before_tile = scanning.before(&running_totals, frame.index());
+    frame.exclusive_scan(&mut before, before_tile, |first, second| match second {
+        Some(second) => Some(scanning.after(first, second)),
+        None => first,
+    });
+    frame.for_each(|i| {
+        let run = [i.index() * RUN, (i.index() * RUN + RUN).min(out.len())];
+        // SAFETY: the run is this item's.
+        unsafe { scanning.scan_stretch::<EXCLUSIVE>(i, &input, &out, run, before[i]) };
+    });
 }
 
-/// Elements for each turn of a tile's loop. A constant count is unrolled, which removes the loop's own tests.
-const RUN: usize = 16;
-
-/// `initial` is `(true, first value)` for an exclusive scan, and `(false, anything)` for an inclusive one.
+/// # Safety
+///
+/// Unless the scan is in place, `input` is as long as `out`.
 #[kernel(crate = puna_kernel)]
-fn scan_tile_by_item<T: Element, O: Operator<T>>(
+unsafe fn scan_tile_by_item<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
     i: Item,
     input: Table<T>,
     running_totals: Table<T>,
     out: Scatter<T>,
-    initial: (bool, T),
-    operator: O,
+    scanning: Scanning<T, O>,
+    first_tile: usize,
 ) {
-    let (tile, (is_exclusive, initial)) = (i.index(), initial);
-    let (start, end) = (tile * TILE, (tile * TILE + TILE).min(input.len()).min(out.len()));
-    let first = if is_exclusive { initial } else { input[start] };
-    let mut total = match (tile, is_exclusive) {
-        (0, _) => first,
-        (_, true) => operator.combine(first, running_totals[tile - 1]),
-        (_, false) => operator.combine(running_totals[tile - 1], first),
-    };
-    // SAFETY: the positions lie in this item's tile, and within both views.
-    unsafe {
-        out.write(i, start, total);
-        let mut next = start + 1;
-        while next + RUN <= end {
-            for offset in 0..RUN {
-                total = operator
-                    .combine(total, input.read_unchecked(next + offset - is_exclusive as usize));
-                out.write_unchecked(i, next + offset, total);
-            }
-            next += RUN;
-        }
-        for position in next..end {
-            total = operator.combine(total, input.read_unchecked(position - is_exclusive as usize));
-            out.write_unchecked(i, position, total);
-        }
-    }
+    let tile = first_tile + i.index();
+    let stretch = [tile * TILE, (tile * TILE + TILE).min(out.len())];
+    let before = scanning.before(&running_totals, tile);
+    // SAFETY: the tile is this item's.
+    unsafe { scanning.scan_stretch::<EXCLUSIVE>(i, &input, &out, stretch, before) };
 }
 
-/// For each tile but the last, the combination of all elements up to its end.
+/// For each tile but perhaps the last, the combination of all elements up to its end. `depth` counts the scans of totals
+/// that this is a part of.
 #[track_caller]
 fn running_totals<T: Element>(
     queue: &Queue,
     input: View<'_, T>,
     operator: impl Operator<T>,
+    depth: usize,
 ) -> Result<Buffer<T>> {
-    let whole_tiles = input.slice(..input.len().saturating_sub(1) / TILE * TILE)?;
-    let totals = tile_totals(queue, whole_tiles, Identity, operator)?;
-    if totals.len() <= 1 {
-        return Ok(totals);
+    let tile = tile_length(queue, RUNS);
+    // Deeper scans have the kernels of the second, so a rehearsal goes that far whatever its length.
+    if input.len() <= tile && !(queue.is_rehearsal() && depth < 2) {
+        return queue.alloc(0);
     }
-    let mut running = queue.alloc_like(&totals)?;
-    inclusive(queue, totals.view(), running.view_mut(), operator)?;
-    Ok(running)
+    let needed = match input.device_length() {
+        Some(_) => input,
+        None => input.slice(..input.len().saturating_sub(1) / tile * tile)?,
+    };
+    let mut totals = Totals::of::<RUNS, _, 1>(queue, needed, Identity, operator)?;
+    if totals.values.len() > 1 || queue.is_rehearsal() {
+        scan::<T, false>(queue, None, totals.view_mut()?, None, operator, depth + 1)?;
+    }
+    Ok(totals.values)
 }
 
+/// Scans `input`, or without one `out` itself.
+#[track_caller]
+fn scan<T: Element, const EXCLUSIVE: bool>(
+    queue: &Queue,
+    input: Option<View<'_, T>>,
+    out: ViewMut<'_, T>,
+    initial: Option<T>,
+    operator: impl Operator<T>,
+    depth: usize,
+) -> Result<()> {
+    let (length, is_in_place) = (out.length(), input.is_none());
+    // The kernels go by the length of `out`, so the input's room is all that has to suit them.
+    assert!(input.is_none_or(|input| input.len() >= out.len()), "the output has been fitted");
+    let scanning = Scanning { initial, operator, is_in_place };
+    if let Some(block) = tiles_in_block::<T>(queue, &length) {
+        // SAFETY: the assertion.
+        return unsafe { scan_by_blocks::<T, _, EXCLUSIVE>(queue, input, out, scanning, block) };
+    }
+    let running = running_totals(queue, input.unwrap_or(out.view()), operator, depth)?;
+    let input = input.map_or(running.view(), View::storage);
+    if is_on_cpu(queue) {
+        // SAFETY: the assertion.
+        let call =
+            unsafe { scan_tile_by_item::<T, _, EXCLUSIVE>(input, &running, out, scanning, 0) };
+        queue.launch(length.div_ceil(TILE), if is_in_place { call } else { call.overwriting() })
+    } else {
+        // SAFETY: the assertion, and the range has an item for each run.
+        let call = unsafe { scan_tiles::<T, _, EXCLUSIVE>(input, &running, out, scanning) };
+        queue.launch(length.div_ceil(RUN), if is_in_place { call } else { call.overwriting() })
+    }
+}
+
+/// How many tiles the CPU takes through both passes at once, if not all. Floats take all, or their rounding would depend
+/// on whether the length is on the host.
+fn tiles_in_block<T: Element>(queue: &Queue, length: &Length) -> Option<usize> {
+    let elements = length.on_host().filter(|_| is_on_cpu(queue) && is_integer::<T>())?;
+    let bytes = queue.device().properties().multiprocessors * CACHED_BYTES_FOR_CORE;
+    let tiles = bytes / (TILE * size_of::<T>());
+    (elements > 4 * tiles * TILE).then_some(tiles)
+}
+
+/// Makes both passes over `block` tiles at a time, so that the second finds its input in a cache.
+///
+/// # Safety
+///
+/// As for [`scan_tile_by_item`].
+#[track_caller]
+unsafe fn scan_by_blocks<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
+    queue: &Queue,
+    input: Option<View<'_, T>>,
+    mut out: ViewMut<'_, T>,
+    scanning: Scanning<T, O>,
+    block: usize,
+) -> Result<()> {
+    let (tiles, operator) = (out.len().div_ceil(TILE), scanning.operator);
+    let mut running = queue.alloc(tiles - 1)?;
+    for first in (0..tiles).step_by(block) {
+        let end = (first + block).min(running.len());
+        let elements = input.unwrap_or(out.view()).storage().slice(first * TILE..end * TILE)?;
+        let totals = Totals::of::<RUNS, _, 1>(queue, elements, Identity, operator)?;
+        queue.copy(&totals.values, running.slice_mut(first..end)?)?;
+        inclusive_in_place(queue, running.slice_mut(first.saturating_sub(1)..end)?, operator)?;
+        let (input, out) = (input.map_or(running.view(), View::storage), out.view_mut());
+        // SAFETY: the caller's promise.
+        let call =
+            unsafe { scan_tile_by_item::<T, O, EXCLUSIVE>(input, &running, out, scanning, first) };
+        let overwrites = first == 0 && !scanning.is_in_place;
+        queue
+            .launch(block.min(tiles - first), if overwrites { call.overwriting() } else { call })?;
+    }
+    Ok(())
+}
+
+/// `out` has been [fitted](crate::lengths::fit) to the length of `input`.
 #[track_caller]
 pub(crate) fn inclusive<T: Element>(
     queue: &Queue,
@@ -106,14 +296,10 @@ pub(crate) fn inclusive<T: Element>(
     out: ViewMut<'_, T>,
     operator: impl Operator<T>,
 ) -> Result<()> {
-    let running = running_totals(queue, input, operator)?;
-    if is_on_cpu(queue) {
-        let call = scan_tile_by_item(input, &running, out, (false, T::zeroed()), operator);
-        return queue.launch(input.len().div_ceil(TILE), call.overwriting());
-    }
-    queue.launch(input.len(), scan_tiles(input, &running, out, operator))
+    scan::<T, false>(queue, Some(input), out, None, operator, 0)
 }
 
+/// `out` has been [fitted](crate::lengths::fit) to the length of `input`.
 #[track_caller]
 pub(crate) fn exclusive<T: Element>(
     queue: &Queue,
@@ -122,10 +308,24 @@ pub(crate) fn exclusive<T: Element>(
     initial: T,
     operator: impl Operator<T>,
 ) -> Result<()> {
-    let running = running_totals(queue, input, operator)?;
-    if is_on_cpu(queue) {
-        let call = scan_tile_by_item(input, &running, out, (true, initial), operator);
-        return queue.launch(input.len().div_ceil(TILE), call.overwriting());
-    }
-    queue.launch(input.len(), exclusive_scan_tiles(input, &running, out, initial, operator))
+    scan::<T, true>(queue, Some(input), out, Some(initial), operator, 0)
+}
+
+#[track_caller]
+pub(crate) fn inclusive_in_place<T: Element>(
+    queue: &Queue,
+    values: ViewMut<'_, T>,
+    operator: impl Operator<T>,
+) -> Result<()> {
+    scan::<T, false>(queue, None, values, None, operator, 0)
+}
+
+#[track_caller]
+pub(crate) fn exclusive_in_place<T: Element>(
+    queue: &Queue,
+    values: ViewMut<'_, T>,
+    initial: T,
+    operator: impl Operator<T>,
+) -> Result<()> {
+    scan::<T, true>(queue, None, values, Some(initial), operator, 0)
 }

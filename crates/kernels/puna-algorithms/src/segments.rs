@@ -8,7 +8,7 @@ use crate::{Operator, scan};
 /// A sum that stays at `u32::MAX` once it gets there, and so never decreases.
 #[derive(Clone, Copy, puna_kernel::Value)]
 #[puna(crate = puna_kernel)]
-struct SaturatingPlus;
+pub(crate) struct SaturatingPlus;
 
 #[func(crate = puna_kernel)]
 impl Operator<u32> for SaturatingPlus {

@@ -1,5 +1,7 @@
 //! Launches of more than 2³² items, on the devices that the arguments name. It needs a release build.
 
+mod long_reductions;
+
 use puna::prelude::*;
 
 const ROWS: usize = 65_537;
@@ -70,6 +72,7 @@ fn main() -> puna::Result<()> {
             queue.launch(ITEMS, sum_frames(count, indices))
         })?;
         every_element_is_its_own(&queue)?;
+        long_reductions::run(&queue)?;
     }
     Ok(())
 }

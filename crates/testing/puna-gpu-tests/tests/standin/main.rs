@@ -5,6 +5,7 @@
 mod calls;
 mod faults;
 mod interop;
+mod preparing;
 mod quirks;
 mod sharing;
 mod transfers;

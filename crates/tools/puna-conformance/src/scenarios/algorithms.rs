@@ -45,7 +45,7 @@ fn iota_transform_and_histogram(subject: &Subject) -> Outcome {
 
 /// The halves of a number are the factor and the term of an affine map. Chaining maps is not commutative.
 #[derive(Clone, Copy, puna::Value)]
-struct Chain;
+pub(super) struct Chain;
 
 #[puna::func]
 impl Operator<u32> for Chain {
@@ -55,7 +55,7 @@ impl Operator<u32> for Chain {
     }
 }
 
-fn running(numbers: &[u32], operator: impl Operator<u32>) -> Vec<u32> {
+pub(super) fn running(numbers: &[u32], operator: impl Operator<u32>) -> Vec<u32> {
     let mut totals = numbers.to_vec();
     for next in 1..totals.len() {
         totals[next] = operator.combine(totals[next - 1], totals[next]);
@@ -96,7 +96,7 @@ fn a_scan_of_three_levels(subject: &Subject) -> Outcome {
 }
 
 #[derive(Clone, Copy, puna::Value)]
-struct Below(u32);
+pub(super) struct Below(pub u32);
 
 #[puna::func]
 impl Transform<u32> for Below {

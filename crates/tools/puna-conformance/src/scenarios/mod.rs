@@ -18,6 +18,7 @@ mod maths;
 mod profiles;
 mod queues;
 mod random;
+mod reducing;
 mod rounding;
 mod sizes;
 mod tasks;
