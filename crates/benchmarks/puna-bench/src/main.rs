@@ -50,8 +50,9 @@ fn main() -> anyhow::Result<ExitCode> {
     for row in rows {
         match (row.run)(&bench) {
             Ok(measurement) => {
-                report::print(row.goal, &measurement, arguments.json);
-                results.push((row.goal, measurement));
+                let goal = row.goal_here(&bench);
+                report::print(goal, &measurement, arguments.json);
+                results.push((goal, measurement));
             }
             Err(error) => match error.downcast_ref::<Skip>() {
                 Some(reason) => eprintln!("{} skipped: {reason}", row.goal.name),

@@ -34,9 +34,24 @@ pub struct Measurement {
     pub ratio: f64,
     /// The time of the same loop under `rayon`, over the baseline's.
     pub rayon_ratio: Option<f64>,
+    /// puna's time over that of a copy of its input within the device.
+    pub copy_ratio: Option<f64>,
 }
 
 impl Measurement {
+    /// From the seconds that `operations` operations took in each round.
+    pub fn of_times(device: &Device, operations: usize, puna: &[f64], baseline: &[f64]) -> Self {
+        Self {
+            device: device.clone(),
+            unit: "s",
+            puna: median(puna.iter().copied()) / operations as f64,
+            baseline: median(baseline.iter().copied()) / operations as f64,
+            ratio: median_ratio(puna, baseline),
+            rayon_ratio: None,
+            copy_ratio: None,
+        }
+    }
+
     /// The mean of several on one device, of which there is at least one.
     pub fn geometric_mean(each: &[&Self]) -> Self {
         let mean = |figure: fn(&Self) -> f64| {
@@ -49,6 +64,7 @@ impl Measurement {
             baseline: mean(|one| one.baseline),
             ratio: mean(|one| one.ratio),
             rayon_ratio: None,
+            copy_ratio: None,
         }
     }
 }
@@ -71,15 +87,10 @@ impl Bench {
         turns: &mut [Turn<'_>],
     ) -> Result<Measurement> {
         let times = self.time(turns)?;
-        let over_baseline =
-            |own: &Vec<f64>| median(own.iter().zip(&times[1]).map(|(own, base)| own / base));
+        let rayon_ratio = times.get(2).map(|rayon| median_ratio(rayon, &times[1]));
         Ok(Measurement {
-            device: device.clone(),
-            unit: "s",
-            puna: median(times[0].iter().copied()) / operations as f64,
-            baseline: median(times[1].iter().copied()) / operations as f64,
-            ratio: over_baseline(&times[0]),
-            rayon_ratio: times.get(2).map(over_baseline),
+            rayon_ratio,
+            ..Measurement::of_times(device, operations, &times[0], &times[1])
         })
     }
 
@@ -108,6 +119,10 @@ pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
+}
+
+pub fn median_ratio(times: &[f64], baseline: &[f64]) -> f64 {
+    median(times.iter().zip(baseline).map(|(own, base)| own / base))
 }
 
 /// Waits until the last contender's threads have stopped spinning, as they would slow the next.

@@ -14,7 +14,8 @@ pub fn print_header() {
 
 pub fn print(goal: Goal, measurement: &Measurement, as_json: bool) {
     let Goal { name, at_most, against } = goal;
-    let Measurement { ref device, unit, puna, baseline, ratio, rayon_ratio } = *measurement;
+    let Measurement { ref device, unit, puna, baseline, ratio, rayon_ratio, copy_ratio } =
+        *measurement;
     let is_met = at_most.map(|at_most| ratio <= at_most);
     if as_json {
         let object = serde_json::json!({
@@ -28,6 +29,7 @@ pub fn print(goal: Goal, measurement: &Measurement, as_json: bool) {
             "baseline": baseline,
             "against": against,
             "rayon_ratio": rayon_ratio,
+            "copy_ratio": copy_ratio,
         });
         return println!("{object}");
     }
@@ -35,7 +37,8 @@ pub fn print(goal: Goal, measurement: &Measurement, as_json: bool) {
     let at_most = at_most.map(|at_most| format!("{at_most:.2}")).unwrap_or_default();
     let (puna, baseline) = (Si::new(puna, unit), Si::new(baseline, unit));
     let rayon = rayon_ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
+    let copies = copy_ratio.map(|ratio| format!("; {ratio:.2} times a copy")).unwrap_or_default();
     println!(
-        "{name:<22}{ratio:>7.3}{at_most:>9}{verdict:>8}{puna:>12.2}{baseline:>12.2}{rayon:>7}  {against}"
+        "{name:<22}{ratio:>7.3}{at_most:>9}{verdict:>8}{puna:>12.2}{baseline:>12.2}{rayon:>7}  {against}{copies}"
     );
 }

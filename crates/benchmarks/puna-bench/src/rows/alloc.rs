@@ -170,6 +170,7 @@ pub fn waste(bench: &Bench, live: usize) -> Result<Measurement> {
         baseline,
         ratio: puna / baseline,
         rayon_ratio: None,
+        copy_ratio: None,
     })
 }
 

@@ -15,14 +15,14 @@ use crate::measure::{Bench, Measurement, Skip, device, median, verify};
 
 const THREADS: usize = 256;
 /// Launches in each turn, so that the wait at the end is a small part of it.
-const REPEATS: usize = 10;
+pub const REPEATS: usize = 10;
 
 const ADD: &str = r#"
 extern "C" __global__ void add(const float *a, const float *b, float *sum) {
     sum[threadIdx.x] = a[threadIdx.x] + b[threadIdx.x];
 }"#;
 
-fn by_hand(queue: &Queue, name: &str) -> Result<Function> {
+pub fn by_hand(queue: &Queue, name: &str) -> Result<Function> {
     Ok(Module::compile(queue.device(), include_str!("../../c/kernels.cu"))?.function(name)?)
 }
 
@@ -32,7 +32,7 @@ fn ramp(queue: &Queue, len: usize) -> Result<Buffer<f64>> {
     Ok(buffer)
 }
 
-fn repeated(queue: &Queue, mut launch: impl FnMut() -> puna::Result<()>) -> Result<()> {
+pub fn repeated(queue: &Queue, mut launch: impl FnMut() -> puna::Result<()>) -> Result<()> {
     (0..REPEATS).try_for_each(|_| launch())?;
     Ok(queue.wait()?)
 }
@@ -305,5 +305,6 @@ pub fn overlap(bench: &Bench) -> Result<Measurement> {
         baseline: of_rounds(&slowest),
         ratio: of_rounds(&|round| times[0][round] / slowest(round)),
         rayon_ratio: None,
+        copy_ratio: None,
     })
 }

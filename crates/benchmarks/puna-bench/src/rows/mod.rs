@@ -3,6 +3,7 @@
 mod alloc;
 mod cpu;
 mod cuda;
+mod cuda_algorithms;
 mod download;
 mod everyday;
 mod kernels;
@@ -17,6 +18,7 @@ use anyhow::{Result, ensure};
 
 use self::everyday::on_cpu;
 use self::queue::{Waiting, launches};
+use crate::baseline::cub;
 use crate::measure::{Bench, Measurement};
 
 /// What a line of the report says besides its figures.
@@ -35,6 +37,16 @@ pub struct Row {
     pub run: fn(&Bench) -> Result<Measurement>,
 }
 
+impl Row {
+    /// Its goal on this machine. The targets against CUB say nothing of what stands in for that.
+    pub fn goal_here(&self, bench: &Bench) -> Goal {
+        match self.goal.against == CUB && !cub::is_available(bench) {
+            true => Goal { at_most: None, against: "a device copy, for want of nvcc", ..self.goal },
+            false => self.goal,
+        }
+    }
+}
+
 const fn row(
     name: &'static str,
     at_most: f64,
@@ -49,6 +61,7 @@ const fn start_row(name: &'static str, run: fn(&Bench) -> Result<Measurement>) -
 }
 
 const C: &str = "OpenMP C";
+const CUB: &str = "CUB";
 const REGION: &str = "an empty OpenMP region";
 const A_TENTH: &str = "a tenth as many";
 
@@ -96,6 +109,8 @@ const ROWS: &[Row] = &[
     row("cuda.triad", 1.02, "CUDA C", cuda::triad),
     row("cuda.dot", 1.05, "CUDA C", cuda::dot),
     row("cuda.stencil", 1.05, "CUDA C", cuda::stencil),
+    row("cuda.reduce", 1.10, CUB, cuda_algorithms::reduce),
+    row("cuda.scan", 1.60, CUB, cuda_algorithms::scan),
     row("cuda.launch", 1.10, "cuLaunchKernel", cuda::launch),
     row("cuda.alloc", 0.25, "cuMemAllocAsync and cuMemFreeAsync", cuda::alloc),
     row("cuda.upload", 1.02, "cuMemcpyHtoDAsync", cuda::upload),

@@ -47,5 +47,13 @@ pub fn first_launch(bench: &Bench, device_name: &str) -> Result<Measurement> {
     let (cold, cached): (Vec<f64>, Vec<f64>) =
         (0..bench.size(5, 1)).map(pair).collect::<Result<_>>()?;
     let (puna, baseline) = (median(cached.into_iter()), median(cold.into_iter()));
-    Ok(Measurement { device, unit: "s", puna, baseline, ratio: puna / baseline, rayon_ratio: None })
+    Ok(Measurement {
+        device,
+        unit: "s",
+        puna,
+        baseline,
+        ratio: puna / baseline,
+        rayon_ratio: None,
+        copy_ratio: None,
+    })
 }
