@@ -61,6 +61,8 @@ pub use lang::range::RangeItem;
 pub use lang::storage::{
     PerItem, PerItem1, PerItem2, PerItem3, Shared, Shared1, Shared2, Shared3, SharedArray,
 };
+#[doc(hidden)]
+pub use lang::total_order;
 pub use lang::warp::Warps;
 pub use launch::{Call, DeviceKernelExt, Frames, Kernel, LaunchRange, QueueKernelExt};
 pub use param::Argument;

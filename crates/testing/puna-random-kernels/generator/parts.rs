@@ -13,6 +13,8 @@ const FAILING: u32 = 4;
 const FRAMES: [&[&[usize]]; 2] = [&[&[7], &[64], &[100], &[600]], &[&[4, 8], &[3, 35], &[17, 40]]];
 /// A part, a shared array and a shared slice.
 const MEMORIES: [&str; 3] = ["line", "array", "slice"];
+/// The kind of step that sorts. It has a loop of phases, so PoCL is not asked to compile it inside another.
+const SORT: usize = 8;
 
 /// The element of `memory` that `number` chooses, if it has any.
 fn element(memory: &str, number: &str) -> String {
@@ -85,6 +87,7 @@ impl Generator {
         let [then, otherwise, repeated] = [(); 3].map(|()| steps.remove(2));
         steps.insert(2, format!("if trace % 2 == 0 {{\n{then}}} else {{\n{otherwise}}}\n"));
         steps.insert(4, format!("for pass in 0..trace % 3 {{\ntrace += pass;\n{repeated}}}\n"));
+        steps.insert(self.below(steps.len()), self.frame_step(SORT));
         let source = format!(
             "{} {{\nlet (mut own, mut array) = (frame.map(|i| wholes[i]), frame.shared_array::<u64, {}>());\n\
              let (late, mut trace) = ((program == {FAILING}) as usize, {});\n\
@@ -151,7 +154,17 @@ impl Generator {
                     "trace = frame.reduce_range({length}, trace, |p| {of_position}, compose);\n"
                 )
             }
+            5 if self.random.bool() => format!("frame.scan_all(&mut {written}, compose);\n"),
             5 => format!("trace ^= frame.exclusive_scan_all(&mut {written}, trace, compose);\n"),
+            SORT => {
+                let key = self.pick(&["% 5", "as i8", "as i64", "as i32 as f32"]);
+                format!(
+                    "{{\nlet (mut order, count) = (frame.shared_array::<u32, 150>(), ({length}).min(150));\n\
+                     frame.sort_order(&mut order, count, |k| mix(trace, {}) {key});\n\
+                     trace = frame.reduce_range(count, trace, |p| mix(trace, order[p] as u64), compose);\n}}\n",
+                    element(read, "k")
+                )
+            }
             _ => self.warp_step(kind == 6),
         }
     }

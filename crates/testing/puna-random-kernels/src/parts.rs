@@ -166,6 +166,25 @@ impl<const D: usize> Frame<D> {
         positions(length).map(value).fold(first, operator)
     }
 
+    pub fn sort_order<K: PartialOrd>(
+        &mut self,
+        order: &mut Line<u32>,
+        length: usize,
+        key: impl Fn(usize) -> K,
+    ) {
+        let order = &mut order.0[..length];
+        order.iter_mut().zip(0..).for_each(|(slot, position)| *slot = position);
+        order.sort_by(|&a, &b| {
+            key(a as usize).partial_cmp(&key(b as usize)).expect("no key is a NaN")
+        });
+    }
+
+    pub fn scan_all<T: Copy>(&mut self, line: &mut Line<T>, operator: impl Fn(T, T) -> T) {
+        for position in 1..line.len() {
+            line[position] = operator(line[position - 1], line[position]);
+        }
+    }
+
     pub fn exclusive_scan_all<T: Copy>(
         &mut self,
         line: &mut Line<T>,

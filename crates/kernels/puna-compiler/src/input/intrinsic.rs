@@ -67,6 +67,9 @@ pub enum Intrinsic {
     ForRange,
     ReduceRange,
     ScanElements,
+    InclusiveScanElements(Type),
+    /// Work that only the CPU's form does, and which says so by giving `true`. In the IR it is `false`.
+    ShortcutOfCpu,
     /// Another view of the receiver, which only the types tell apart.
     Receiver,
     /// Each with the width of its warps.

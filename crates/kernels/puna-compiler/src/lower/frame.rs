@@ -318,6 +318,10 @@ impl Lowering {
                 let first = self.operand(first.clone())?;
                 self.scan_elements(memory, first, operator)
             }
+            (Intrinsic::InclusiveScanElements(ty), [_, memory, operator]) => {
+                self.scan_elements_inclusively(ty, memory, operator)
+            }
+            (Intrinsic::ShortcutOfCpu, _) => Ok(Val::Data(Operand::truth(false))),
             (Intrinsic::WarpBallot(width), &[_, Val::Storage(values)]) => {
                 let fetched = self.allocate(Scalar::U64.into(), None, false, Computation::Zero)?;
                 self.emit(Statement::Exchange(crate::ir::Exchange {

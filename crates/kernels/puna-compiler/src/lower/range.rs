@@ -6,7 +6,7 @@ use super::value::Val;
 use super::{Flow, Location, Lowering};
 use crate::ir::{
     BinaryOp, Comparison, Computation, Coordinate, Math, Operand, Participants, Place, PortId,
-    PortKind, Root, Safety, Scalar, ScanKind, Statement,
+    PortKind, Root, Safety, Scalar, ScanKind, Statement, StorageId, Type,
 };
 
 impl Lowering {
@@ -121,6 +121,29 @@ impl Lowering {
         })
     }
 
+    /// How many positions from `base` on are below `length` and within one frame.
+    fn chunk_length(&mut self, base: Operand, length: Operand) -> Operand {
+        let left = self.binary(BinaryOp::Sub, length, base);
+        let most = Operand::index(self.kernel.frame_items());
+        self.compute(Scalar::USIZE, Computation::Math(Math::Min, vec![left, most]))
+    }
+
+    /// Copies each slot's value to its position's element of `memory`.
+    fn store_chunk(
+        &mut self,
+        chunk: [Operand; 2],
+        values: StorageId,
+        memory: &Val,
+        at: Location,
+    ) -> Flow<()> {
+        let write = |lowering: &mut Self| {
+            let (value, element) =
+                (lowering.get_own(values), lowering.index(memory.clone(), Val::Item, at)?);
+            lowering.store(element, value)
+        };
+        self.chunk_phase(chunk, write).map(drop)
+    }
+
     /// Combines `first` with the `value` of each position, a frame's worth at a time. With `scanned`, each position's
     /// element of that memory becomes the combination of what came before it.
     fn combine_range(
@@ -135,10 +158,7 @@ impl Lowering {
         let total = self.variable(ty);
         self.emit(Statement::Define(total, Computation::Copy(first)));
         self.stride(Operand::index(0), length, |lowering, base| {
-            let left = lowering.binary(BinaryOp::Sub, length, base);
-            let most = Operand::index(lowering.kernel.frame_items());
-            let live =
-                lowering.compute(Scalar::USIZE, Computation::Math(Math::Min, vec![left, most]));
+            let live = lowering.chunk_length(base, length);
             lowering.chunk_phase([base, live], |lowering| {
                 let value = value(lowering)?;
                 lowering.set_own(values, value)
@@ -147,13 +167,7 @@ impl Lowering {
             let so_far = lowering.scan(values, kind, Some(live), operator)?;
             let so_far = lowering.operand(so_far)?;
             lowering.emit(Statement::Define(total, Computation::Copy(so_far)));
-            let Some(memory) = scanned else { return Ok(()) };
-            let write = |lowering: &mut Self| {
-                let (before, element) =
-                    (lowering.get_own(values), lowering.index(memory.clone(), Val::Item, at)?);
-                lowering.store(element, before)
-            };
-            lowering.chunk_phase([base, live], write).map(drop)
+            scanned.map_or(Ok(()), |memory| lowering.store_chunk([base, live], values, memory, at))
         })?;
         Ok(Val::Data(total.into()))
     }
@@ -174,17 +188,56 @@ impl Lowering {
         first: Operand,
         operator: &Val,
     ) -> Flow<Val> {
-        let at = self.location;
-        let length = match *memory {
-            Val::Storage(storage) => Operand::index(self.kernel.storage[storage].slots()),
-            Val::Port(port) => self.extent(port, 0),
-            _ => return self.misapplied(),
-        };
+        let (length, at) = (self.length_of_memory(memory)?, self.location);
         let value = |lowering: &mut Self| {
             let element = lowering.index(memory.clone(), Val::Item, at)?;
             lowering.operand(element)
         };
         self.combine_range([length, first], value, operator, Some(memory))
+    }
+
+    /// With no first value to start from, the total of the earlier chunks joins the first element of each later one.
+    pub(super) fn scan_elements_inclusively(
+        &mut self,
+        ty: Type,
+        memory: &Val,
+        operator: &Val,
+    ) -> Flow<Val> {
+        let (length, at) = (self.length_of_memory(memory)?, self.location);
+        let [values] = self.scratch([ty.clone()])?;
+        let total = self.variable(ty);
+        self.emit(Statement::Define(total, Computation::Zero));
+        self.stride(Operand::index(0), length, |lowering, base| {
+            let live = lowering.chunk_length(base, length);
+            lowering.chunk_phase([base, live], |lowering| {
+                let element = lowering.index(memory.clone(), Val::Item, at)?;
+                let element = Val::Data(lowering.operand(element)?);
+                let slot = lowering.compute(Scalar::USIZE, Computation::Slot);
+                let is_first = lowering.compare(Comparison::Equal, slot, Operand::index(0));
+                let is_later = lowering.compare(Comparison::NotEqual, base, Operand::index(0));
+                let joins = lowering.binary(BinaryOp::BitAnd, is_first, is_later);
+                let operands = vec![Val::Data(total.into()), element.clone()];
+                let join = |lowering: &mut Self| {
+                    lowering.invoke_for_data(operator, operands).map(Val::Data)
+                };
+                let value = lowering.branch(joins, join, |_| Ok(element))?;
+                let value = lowering.operand(value)?;
+                lowering.set_own(values, value)
+            })?;
+            let so_far = lowering.scan(values, ScanKind::Inclusive, Some(live), operator)?;
+            let so_far = lowering.operand(so_far)?;
+            lowering.emit(Statement::Define(total, Computation::Copy(so_far)));
+            lowering.store_chunk([base, live], values, memory, at)
+        })?;
+        Ok(Val::UNIT)
+    }
+
+    fn length_of_memory(&mut self, memory: &Val) -> Flow<Operand> {
+        match *memory {
+            Val::Storage(storage) => Ok(Operand::index(self.kernel.storage[storage].slots())),
+            Val::Port(port) => Ok(self.extent(port, 0)),
+            _ => self.misapplied(),
+        }
     }
 
     /// Starts a frame by zeroing its shared slices.

@@ -168,8 +168,9 @@ pub struct SharedAtomic<'a, T, const D: usize = 1> {
     borrow: PhantomData<&'a T>,
 }
 
+#[func(crate = crate)]
 impl<'a, T, const D: usize> SharedAtomic<'a, T, D> {
-    #[inline(always)]
+    #[intrinsic(Intrinsic::Receiver)]
     pub(crate) fn of(elements: &'a mut impl Elements<D, Element = T>) -> Self {
         Self { spread: elements.spread(), borrow: PhantomData }
     }

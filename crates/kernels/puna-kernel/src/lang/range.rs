@@ -114,6 +114,32 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
         total
     }
 
+    /// Replaces each element of a part or a shared array by the combination of those up to and including it.
+    /// `operator` must be associative.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// #[puna::kernel]
+    /// fn highest_so_far(mut frame: Frame1<128>, mut charges: Part<f32>) {
+    ///     frame.scan_all(&mut charges, |a, b| a.max(b));
+    /// }
+    /// ```
+    #[intrinsic(Intrinsic::InclusiveScanElements(T::describe()))]
+    pub fn scan_all<T: Value, E: Elements<1, Element = T>>(
+        &mut self,
+        elements: &mut E,
+        operator: impl Fn(T, T) -> T + Sync,
+    ) {
+        let (spread, mut total) = (elements.spread(), None);
+        for position in 0..spread.extents[0] {
+            // SAFETY: the element is in bounds, and `elements` is borrowed exclusively.
+            let element = unsafe { &mut *spread.element([position]) };
+            *element = total.map_or(*element, |total| operator(total, *element));
+            total = Some(*element);
+        }
+    }
+
     /// Replaces each element of a part or a shared array by the combination of `first` and the elements before it,
     /// and returns the combination of `first` and them all. `operator` must be associative.
     ///

@@ -15,7 +15,7 @@ use super::{Code, Form, Walker, name, unsupported};
 use crate::names;
 
 /// The methods whose last argument is a closure, so that a path there names a function.
-const TAKE_FUNCTIONS: [&str; 10] = [
+const TAKE_FUNCTIONS: [&str; 12] = [
     "exclusive_scan",
     "exclusive_scan_all",
     "fill_with",
@@ -26,6 +26,8 @@ const TAKE_FUNCTIONS: [&str; 10] = [
     "reduce",
     "reduce_range",
     "scan",
+    "scan_all",
+    "sort_order",
 ];
 
 /// The same among the methods of iterators and of `Option`.
