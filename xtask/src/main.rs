@@ -48,7 +48,7 @@ enum Task {
     },
     /// Run the conformance suite's kernels under Oclgrind, which finds races and stray accesses.
     Oclgrind,
-    /// Launch more than 2^32 items.
+    /// Launch more than 2^32 items, and sort 10^7.
     Huge {
         /// The devices to launch on.
         #[arg(default_values = ["host", "opencl"])]

@@ -120,3 +120,11 @@ void rank_keys(size_t segments, const uint32_t *offsets, const uint32_t *restric
         for (size_t at = first; at < end; at++) ranks[at] = next[keys[at]]++;
     }
 }
+
+/* `offsets` has room for `groups + 2` numbers. Counting two places ahead leaves the groups' starts in it at the end. */
+void group_by_key(size_t n, const uint32_t *restrict keys, size_t groups, uint32_t *restrict offsets, uint32_t *restrict order) {
+    for (size_t group = 0; group < groups + 2; group++) offsets[group] = 0;
+    for (size_t at = 0; at < n; at++) offsets[keys[at] + 2]++;
+    for (size_t group = 2; group < groups + 2; group++) offsets[group] += offsets[group - 1];
+    for (size_t at = 0; at < n; at++) order[offsets[keys[at] + 1]++] = at;
+}

@@ -15,11 +15,13 @@
 //! # puna::Result::<()>::Ok(())
 //! ```
 
+mod chunks;
 mod compact;
 mod elementwise;
 mod even_bins;
 mod extreme;
 mod function;
+mod group;
 mod integer_bins;
 mod lengths;
 mod parameter;
@@ -28,7 +30,11 @@ mod queue;
 mod reduce;
 mod runs;
 mod scan;
+mod search;
+mod segmented;
 mod segments;
+mod sort;
+mod unique;
 
 pub use function::{Maximum, Minimum, Operator, Plus, Times, Transform};
 pub use parameter::Reduce;

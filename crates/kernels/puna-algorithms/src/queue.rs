@@ -9,8 +9,8 @@ use crate::function::Identity;
 use crate::lengths::{fit, fit_exactly, invalid, range_of};
 use crate::prepare::{OnQueue, sealed};
 use crate::{
-    Maximum, Minimum, Operator, Transform, compact, elementwise, even_bins, extreme, integer_bins,
-    reduce, scan, segments,
+    Maximum, Minimum, Operator, Transform, compact, elementwise, even_bins, extreme, group,
+    integer_bins, reduce, scan, search, segmented, segments, sort, unique,
 };
 
 /// Parallel algorithms on a [`Queue`].
@@ -33,8 +33,8 @@ use crate::{
 ///
 /// # Errors
 ///
-/// Each gives `InvalidArgument` if its views do not fit each other, `OutOfMemory` if there is no room for about a
-/// thousandth of the input or for a histogram's edges, and the errors of [`launch`](QueueKernelExt::launch).
+/// Each gives `InvalidArgument` if its views do not fit each other, `OutOfMemory` if there is no room for its working
+/// memory, and the errors of [`launch`](QueueKernelExt::launch).
 pub trait QueueAlgorithmsExt: sealed::Sealed {
     /// Fills `out` with `first`, `first + step` and so on, in row-major order.
     #[track_caller]
@@ -355,12 +355,182 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         self.queue().fill(bins.view_mut(), 0)?;
         self.queue().launch(range_of(input), elementwise::histogram(input, bins, bin_of))
     }
+
+    /// Sorts `keys` in place, from the least to the greatest. Floats are ordered as by [`f64::total_cmp`].
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let mut energies = queue.upload(&[2.5, -1.0, f32::INFINITY, 0.5])?;
+    /// queue.sort(&mut energies)?;
+    /// assert_eq!(queue.download(&energies)?, [-1.0, 0.5, 2.5, f32::INFINITY]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn sort<'k, K: Number>(&self, keys: impl Into<ViewMut<'k, K>>) -> Result<()> {
+        sort::sort(self.queue(), keys.into())
+    }
+
+    /// Like [`sort`](Self::sort), and moves each of the `values` with its key. Equal keys stay in order.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (mut layers, mut hits) = (queue.upload(&[2u8, 0, 2, 1])?, queue.upload(&[10, 11, 12, 13])?);
+    /// queue.sort_by_key(&mut layers, &mut hits)?;
+    /// assert_eq!(queue.download(&hits)?, [11, 13, 10, 12]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn sort_by_key<'k, 'v, K: Number, V: Element>(
+        &self,
+        keys: impl Into<ViewMut<'k, K>>,
+        values: impl Into<ViewMut<'v, V>>,
+    ) -> Result<()> {
+        sort::sort_by_key(self.queue(), keys.into(), values.into())
+    }
+
+    /// Lists the positions of each key below `groups`: segment `k` of `order` gets those that hold the key `k`, in
+    /// rising order. Any other key fails the queue with `KernelAborted`.
+    ///
+    /// ```
+    /// use puna::algorithms::Plus;
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (module, charge) = (queue.upload(&[2, 0, 2, 0])?, queue.upload(&[1.0, 2.0, 4.0, 8.0])?);
+    /// let (mut order, mut grouped, mut totals) = (queue.alloc(4)?, queue.alloc(4)?, queue.alloc(3)?);
+    /// let modules = queue.group_by_key(&module, 3, &mut order)?;
+    /// assert_eq!(queue.download(&order)?, [1, 3, 0, 2]);
+    ///
+    /// queue.gather(&charge, &order, &mut grouped)?;
+    /// queue.segmented_reduce(&grouped, &modules, &mut totals, 0.0, Plus)?;
+    /// assert_eq!(queue.download(&totals)?, [10.0, 0.0, 5.0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn group_by_key<'k, 'o, K: Integer>(
+        &self,
+        keys: impl Into<View<'k, K>>,
+        groups: usize,
+        order: impl Into<ViewMut<'o, u32>>,
+    ) -> Result<Segments> {
+        group::group_by_key(self.queue(), keys.into(), groups, order.into())
+    }
+
+    /// Sets each of the `totals` to the combination of `initial` and one segment of `input`.
+    #[track_caller]
+    fn segmented_reduce<'i, 'o, T: Element>(
+        &self,
+        input: impl Into<View<'i, T>>,
+        segments: &Segments,
+        totals: impl Into<ViewMut<'o, T>>,
+        initial: T,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        segmented::reduce(self.queue(), input.into(), segments, totals.into(), initial, operator)
+    }
+
+    /// An [`inclusive_scan`](Self::inclusive_scan) of each segment. Elements of `out` that lie in none are not written.
+    ///
+    /// ```
+    /// use puna::algorithms::Plus;
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let (rows, mut sums) = (Segments::upload(&queue, &[0, 3, 5])?, queue.alloc(5)?);
+    /// queue.segmented_inclusive_scan(&queue.upload(&[1, 2, 3, 4, 5])?, &rows, &mut sums, Plus)?;
+    /// assert_eq!(queue.download(&sums)?, [1, 3, 6, 4, 9]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn segmented_inclusive_scan<'i, 'o, T: Element>(
+        &self,
+        input: impl Into<View<'i, T>>,
+        segments: &Segments,
+        out: impl Into<ViewMut<'o, T>>,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        segmented::scan(self.queue(), input.into(), segments, out.into(), None, operator)
+    }
+
+    /// An [`exclusive_scan`](Self::exclusive_scan) of each segment. Elements of `out` that lie in none are not written.
+    #[track_caller]
+    fn segmented_exclusive_scan<'i, 'o, T: Element>(
+        &self,
+        input: impl Into<View<'i, T>>,
+        segments: &Segments,
+        out: impl Into<ViewMut<'o, T>>,
+        initial: T,
+        operator: impl Operator<T>,
+    ) -> Result<()> {
+        segmented::scan(self.queue(), input.into(), segments, out.into(), Some(initial), operator)
+    }
+
+    /// Sets each element of `out` to the element of `source` that the same one of `indices` names. An index outside
+    /// `source` fails the queue with `KernelAborted`.
+    #[track_caller]
+    fn gather<'s, 'i, 'o, T: Element, I: Integer, const D: usize>(
+        &self,
+        source: impl Into<View<'s, T>>,
+        indices: impl Into<View<'i, I, D>>,
+        out: impl Into<ViewMut<'o, T, D>>,
+    ) -> Result<()> {
+        search::gather(self.queue(), source.into(), indices.into(), out.into())
+    }
+
+    /// Makes `out` the elements of `input` that differ from the one before them. Floats are equal if their bits are,
+    /// as in [`sort`](Self::sort). If the elements do not fit, the queue fails with `KernelAborted`.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let mut modules = DeviceVec::with_capacity(&queue, 5)?;
+    /// queue.unique(&queue.upload(&[3, 3, 8, 8, 3])?, &mut modules)?;
+    /// assert_eq!(queue.download(&modules)?, [3, 8, 3]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn unique<'i, T: Number>(
+        &self,
+        input: impl Into<View<'i, T>>,
+        out: &mut DeviceVec<T>,
+    ) -> Result<()> {
+        unique::unique(self.queue(), input.into(), out)
+    }
+
+    /// Sets each element of `out` to how many elements of `sorted` come before the same one of `wanted`.
+    ///
+    /// The order is that of [`sort`](Self::sort). If `sorted` is in another, the results are some positions up to its
+    /// length.
+    ///
+    /// ```
+    /// use puna::prelude::*;
+    ///
+    /// let queue = puna::default_device()?.queue()?;
+    /// let mut places = queue.alloc(3)?;
+    /// queue.lower_bound(&queue.upload(&[1, 4, 4, 7])?, &queue.upload(&[4, 0, 9])?, &mut places)?;
+    /// assert_eq!(queue.download(&places)?, [1, 0, 4]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[track_caller]
+    fn lower_bound<'s, 'w, 'o, T: Number, const D: usize>(
+        &self,
+        sorted: impl Into<View<'s, T>>,
+        wanted: impl Into<View<'w, T, D>>,
+        out: impl Into<ViewMut<'o, u32, D>>,
+    ) -> Result<()> {
+        search::lower_bound(self.queue(), sorted.into(), wanted.into(), out.into())
+    }
 }
 
 impl QueueAlgorithmsExt for Queue {}
 
 #[track_caller]
-fn require_countable(algorithm: &str, length: usize) -> Result<()> {
+pub(crate) fn require_countable(algorithm: &str, length: usize) -> Result<()> {
     match u32::try_from(length) {
         Ok(_) => Ok(()),
         Err(_) => Err(invalid(format!(

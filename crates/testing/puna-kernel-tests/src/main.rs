@@ -1,6 +1,8 @@
-//! Launches of more than 2³² items, on the devices that the arguments name. It needs a release build.
+//! Launches of more than 2³² items and sorts of long lists, on the devices that the arguments name. It needs a release
+//! build.
 
 mod long_reductions;
+mod sorting;
 
 use puna::prelude::*;
 
@@ -73,6 +75,7 @@ fn main() -> puna::Result<()> {
         })?;
         every_element_is_its_own(&queue)?;
         long_reductions::run(&queue)?;
+        sorting::long_lists_agree_with_std(&queue)?;
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ fn verify_all<T: puna::Pod + Into<f64>>(
     verify(by_rayon, by_c, tolerance)
 }
 
-fn scrambled(index: usize) -> u32 {
+pub fn scrambled(index: usize) -> u32 {
     fastrand::Rng::with_seed(index as u64).u32(..)
 }
 

@@ -12,6 +12,7 @@ mod parts;
 mod queue;
 mod scale;
 mod scattered;
+mod sorting;
 pub mod start;
 
 use anyhow::{Result, ensure};
@@ -92,6 +93,9 @@ const ROWS: &[Row] = &[
     row("irregular.batch", 1.25, "one buffer", scattered::batch),
     row("irregular.lines", 1.25, C, parts::lines),
     row("irregular.segments", 1.25, C, parts::segments),
+    row("algorithms.sort", 0.50, "rayon's par_sort_unstable", sorting::sort),
+    row("algorithms.sort_by_key", 0.60, "rayon's par_sort_by", sorting::sort_by_key),
+    row("algorithms.group_by_key", 1.00, "a serial counting sort in C", sorting::group_by_key),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
     row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
     row("queue.throughput", 0.5, REGION, |bench| launches(bench, Waiting::AtTheEnd)),

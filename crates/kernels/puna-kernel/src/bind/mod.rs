@@ -264,6 +264,9 @@ impl<'a, 'p> Binder<'a, 'p> {
                 self.bindings.push(Binding::atomic(view));
                 self.region(view)
             }
+            AtomicView::Exclusive(view) if self.overwrites => {
+                self.exclusive(view, Access::Overwrite)
+            }
             AtomicView::Exclusive(view) => self.exclusive(view, Access::Write),
         }
     }

@@ -171,7 +171,7 @@ impl<'a, K: Kernel<D>, const D: usize> Call<'a, K, D> {
     }
 
     /// Says that the kernel assigns every element of its outputs, which the IR cannot see of a
-    /// `Scatter`. They then lose any failure that they carried.
+    /// `Scatter` or an `Atomic`. They then lose any failure that they carried.
     #[doc(hidden)]
     pub fn overwriting(self) -> Self {
         Self { overwrites: true, ..self }

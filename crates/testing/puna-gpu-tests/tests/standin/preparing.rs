@@ -31,6 +31,16 @@ fn use_algorithms(on: &impl QueueAlgorithmsExt, queue: &Queue, length: usize) ->
     on.filter_into(&input, &mut vector, IsOdd)
 }
 
+fn use_sorts(on: &impl QueueAlgorithmsExt, queue: &Queue, length: usize) -> Result<()> {
+    let (mut keys, mut values) =
+        (queue.upload(&vec![1u8; length])?, queue.alloc::<u16, 1>(length)?);
+    let mut order = queue.alloc(length)?;
+    on.sort_by_key(&mut keys, &mut values)?;
+    on.unique(&keys, &mut DeviceVec::with_capacity(queue, length)?)?;
+    let groups = on.group_by_key(&keys, length.min(2), &mut order)?;
+    on.segmented_reduce(&order, &groups, &mut queue.alloc(groups.len())?, 0, Plus)
+}
+
 #[test]
 fn prepared_algorithms_compile_nothing_more() {
     puna_standin::isolated(|standin| {
@@ -38,9 +48,12 @@ fn prepared_algorithms_compile_nothing_more() {
         let (device, calls) = (platform.device(0), || platform.driver.calls());
         let queue = device.queue().unwrap();
         use_algorithms(&device.prepare_algorithms().unwrap(), &queue, 0).unwrap();
+        use_sorts(&device.prepare_algorithms().unwrap(), &queue, 0).unwrap();
         let prepared = calls();
         assert!(!prepared.contains_key("cuLaunchKernel"), "{prepared:?}");
         use_algorithms(&queue, &queue, 8200).unwrap();
+        // Over 16 tiles, whose counts take a launch of their own.
+        use_sorts(&queue, &queue, 70_000).unwrap();
         queue.wait().unwrap();
         assert_eq!(calls()["cuModuleGetFunction"], prepared["cuModuleGetFunction"]);
     });

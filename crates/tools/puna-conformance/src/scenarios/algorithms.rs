@@ -1,5 +1,8 @@
 //! The algorithms agree with sequential loops, at lengths around each multiple of a tile.
 
+mod grouping;
+mod sorting;
+
 use puna::ErrorKind;
 use puna::algorithms::{Maximum, Operator, Plus, Transform};
 use puna::prelude::*;
