@@ -30,6 +30,7 @@ fn build() -> Result<Library> {
     std::fs::write(folder.path().join("exact.c"), include_str!("../../c/exact.c"))?;
     std::fs::write(folder.path().join("fast_math.c"), include_str!("../../c/fast_math.c"))?;
     std::fs::write(folder.path().join("everyday.c"), include_str!("../../c/everyday.c"))?;
+    std::fs::write(folder.path().join("euler.c"), include_str!("../../c/euler.c"))?;
     let gcc = |arguments: &[&str]| -> Result<()> {
         let output =
             (Command::new("gcc").args(FLAGS).args(arguments).current_dir(&folder).output())
@@ -37,9 +38,18 @@ fn build() -> Result<Library> {
         ensure!(output.status.success(), "gcc: {}", String::from_utf8_lossy(&output.stderr));
         Ok(())
     };
-    gcc(&["-ffast-math", "-c", "fast_math.c", "everyday.c"])?;
+    gcc(&["-ffast-math", "-c", "fast_math.c", "everyday.c", "euler.c"])?;
     // Linking with -ffast-math would make the whole process flush subnormal numbers to zero.
-    gcc(&["-shared", "exact.c", "fast_math.o", "everyday.o", "-lm", "-o", "baselines.so"])?;
+    gcc(&[
+        "-shared",
+        "exact.c",
+        "fast_math.o",
+        "everyday.o",
+        "euler.o",
+        "-lm",
+        "-o",
+        "baselines.so",
+    ])?;
     // SAFETY: it is the C above, whose only initialiser is OpenMP's.
     unsafe { Library::new(folder.path().join("baselines.so")) }.context("cannot load the baselines")
 }

@@ -5,6 +5,7 @@ mod cpu;
 mod cuda;
 mod cuda_algorithms;
 mod download;
+mod euler;
 mod everyday;
 mod kernels;
 mod opencl;
@@ -96,6 +97,7 @@ const ROWS: &[Row] = &[
     row("algorithms.sort", 0.50, "rayon's par_sort_unstable", sorting::sort),
     row("algorithms.sort_by_key", 0.60, "rayon's par_sort_by", sorting::sort_by_key),
     row("algorithms.group_by_key", 1.00, "a serial counting sort in C", sorting::group_by_key),
+    row("program.euler", 1.10, C, euler::steps),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
     row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
     row("queue.throughput", 0.5, REGION, |bench| launches(bench, Waiting::AtTheEnd)),

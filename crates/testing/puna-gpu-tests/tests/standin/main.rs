@@ -3,6 +3,7 @@
 #![cfg(standin)]
 
 mod calls;
+mod euler;
 mod faults;
 mod interop;
 mod preparing;
