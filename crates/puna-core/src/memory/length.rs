@@ -166,6 +166,7 @@ pub struct Collection {
 
 impl Collection {
     /// What it holds.
+    #[inline]
     pub fn shape(&self) -> &CollectionShape {
         &self.shape
     }
@@ -176,11 +177,13 @@ impl Collection {
     }
 
     /// The whole allocation.
+    #[inline]
     pub fn bytes(&self) -> ViewMut<'_, u8> {
         self.memory.view_mut()
     }
 
     /// The length.
+    #[inline]
     pub fn word(&self) -> ViewMut<'_, u32> {
         self.elements(0, 1)
     }
@@ -323,6 +326,7 @@ impl Length {
 
     /// Whether the two are equal whatever any device holds.
     #[doc(hidden)]
+    #[inline]
     pub fn is(&self, other: &Self) -> bool {
         self.collection.as_ref().map(Arc::as_ptr) == other.collection.as_ref().map(Arc::as_ptr)
             && (self.most, self.scale) == (other.most, other.scale)

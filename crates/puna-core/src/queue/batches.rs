@@ -2,7 +2,7 @@
 
 use super::copy::is_host_addressable;
 use crate::internal::{Access, Binding};
-use crate::schedule::{Dependencies, Label, Work};
+use crate::schedule::Label;
 use crate::transfer::{
     CopyCommand, FillCommand, FillPattern, Plan, TransferEnd, copy_on_host, fill_on_host,
 };
@@ -109,11 +109,9 @@ impl Queue {
         label: Label,
         to: &mut ViewMut<'_, T, D>,
     ) -> Result<()> {
-        let mut bindings = Vec::new();
+        let mut bindings = smallvec::SmallVec::<[_; 1]>::new();
         Binding::each_exclusive(to, Access::Overwrite, |binding| bindings.push(binding));
-        self.submit(|timeline, _| {
-            timeline.submit_work(label, &bindings, Dependencies::new(), Work::Nothing)
-        })
+        self.submit(|timeline, _| timeline.submit_marks(label, &bindings))
     }
 }
 

@@ -110,6 +110,18 @@ impl Timeline {
         number
     }
 
+    /// Queues an operation that only marks its bindings, and returns its number. No thread is woken just for that.
+    pub(crate) fn submit_marks(self: &Arc<Self>, label: Label, bindings: &[Binding<'_>]) -> u64 {
+        let admitted = self.admit(bindings);
+        let number = admitted.number;
+        if self.native.is_none() && admitted.is_ready() {
+            self.bypass(admitted.lane, || self.complete_on_host(number));
+        } else {
+            self.hold(admitted, label, Pace::RunsAhead, Work::Nothing);
+        }
+        number
+    }
+
     /// Queues any work, behind `after` as well as its bindings' conflicts, and returns its number.
     pub(crate) fn submit_work(
         self: &Arc<Self>,

@@ -45,6 +45,15 @@ pub(crate) struct Word {
     pub scale: LengthScale,
 }
 
+impl Word {
+    #[inline]
+    fn of(length: &Length) -> Self {
+        let collection = collection_of(length);
+        let (address, capacity) = (collection.word().address(), collection.shape().capacity);
+        Self { address, capacity, scale: length.scale() }
+    }
+}
+
 impl Lengths {
     /// Whether a launch of no items has to run.
     pub fn needs_no_items(&self) -> bool {
@@ -52,6 +61,7 @@ impl Lengths {
     }
 }
 
+#[inline]
 fn collection_of(length: &Length) -> &Collection {
     length.collection().expect("the length is on a device")
 }
@@ -137,49 +147,65 @@ impl<'a> Binder<'a, '_> {
     }
 
     /// Binds the words of the lengths, and says what to do with them.
-    #[cold]
+    #[inline(never)]
     pub(super) fn plan_lengths(&mut self) -> Box<Lengths> {
         let (counted, mut lengths) = (std::mem::take(&mut self.counted), Box::<Lengths>::default());
-        let mut distinct =
-            SmallVec::<[_; 4]>::from_iter(self.range_on_device.map(|range| (range, None)));
-        for Counted { port, length, .. } in &counted {
-            if !distinct.iter().any(|(known, _)| known.is(length)) {
-                distinct.push((length, Some(*port)));
-            }
-        }
         let users = |length: &'a Length| counted.iter().filter(move |user| user.length.is(length));
-        let is_set = |&(length, of): &(&'a Length, Option<PortId>)| {
-            let overwritten = users(length).filter(|user| user.overwritten.is_some()).count();
-            of.is_some() && overwritten == collection_of(length).shape().columns
-        };
-        // The range stays first, and no length is set before all have been checked.
-        distinct.sort_by_key(is_set);
-
-        for entry @ &(length, of) in &distinct {
-            let (collection, scale) = (collection_of(length), length.scale());
-            let (address, capacity) = (collection.word().address(), collection.shape().capacity);
-            lengths.words.push(Word { address, capacity, scale });
-            if let (true, Some(port)) = (is_set(entry), of) {
-                lengths.steps.push(LengthStep::Set(port));
-                self.bind_as_set(collection, users(length).filter_map(|user| user.overwritten));
-                continue;
-            }
-            self.bindings.push(Binding::read(collection.word().into()));
-            lengths.steps.push(LengthStep::Read { of, is_scaled: scale != LengthScale::ONE });
-            let mut is_launchs = of.is_none();
-            lengths.steps.extend(is_launchs.then_some(LengthStep::Range));
-            for &Counted { port, end_of_segments, .. } in users(length) {
-                lengths.ends_of_segments.extend(end_of_segments);
-                lengths.steps.extend(match self.kernel.ports[port].kind {
-                    PortKind::In | PortKind::Out => (!std::mem::replace(&mut is_launchs, true))
-                        .then_some(LengthStep::Equal(port)),
-                    PortKind::Part { .. } => Some(LengthStep::Covers(port)),
-                    PortKind::FrameOut => None,
-                    _ => Some(LengthStep::Extent(port)),
-                });
-            }
+        let range = self.range_on_device;
+        if let Some(range) = range {
+            self.plan_reading(&mut lengths, range, None, users(range));
+        }
+        // The first port that has each of the other lengths.
+        let firsts = counted.iter().enumerate().filter_map(|(position, user)| {
+            let is_known = range.is_some_and(|range| range.is(user.length))
+                || counted[..position].iter().any(|earlier| earlier.length.is(user.length));
+            (!is_known).then_some(user)
+        });
+        let overwritten = |length| users(length).filter_map(|user| user.overwritten);
+        let is_set = |length| overwritten(length).count() == collection_of(length).shape().columns;
+        // No length is set before all have been checked.
+        for first in firsts.clone().filter(|first| !is_set(first.length)) {
+            self.plan_reading(&mut lengths, first.length, Some(first.port), users(first.length));
+        }
+        for first in firsts.filter(|first| is_set(first.length)) {
+            lengths.words.push(Word::of(first.length));
+            lengths.steps.push(LengthStep::Set(first.port));
+            self.bind_as_set(collection_of(first.length), overwritten(first.length));
         }
         lengths
+    }
+
+    /// Adds the steps that read the length of the port `of`, or of the range, and apply it to its `users`.
+    #[inline]
+    fn plan_reading<'c>(
+        &mut self,
+        lengths: &mut Lengths,
+        length: &'a Length,
+        of: Option<PortId>,
+        users: impl Iterator<Item = &'c Counted<'c>>,
+    ) {
+        self.bindings.push(Binding::read(collection_of(length).word().into()));
+        lengths.words.push(Word::of(length));
+        lengths.steps.push(LengthStep::Read { of, is_scaled: length.scale() != LengthScale::ONE });
+        let mut is_launchs = of.is_none();
+        if is_launchs {
+            lengths.steps.push(LengthStep::Range);
+        }
+        for &Counted { port, end_of_segments, .. } in users {
+            let step = match self.kernel.ports[port].kind {
+                PortKind::In | PortKind::Out if !is_launchs => {
+                    is_launchs = true;
+                    LengthStep::Equal(port)
+                }
+                PortKind::In | PortKind::Out | PortKind::FrameOut => continue,
+                PortKind::Part { .. } => {
+                    lengths.ends_of_segments.extend(end_of_segments);
+                    LengthStep::Covers(port)
+                }
+                _ => LengthStep::Extent(port),
+            };
+            lengths.steps.push(step);
+        }
     }
 
     /// A collection that gets a new length and new elements keeps nothing but its scalars. Without those it is
