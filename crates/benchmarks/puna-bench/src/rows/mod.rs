@@ -10,9 +10,11 @@ mod everyday;
 mod kernels;
 mod opencl;
 mod parts;
+mod pixels;
 mod queue;
 mod scale;
 mod scattered;
+mod short_list;
 mod sorting;
 pub mod start;
 
@@ -97,6 +99,8 @@ const ROWS: &[Row] = &[
     row("algorithms.sort", 0.50, "rayon's par_sort_unstable", sorting::sort),
     row("algorithms.sort_by_key", 0.60, "rayon's par_sort_by", sorting::sort_by_key),
     row("algorithms.group_by_key", 1.00, "a serial counting sort in C", sorting::group_by_key),
+    row("algorithms.short_list", 1.25, "a length on the host", short_list::short_list),
+    row("program.pixels", 1.15, "plain Rust, with rayon over events", pixels::events),
     row("program.euler", 1.10, C, euler::steps),
     row("queue.blocking", 0.25, REGION, |bench| launches(bench, Waiting::InEachLaunch)),
     row("queue.round_trip", 0.25, REGION, |bench| launches(bench, Waiting::AfterEachLaunch)),
