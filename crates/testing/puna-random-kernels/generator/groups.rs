@@ -50,6 +50,9 @@ impl Generator {
             self.add_reductions(&mut parameters);
         }
         parameters.add_list();
+        if rank == 1 {
+            self.add_columns(&mut parameters);
+        }
 
         // The quick run has an item kernel and a phase with the option, and one of each whose helpers have it.
         parameters.fuses = (rank == 1) == is_phase;

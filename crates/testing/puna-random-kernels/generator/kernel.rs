@@ -115,6 +115,9 @@ impl Generator {
             self.add_atomic(&mut parameters);
         }
         parameters.add_rows();
+        if self.random.bool() {
+            self.add_columns(&mut parameters);
+        }
         let functions = self.template(|generator| generator.program("templated"))
             + &self.scoped(|generator| generator.program("ordinary"));
 
@@ -156,6 +159,7 @@ impl Generator {
         match self.below(4) {
             0 => self.add_reductions(&mut parameters),
             1 => self.add_table(&mut parameters),
+            2 => self.add_columns(&mut parameters),
             _ => {}
         }
         let source = self.template(|generator| {

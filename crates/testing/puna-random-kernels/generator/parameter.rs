@@ -46,6 +46,10 @@ enum Role {
     SharedSlice,
     /// A collection of `Row`s, as the parameter that the derive declares for this kind.
     Rows(&'static str),
+    /// An array of `Out`.
+    Columns {
+        count: usize,
+    },
 }
 
 #[derive(Clone)]
@@ -72,6 +76,7 @@ impl KernelParameter {
             || matches!(
                 self.role,
                 Role::Out
+                    | Role::Columns { .. }
                     | Role::List
                     | Role::Atomic { .. }
                     | Role::Part { is_writable: true, .. }
@@ -102,7 +107,7 @@ impl KernelParameter {
     fn ty(&self, rank: usize) -> (&'static str, String) {
         match self.role {
             Role::In => ("In", format!(", {rank}")),
-            Role::Out => ("Out", format!(", {rank}")),
+            Role::Out | Role::Columns { .. } => ("Out", format!(", {rank}")),
             Role::Table { rank } => ("Table", format!(", {rank}")),
             Role::Window { radius } => ("Window", format!(", {rank}, {radius}")),
             Role::Total { kind: "Reduce", .. } => ("Reduce", ", Blend".to_owned()),
@@ -126,6 +131,9 @@ impl KernelParameter {
             Role::In | Role::Out | Role::Atomic { .. } => {
                 format!("problem.grid::<{element}, {rank}>({number}, extents)")
             }
+            Role::Columns { count } => format!(
+                "std::array::from_fn::<_, {count}, _>(|k| problem.grid::<{element}, {rank}>(100 + k as u64, extents))"
+            ),
             Role::Table { rank } => {
                 format!("problem.grid::<{element}, {rank}>({number}, {:?})", &TABLE[2 - rank..])
             }
@@ -223,7 +231,12 @@ impl ParameterList {
             } else {
                 ""
             };
-            list += &format!(", {mutability}{name}: {ty}<{element}{rest}>");
+            list += &match parameter.role {
+                Role::Columns { count } => {
+                    format!(", mut {name}: [{ty}<{element}{rest}>; {count}]")
+                }
+                _ => format!(", {mutability}{name}: {ty}<{element}{rest}>"),
+            };
         }
         format!("#[puna::kernel{}]\nfn random({list})", if self.fuses { "(fuse)" } else { "" })
     }
@@ -248,6 +261,17 @@ impl ParameterList {
                 arguments +=
                     &format!(", &{}{name}", if parameter.is_written() { "mut " } else { "" });
                 results += &digests(name, kind, &format!("{name}.download(queue)?.iter()"));
+                continue;
+            }
+            if let Role::Columns { count } = *role {
+                buffers += &format!(
+                    "let mut {name} = {contents}.map(|grid| upload(queue, &grid).unwrap()); "
+                );
+                arguments += &format!(", &mut {name}");
+                results.extend(
+                    (0..count)
+                        .map(|k| format!("({name:?}, bits(&queue.download(&{name}[{k}])?)), ")),
+                );
                 continue;
             }
             if *role == Role::SharedSlice {
@@ -335,6 +359,7 @@ impl ParameterList {
                 }
                 Role::Part { .. } => format!(", &mut {name}_lines[unit]"),
                 Role::Rows("RowAppend") => format!(", Append(&mut {name})"),
+                Role::Columns { .. } => format!(", {name}.each_mut().map({ty})"),
                 Role::SharedSlice => format!(", Line(vec![0; {name}])"),
                 _ if parameter.is_written() => format!(", {ty}(&mut {name})"),
                 _ => format!(", {ty}(&{name})"),
@@ -346,6 +371,10 @@ impl ParameterList {
             } else if matches!(role, Role::Part { .. }) {
                 grids += &format!("let mut {name}_lines = {name}.lines(); ");
                 results += &format!("({name:?}, {name}.with({name}_lines)), ");
+            } else if let Role::Columns { count } = *role {
+                results.extend(
+                    (0..count).map(|k| format!("({name:?}, bits(&{name}[{k}].elements)), ")),
+                );
             } else if parameter.is_written() {
                 results += &format!("({name:?}, bits(&{name}.elements)), ");
             }
@@ -408,6 +437,12 @@ impl Generator {
         parameters.all.push(KernelParameter { name: "cells", role, element });
     }
 
+    pub fn add_columns(&mut self, parameters: &mut ParameterList) {
+        // The CPU's loop has room for four outputs, and reaches any others in another way.
+        let (role, element) = (Role::Columns { count: self.pick(&[1, 2, 5]) }, self.element());
+        parameters.all.push(KernelParameter { name: "columns", role, element });
+    }
+
     /// A type that a buffer can hold.
     pub fn element(&mut self) -> TypeName {
         self.pick(NUMBERS)
@@ -454,7 +489,7 @@ impl Generator {
         places.iter().map(|place| (self.place(place, 0), place.ty)).collect()
     }
 
-    /// Statements that add to each reduction, list and atomic. What they add depends on `seed`, a `u64`.
+    /// Statements that add to each reduction, list, atomic and column. What they add depends on `seed`, a `u64`.
     pub fn contributions(&mut self, parameters: &ParameterList, seed: &str) -> String {
         let mut text = String::new();
         for &KernelParameter { name, role, element } in &parameters.all {
@@ -497,6 +532,25 @@ impl Generator {
                          let found = {name}.load(i, at); i.fence(); {name}.store(i, at, found + added); }}\n",
                         if is_mirrored { &mirror } else { "" },
                     );
+                    continue;
+                }
+                Role::Columns { count } => {
+                    let (chosen, fixed) =
+                        (format!("({seed}) as usize % {count}"), self.below(count));
+                    let value = format!("(({seed}) >> 3) as i8 as {element}");
+                    let forms = [
+                        format!("{name}[{chosen}][i] = {value};"),
+                        format!(
+                            "{{ let found = {name}[{chosen}][i]; {name}[{fixed}][i] -= found; }}"
+                        ),
+                        format!(
+                            "for k in 0..{name}.len() {{ {name}[k][i] += {value} + k as {element}; }}"
+                        ),
+                        format!(
+                            "for (k, column) in {name}.iter_mut().enumerate() {{ column[i] = {value} - k as {element}; }}"
+                        ),
+                    ];
+                    text.extend((0..2).map(|_| format!("{}\n", forms[self.below(forms.len())])));
                     continue;
                 }
                 _ => continue,
