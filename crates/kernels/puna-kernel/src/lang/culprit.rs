@@ -13,7 +13,7 @@ struct Trail {
     /// Along the last three axes, if the failure came from an item's code.
     offset: Option<[usize; 3]>,
     culprit: Option<Culprit>,
-    /// The greatest number among the failed checks, and an item that failed that one.
+    /// The greatest number among the failed checks, and an item or a frame that failed that one.
     check: Option<(u32, Culprit)>,
 }
 
@@ -106,11 +106,54 @@ pub(crate) fn of_failure() -> Option<Culprit> {
     TRAIL.replace(NO_TRAIL).culprit
 }
 
-/// A failed `check` does not unwind. Only an unoptimised build, which has no vectors to lose, notes its item.
-pub(super) fn note_check(check: u32, index: &[usize], extents: &[usize]) {
-    let trail = TRAIL.get();
-    if trail.check.is_none_or(|(known, _)| known < check) {
-        TRAIL.set(Trail { check: Some((check, Culprit(number(index, extents)))), ..trail });
+/// What a row or a frame knows of its failed checks, which do not unwind. Each field is a minimum or a maximum of
+/// 32 bits, so that the loop still vectorises.
+#[derive(Debug)]
+pub(crate) struct FailedChecks {
+    /// Among the numbers of their messages, none of which is zero.
+    least: Cell<u32>,
+    greatest: Cell<u32>,
+    last_item: Cell<u32>,
+}
+
+impl FailedChecks {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { least: Cell::new(u32::MAX), greatest: Cell::new(0), last_item: Cell::new(0) }
+    }
+
+    /// A position in a range is no item.
+    #[inline(always)]
+    pub fn note(&self, holds: bool, check: u32, item: Option<usize>) {
+        let Self { least, greatest, last_item } = self;
+        least.set(least.get().min(if holds { u32::MAX } else { item.map_or(0, |_| check) }));
+        greatest.set(greatest.get().max(if holds { 0 } else { check }));
+        last_item.set(last_item.get().max(if holds { 0 } else { item.unwrap_or(0) as u32 }));
+    }
+
+    /// The greatest number among the failed checks, or zero. `frame` is where the frame starts, if this is one.
+    #[inline(always)]
+    pub fn finish<const D: usize>(self, frame: Option<[usize; D]>, extents: &[usize; D]) -> u32 {
+        let check = self.greatest.get();
+        if check != 0 {
+            // Where two checks failed, the last item may belong to either.
+            let item = (self.least.get() == check).then_some(self.last_item.get());
+            blame(check, item, frame.as_ref().map(|origin| &origin[..]), extents);
+        }
+        check
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn blame(check: u32, item: Option<u32>, frame: Option<&[usize]>, extents: &[usize]) {
+    let fits = u32::try_from(extents.iter().product::<usize>()).is_ok();
+    let frame = frame.map(|origin| number(origin, extents) | Culprit::FRAME);
+    let (trail, culprit) = (TRAIL.get(), item.filter(|_| fits).map(u64::from).or(frame));
+    if let Some(culprit) = culprit
+        && trail.check.is_none_or(|(known, _)| known < check)
+    {
+        TRAIL.set(Trail { check: Some((check, Culprit(culprit))), ..trail });
     }
 }
 

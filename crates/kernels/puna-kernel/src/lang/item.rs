@@ -1,7 +1,6 @@
 //! One index of a launch.
 
-use std::cell::Cell;
-
+use super::culprit::FailedChecks;
 use super::failure::Message;
 use super::global::GlobalTable;
 use crate::func;
@@ -15,8 +14,7 @@ pub(crate) const LANES: usize = 64;
 #[derive(Debug)]
 pub struct Context {
     pub(crate) globals: GlobalTable,
-    /// The greatest number among the messages of failed checks, or zero.
-    pub(crate) failed_check: Cell<u32>,
+    pub(crate) failed_checks: FailedChecks,
     /// Whether a frame has to deal its items to the lanes of a reduction.
     pub(crate) has_lanes: bool,
     /// Whether a phase that has a grouped form may use it.
@@ -125,11 +123,7 @@ impl<const D: usize> Item<'_, D> {
     /// The item goes on either way, so unlike `assert!` this leaves a CPU loop free to vectorise.
     #[intrinsic(Intrinsic::Check)]
     pub fn check(self, condition: bool, message: Message) {
-        if cfg!(unoptimised) && !condition {
-            super::culprit::note_check(message.0, &self.index, &self.extents);
-        }
-        let failed = &self.context.failed_check;
-        failed.set(failed.get().max(if condition { 0 } else { message.0 }));
+        self.context.failed_checks.note(condition, message.0, (D > 0).then_some(self.linear()));
     }
 }
 

@@ -3,14 +3,13 @@
 //! It vectorises because everything that it writes arrives as a `&mut` parameter, so nothing that it reads
 //! can change, and because edges are split off, so the common case has no tests.
 
-use std::cell::Cell;
 use std::mem::MaybeUninit;
 
 use super::form::{LEAST_GROUP, LONG_GROUP, ROW_GROUP, UNEVEN_GROUP};
 use super::levels::Levels;
 use super::walk::Piece;
 use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
-use crate::lang::culprit::{Offset, Origin};
+use crate::lang::culprit::{FailedChecks, Offset, Origin};
 use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::program::Program;
 use crate::launch::{Group, Kernel, Opened};
@@ -57,8 +56,12 @@ pub unsafe fn run_row<K: Kernel<D>, const D: usize, const WIDEST: usize>(
     let outputs: &[*mut u8] = if CpuLaunch::<K, D>::LENDS_OUTPUTS { &rows } else { &[] };
     let has_lanes = Runner::<K, D>::NEEDS.lanes;
     let may_group = job.ready.program.may_group_phases;
-    let context =
-        Context { globals: job.ready.table, failed_check: Cell::new(0), has_lanes, may_group };
+    let context = Context {
+        globals: job.ready.table,
+        failed_checks: FailedChecks::new(),
+        has_lanes,
+        may_group,
+    };
     let mut runner = Runner { job, state, start, outputs, context: &context };
     // SAFETY: the promises of a `PieceLoop`.
     unsafe {
@@ -68,7 +71,7 @@ pub unsafe fn run_row<K: Kernel<D>, const D: usize, const WIDEST: usize>(
             runner.items::<WIDEST>(length)
         }
     }
-    context.failed_check.get()
+    context.failed_checks.finish(<K::Work as Work<D>>::FRAME.map(|_| start), &job.extents)
 }
 
 /// The form that suits this CPU. The widest vectors repay only kernels that compute more than they load.

@@ -176,9 +176,7 @@ fn a_failure_in_a_frame_names_its_item_or_the_frame(subject: &Subject) -> Outcom
         let queue = subject.queue()?;
         queue.launch([9, 100], tiled(way, 3))?;
         let error = expect_error(queue.wait(), ErrorKind::KernelAborted, &[]);
-        let is_unknown =
-            way == 5 && subject.device().api() == puna::Api::Host && item_of(&error).is_none();
-        assert!(is_unknown || error.to_string().contains(&format!(", in {place} (at ")), "{error}");
+        assert!(error.to_string().contains(&format!(", in {place} (at ")), "{error}");
     }
     Ok(())
 }
