@@ -53,8 +53,9 @@ pub use crate::twin::name::{
     identify_passed, lent, marked, probe, unmarked,
 };
 pub use crate::twin::slot::{Describe, Slot, Vacant, Witness, conjure, split};
+pub use crate::twin::verdict::{UnlessRefused, parameter, size_of_result, unless_refused};
 pub use crate::twin::{
-    Static, call, call_unless_hidden, data, declared, diverge, literal, never, typed,
+    Static, call, call_unless_hidden, data, declared, diverge, held, literal, never,
 };
 pub use crate::value::{Element, Value, largest};
 pub use crate::{In, Item, Out, Table};
@@ -65,7 +66,7 @@ pub mod methods {
     pub use crate::ecosystem::methods::*;
     pub use crate::lang::angles::{Angles as _, NoAngles as _};
     pub use crate::lang::array::{Array as _, Map as _};
-    pub use crate::lang::equality::{EqualParts as _, EqualReferents as _};
+    pub use crate::lang::equality::{EqualParts as _, EqualReferents as _, NotComparable as _};
     pub use crate::lang::float::Float as _;
     pub use crate::lang::global::{ReadGlobal as _, UpdateGlobal as _};
     pub use crate::lang::group::{
@@ -89,6 +90,6 @@ pub mod methods {
     pub use crate::lang::storage::{Lend as _, LendValue as _};
     pub use crate::lang::table_index::TypedIndex as _;
     pub use crate::param::array::Parameters as _;
-    pub use crate::twin::name::NoConstant as _;
-    pub use crate::twin::name::Typing as _;
+    pub use crate::twin::NotData as _;
+    pub use crate::twin::name::{NoConstant as _, NotConstant as _, Typing as _};
 }

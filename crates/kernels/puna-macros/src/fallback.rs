@@ -12,7 +12,8 @@ use crate::names;
 use crate::options::Options;
 
 /// A trait with the alias and the twin of each method that `block` calls, and whose bound no type meets. Where a
-/// method has neither, rustc reports that bound, whose message says what to do.
+/// method has neither, rustc reports that bound, whose message says what to do. It uses that message only for the
+/// receiver's exact type, lifetimes included, which `&mut self` preserves.
 pub fn methods(options: &Options, block: &Block) -> TokenStream {
     struct Called(BTreeSet<String>);
     impl Visit<'_> for Called {
@@ -44,7 +45,7 @@ pub fn methods(options: &Options, block: &Block) -> TokenStream {
     let support = options.support();
     quote! {
         #[allow(dead_code, non_snake_case, clippy::all)]
-        trait __Missing { #(fn #names(&self) {})* }
+        trait __Missing { #(fn #names(&mut self) {})* }
         impl<T: ?::core::marker::Sized + #support::HasThisMethodUnderPunaFunc> __Missing for T {}
     }
 }

@@ -4,7 +4,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{FnArg, GenericArgument, Generics, Ident, ItemFn, Pat, PathArguments, ReturnType, Type};
+use syn::{
+    FnArg, GenericArgument, Generics, Ident, ItemFn, Pat, PathArguments, ReturnType, Signature,
+    Type,
+};
 
 use crate::attributes::{for_cpu_form, quiet};
 use crate::function::{cpu_body, generic_arguments};
@@ -14,6 +17,10 @@ use crate::twin::{self, Owner};
 
 pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> {
     let ItemFn { attrs, vis, sig, block, .. } = function;
+    let mut options = options.clone();
+    // A constant cannot look at a generic function, so there each form reports its own errors.
+    options.has_verdict = sig.generics.params.is_empty();
+    let options = &options;
     if let ReturnType::Type(_, ty) = &sig.output {
         return Err(syn::Error::new_spanned(
             ty,
@@ -64,7 +71,10 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
         } else {
             let argument = located(quote!(#support::Argument), span);
             declarations.push(quote_spanned!(span=> #name: impl #argument<'launch, #ty>));
-            bound.push(quote!(#argument::bind(#name)));
+            bound.push(match options.has_verdict {
+                true => quote!(#argument::bind(#support::unless_refused::<__Verdict, _>(#name))),
+                false => quote!(#argument::bind(#name)),
+            });
         }
         labels.push(name.unraw().to_string());
         variables.push(names::hidden("argument", number));
@@ -78,7 +88,14 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
     cpu_signature.ident = format_ident!("__cpu");
     let (lints, others): (Vec<_>, Vec<_>) =
         attrs.iter().cloned().partition(|attr| attr.path().is_ident("expect"));
-    let (cpu_attributes, cpu) = (for_cpu_form(&lints), cpu_body(options, sig, block)?);
+    let (cpu_attributes, mut cpu) = (for_cpu_form(&lints), cpu_body(options, sig, block)?);
+    if options.has_verdict {
+        cpu_signature.output = syn::parse_quote!(-> impl ::core::marker::Sized + use<>);
+        let declaration = verdict_on_cpu_form(&support, sig, &types);
+        cpu = quote!({ let _: () = #cpu; } #declaration);
+    }
+    let (work_type, parameters) =
+        (options.unless_refused(&work), options.unless_refused(&parameters));
     let describe = twin::describe_body(options, &Owner::default(), &[], sig, block)?;
 
     let grouped = crate::group::kernel_items(options, sig, block, &rank)?;
@@ -107,7 +124,7 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
             // SAFETY: `run` and `describe` come from one body, and the cache belongs to this kernel alone.
             #quiet
             unsafe impl<#generics> #support::Kernel<#rank> for __Kernel<#(#arguments),*> #bounds {
-                type Work = #work;
+                type Work = #work_type;
                 type Parameters = #parameters;
                 type Levels = __loops::Levels;
                 const NAMES: &'static [&'static str] = &[#(#labels),*];
@@ -117,7 +134,7 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
                     work: <#work as #support::Work<#rank>>::Open<'k>,
                     #unpacked: <#parameters as #support::Parameter>::Open<'k>,
                 ) {
-                    unsafe { __cpu::<#(#arguments),*>(work, #(#variables),*) }
+                    unsafe { __cpu::<#(#arguments),*>(work, #(#variables),*) };
                 }
 
                 #grouped
@@ -133,6 +150,23 @@ pub fn expand(options: &Options, function: &ItemFn) -> syn::Result<TokenStream> 
             #support::Call::<__Kernel<#(#arguments),*>, #rank>::new(#bound)
         }
     })
+}
+
+/// Declares the type that fails if `__cpu` has an error, or if one of `types` is no parameter.
+fn verdict_on_cpu_form(
+    support: &TokenStream,
+    signature: &Signature,
+    types: &[TokenStream],
+) -> TokenStream {
+    let (safety, quiet) = (&signature.safety, quiet());
+    let arguments = signature.inputs.iter().map(|_| quote!(#support::never()));
+    quote! {
+        #quiet
+        type __Verdict = [(); {
+            #(#support::parameter::<#types>();)*
+            #support::size_of_result(&|| #safety { __cpu(#(#arguments),*) })
+        }];
+    }
 }
 
 /// The same path, with its errors shown at `span`.
@@ -161,11 +195,14 @@ fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
 
 /// Whether the type is named as one of the frames, or is a reference to one.
 pub fn is_frame(ty: &Type) -> bool {
+    is_named_as(ty, &["Frame1", "Frame2", "Frame3"])
+}
+
+/// Whether the type has one of these names, or is a reference to such a type.
+pub fn is_named_as(ty: &Type, names: &[&str]) -> bool {
     match ty {
-        Type::Reference(reference) => is_frame(&reference.elem),
-        _ => last_segment(ty).is_some_and(|last| {
-            ["Frame1", "Frame2", "Frame3"].iter().any(|name| last.ident == name)
-        }),
+        Type::Reference(reference) => is_named_as(&reference.elem, names),
+        _ => last_segment(ty).is_some_and(|last| names.iter().any(|name| last.ident == name)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The options of the macros: `crate = path` for all, and `fuse` for functions.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Path, Token};
 
@@ -13,6 +13,8 @@ pub struct Options {
     pub fuses: bool,
     /// Whether the [fallbacks](crate::fallback) stand around all the forms of the function, as in a kernel.
     pub shares_fallbacks: bool,
+    /// Whether a `__Verdict` stands around them too: a type that fails if the CPU form has an error.
+    pub has_verdict: bool,
 }
 
 impl Options {
@@ -24,6 +26,12 @@ impl Options {
             return Err(syn::Error::new_spanned(found, "`fuse` goes in `#[kernel]` or `#[func]`"));
         }
         Ok(options)
+    }
+
+    /// `ty`, in a form that keeps rustc from repeating an error of the CPU form.
+    pub fn unless_refused(&self, ty: &impl ToTokens) -> TokenStream {
+        let support = self.support();
+        if self.has_verdict { quote!(#support::UnlessRefused<__Verdict, #ty>) } else { quote!(#ty) }
     }
 
     /// The path of the module that generated code relies on.

@@ -112,7 +112,10 @@ pub fn describe_body(
             }
             _ => quote!(__puna::Slot::<Self>::new()),
         },
-        FnArg::Typed(syn::PatType { ty, .. }) => quote!(__puna::Slot::<#ty>::new()),
+        FnArg::Typed(syn::PatType { ty, .. }) => {
+            let ty = options.unless_refused(ty);
+            quote!(__puna::Slot::<#ty>::new())
+        }
     });
     let (support, description) =
         (options.support(), description(options, owner, attributes, signature, block)?);

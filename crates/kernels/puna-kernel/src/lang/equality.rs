@@ -38,16 +38,27 @@ impl<T: Value + PartialEq> EqualReferents for Compared<&T, &T> {
     }
 }
 
-pub trait EqualParts<L: ?Sized, R: ?Sized> {
-    fn __puna_equal(&self) -> (bool, impl Witness + Send)
-    where
-        L: Derived<R>,
-    {
+pub trait EqualParts {
+    fn __puna_equal(&self) -> (bool, impl Witness + Send);
+}
+
+impl<L: Derived<R> + ?Sized, R: ?Sized> EqualParts for Compared<L, R> {
+    fn __puna_equal(&self) -> (bool, impl Witness + Send) {
         (never(), builtin(L::intrinsic))
     }
 }
 
-impl<L: ?Sized, R: ?Sized> EqualParts<L, R> for Compared<L, R> {}
+/// The last choice. Its bound is the error, and its witness causes no second one.
+pub trait NotComparable<L: ?Sized, R: ?Sized> {
+    fn __puna_equal(&mut self) -> (bool, ())
+    where
+        L: Derived<R>,
+    {
+        never()
+    }
+}
+
+impl<L: ?Sized, R: ?Sized> NotComparable<L, R> for Compared<L, R> {}
 
 #[diagnostic::on_unimplemented(
     message = "kernel code cannot compare `{Self}` with `{R}`",

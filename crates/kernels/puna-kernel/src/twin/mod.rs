@@ -7,6 +7,7 @@
 
 pub(crate) mod name;
 pub(crate) mod slot;
+pub(crate) mod verdict;
 
 use std::marker::PhantomData;
 
@@ -32,10 +33,31 @@ pub fn literal<T: Value>(_: Slot<Data<T>>, value: T) -> T {
     value
 }
 
-/// The witness is opaque so that a type which is not data causes one error, here.
-pub fn typed<T: Value>(value: T) -> (T, impl Witness + Send) {
-    (value, Data::<T>(PhantomData))
+/// A value that has to be plain data.
+#[derive(Debug)]
+pub struct Held<T>(T);
+
+pub fn held<T>(value: T) -> Held<T> {
+    Held(value)
 }
+
+impl<T: Value> Held<T> {
+    pub fn __puna_typed(self) -> (T, Data<T>) {
+        (self.0, Data(PhantomData))
+    }
+}
+
+/// Stands in for that method where the type is not data. Its bound is the error, and its witness causes no second one.
+pub trait NotData<T>: Sized {
+    fn __puna_typed(self) -> (T, ())
+    where
+        T: Value,
+    {
+        never()
+    }
+}
+
+impl<T> NotData<T> for Held<T> {}
 
 pub fn declared<T>(_: Slot<Declared<T>>, value: T) -> T {
     value

@@ -51,11 +51,27 @@ impl<T> Reader<T> {
 }
 
 /// `read` passes a constant expression to its reader.
-pub fn constant<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning>(
-    _read: F,
-) -> (T, impl Witness + Send) {
-    (never(), Seen::<T, F>(PhantomData))
+pub fn constant<T, F: Copy + Fn(Reader<T>) -> Meaning>(_read: F) -> Seen<T, F> {
+    never()
 }
+
+impl<T: Constant, F: Copy + Fn(Reader<T>) -> Meaning> Seen<T, F> {
+    pub fn __puna_constant(self) -> (T, impl Witness + Send) {
+        (never(), self)
+    }
+}
+
+/// Stands in for that method where the type is not a constant's. Its bound is the error.
+pub trait NotConstant<T>: Sized {
+    fn __puna_constant<R>(self) -> (R, ())
+    where
+        T: Constant,
+    {
+        never()
+    }
+}
+
+impl<T, F> NotConstant<T> for Seen<T, F> {}
 
 /// Gives a constant the type of a place in a pattern, which may be bound through references.
 pub trait Typing: crate::value::Value {

@@ -75,6 +75,7 @@ impl Walker {
                 )
             }
             Expr::Index(ExprIndex { expr: base, index, bracket_token, .. }) => {
+                self.refuse_slice_of_own_element(base, index)?;
                 let Code { rust: base, syntax: base_node } =
                     self.base(base, steps.as_deref_mut())?;
                 let Code { rust: mut index, syntax } =
@@ -117,6 +118,17 @@ impl Walker {
             }
             _ => Code { rust, syntax },
         }
+    }
+
+    fn refuse_slice_of_own_element(&self, base: &Expr, index: &Expr) -> syn::Result<()> {
+        let variable = self.named_variable(base).map(|found| &self.scopes.bindings[found]);
+        if variable.is_some_and(|variable| variable.is_own_element)
+            && matches!(unparenthesised(index), Expr::Range(_))
+        {
+            let advice = "to read other items' elements use a `Table`, and to write them a `Part`";
+            return Err(super::unsupported(index, "a slice of an `In` or an `Out`", advice));
+        }
+        Ok(())
     }
 
     /// What goes between the brackets after `base`, and the node of the whole.

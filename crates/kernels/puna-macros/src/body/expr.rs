@@ -102,7 +102,7 @@ impl Walker {
         }
         let value = literal_syntax(literal, is_negative)?;
         let (rust, slot) = self.observe("literal", whole.to_token_stream());
-        Ok(Code { rust, syntax: Node::Literal(slot, value) })
+        Ok(Code { rust: self.unless_refused(rust), syntax: Node::Literal(slot, value) })
     }
 
     fn struct_literal(&mut self, literal: &ExprStruct) -> syn::Result<Code> {

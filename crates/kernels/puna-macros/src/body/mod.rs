@@ -116,6 +116,7 @@ struct Walker {
     is_concrete: bool,
     is_const: bool,
     fuses: bool,
+    has_verdict: bool,
     returns_nothing: bool,
     variables: Variables,
     scopes: Scopes,
@@ -150,6 +151,7 @@ impl Walker {
             form,
             is_concrete,
             fuses: options.fuses,
+            has_verdict: options.has_verdict,
             is_const: signature.constness.is_some(),
             returns_nothing: matches!(signature.output, syn::ReturnType::Default),
             variables: Variables::of(signature, block),
@@ -284,7 +286,10 @@ impl Walker {
 
     /// Has a slot learn the type of `rust`, which must be plain data.
     fn typed(&mut self, rust: TokenStream) -> (TokenStream, SlotId) {
-        let rust = self.in_witness("typed", rust);
+        let rust = match self.form {
+            Form::Cpu => rust,
+            Form::Witness => asked("held", rust, "__puna_typed"),
+        };
         self.observe("call", rust)
     }
 
@@ -296,7 +301,18 @@ impl Walker {
         }
         let ((first, _), reader) = (ends(&rust), names::hidden("reader", 0));
         let closure = quote_spanned!(first=> |#reader| #reader.read(&(#rust)));
-        self.observe("call", wrapped("constant", None, closure))
+        let (rust, slot) = self.observe("call", asked("constant", closure, "__puna_constant"));
+        (self.unless_refused(rust), slot)
+    }
+
+    /// In the witness of a kernel, keeps rustc from repeating an error of the CPU form about the value `rust`.
+    fn unless_refused(&self, rust: TokenStream) -> TokenStream {
+        if self.form == Form::Cpu || !self.has_verdict {
+            return rust;
+        }
+        let (first, last) = ends(&rust);
+        let path = quote_spanned!(first=> __puna::unless_refused::<__Verdict, _>);
+        quote_spanned!(last=> #path(#rust))
     }
 
     /// In the witness, passes `rust` through `check`, whose bounds say what kernel code can do with it.
@@ -333,6 +349,13 @@ fn wrapped(function: &str, slot: Option<&Ident>, rust: TokenStream) -> TokenStre
     let function = Ident::new(function, first);
     let path = quote_spanned!(first=> __puna::#function);
     quote_spanned!(last=> #path(#(#slot,)* #rust))
+}
+
+/// The same, and then a call of `method`, whose errors are shown where `rust` starts.
+fn asked(function: &str, rust: TokenStream, method: &str) -> TokenStream {
+    let (first, last) = ends(&rust);
+    let (receiver, method) = (wrapped(function, None, rust), Ident::new(method, first));
+    quote_spanned!(last=> #receiver.#method())
 }
 
 fn unsupported(tokens: impl ToTokens, what: &str, advice: &str) -> syn::Error {

@@ -56,6 +56,7 @@ impl Walker {
             variable.is_exclusive_reference =
                 matches!(ty, Type::Reference(reference) if reference.mutability.is_some());
             variable.is_frame = crate::kernel::is_frame(ty);
+            variable.is_own_element = crate::kernel::is_named_as(ty, &["In", "Out"]);
         }
         Ok(syntax)
     }

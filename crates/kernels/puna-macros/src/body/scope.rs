@@ -21,6 +21,8 @@ pub struct Binding {
     pub is_mutable: bool,
     pub is_exclusive_reference: bool,
     pub is_frame: bool,
+    /// Whether its type is spelled as `In` or `Out`.
+    pub is_own_element: bool,
     /// Whether the phase that is being walked has it on loan.
     pub is_lent: bool,
     /// For a bare name in a `match`, the slot that says whether it is a constant instead.
@@ -96,6 +98,7 @@ impl Scopes {
             is_mutable: false,
             is_exclusive_reference: false,
             is_frame: false,
+            is_own_element: false,
             is_lent: false,
             probe: None,
         });
