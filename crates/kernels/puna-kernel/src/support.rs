@@ -8,6 +8,7 @@ pub use crate::bind::Binder;
 pub use crate::ir::{Bytes, Label, Output, Type, Words};
 pub use crate::lang::array::within;
 pub use crate::lang::bends::{are_natural, divisor, is_steady, sides};
+pub use crate::lang::closed_range::closed_range;
 pub use crate::lang::culprit::Offset;
 pub use crate::lang::equality::compared;
 pub use crate::lang::failure::{abort, abort_with, message};

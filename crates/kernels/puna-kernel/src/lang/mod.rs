@@ -4,6 +4,7 @@ pub(crate) mod angles;
 pub(crate) mod array;
 pub(crate) mod atomic;
 pub(crate) mod bends;
+pub(crate) mod closed_range;
 pub(crate) mod culprit;
 pub(crate) mod elements;
 pub(crate) mod equality;

@@ -5,6 +5,7 @@ use puna_syntax::{Arm, Name, Node};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, ExprForLoop, ExprIf, ExprMatch, Lifetime, Pat, RangeLimits};
 
+use super::expr::unparenthesised;
 use super::scope::Namespace;
 use super::{Code, Form, TargetKind, Walker, body_label, unsupported};
 
@@ -199,7 +200,13 @@ impl Walker {
 
     fn for_loop(&mut self, each: &ExprForLoop) -> syn::Result<Code> {
         let ExprForLoop { attrs, label, for_token, pat, in_token, expr, body, .. } = each;
-        let Code { rust: source, syntax: source_node } = self.expr(expr)?;
+        let Code { rust: mut source, syntax: source_node } = self.expr(expr)?;
+        if let Expr::Range(syn::ExprRange { limits: RangeLimits::Closed(dots), .. }) =
+            unparenthesised(expr)
+            && self.form == Form::Cpu
+        {
+            source = quote_spanned!(dots.spans[0]=> __puna::closed_range(#source));
+        }
         self.scoped(|walker| {
             let pattern = walker.pattern(pat)?;
             let (id, Code { rust, syntax }) =
