@@ -15,6 +15,7 @@ pub use crate::lang::failure::{abort, abort_with, message};
 pub use crate::lang::format::{format, formatted, shown};
 pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
+pub use crate::lang::iterator::{add_term, empty_product, empty_sum, multiply_term};
 pub use crate::lang::group::{
     Kept, Pauses, Shared, VECTOR_LANES, duplicate, ends, has_failed, in_vectors, keep_apart,
     vector_lanes,

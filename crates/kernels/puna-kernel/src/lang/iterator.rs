@@ -226,6 +226,27 @@ impl<I: Iterator> Iterate for I {
     const MARKED_WITH_PUNA_FUNC: () = ();
 }
 
+/// With the next three, the steps of `sum` and `product`, for the grouped form to write out.
+#[inline(always)]
+pub fn empty_sum<T: Number>() -> T {
+    T::of(-0.0)
+}
+
+#[inline(always)]
+pub fn add_term<T: Number>(total: T, term: impl Term<T>) -> T {
+    total.kernel_add(term.number())
+}
+
+#[inline(always)]
+pub fn empty_product<T: Number>() -> T {
+    T::ONE
+}
+
+#[inline(always)]
+pub fn multiply_term<T: Number>(total: T, term: impl Term<T>) -> T {
+    total.kernel_mul(term.number())
+}
+
 /// A `T`, or a reference to one.
 #[func(crate = crate)]
 #[diagnostic::on_unimplemented(

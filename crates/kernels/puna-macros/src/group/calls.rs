@@ -3,7 +3,8 @@
 //! The macro cannot see into a helper. It takes the call out of its statement, and offers the helper the arguments
 //! of all lanes. A helper without a grouped form declines, and is called for each lane in turn.
 //!
-//! `sin` and its kin are taken out in the same way, and decline a group that has a huge angle.
+//! `sin` and its kin are taken out in the same way, and decline a group that has a huge angle. So is a [`Fold`], which
+//! becomes a loop.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
@@ -11,6 +12,7 @@ use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr, ExprCall, ExprMethodCall, Stmt, parse_quote};
 
+use super::folds::Fold;
 use super::{Grouper, Reason, local};
 use crate::body::{as_product, bare, is_update, may_write};
 use crate::names;
@@ -99,6 +101,18 @@ impl Grouper {
                 *expr = self.hoist_angle(call, code)?;
                 prefix
             }
+            Expr::MethodCall(call)
+                if let Some(fold) = Fold::of(call)
+                    && (prefix == Prefix::Nothing || !fold.has(may_write)) =>
+            {
+                let id = self.fresh_id();
+                let total = names::hidden("total", id);
+                for statement in fold.statements(&total, id) {
+                    code.extend(self.statement(&statement)?);
+                }
+                *expr = temporary(&total);
+                prefix
+            }
             Expr::MethodCall(call) if !self.is_harmless_place(&call.receiver) => {
                 self.hoist_from(&mut call.receiver, prefix, code).map(|_| Prefix::Other)?
             }
@@ -120,7 +134,7 @@ impl Grouper {
             fn visit_expr(&mut self, expr: &Expr) {
                 match expr {
                     Expr::Call(call) => self.1 |= self.0.can_hoist(call),
-                    Expr::MethodCall(call) if self.0.can_hoist_angle(call) => self.1 = true,
+                    Expr::MethodCall(call) if self.0.can_hoist_angle(call) || Fold::of(call).is_some() => self.1 = true,
                     Expr::MethodCall(call) => self.visit_expr(&call.receiver),
                     Expr::Binary(_)
                     | Expr::Cast(_)

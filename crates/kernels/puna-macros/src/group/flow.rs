@@ -6,6 +6,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprForLoop, ExprIf, Item, Label, RangeLimits, Stmt, parse_quote};
 
 use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding};
+use super::folds::Fold;
 use super::{Grouper, Reason, local};
 use crate::body::is_over_numbers;
 use crate::names::{self, spelling};
@@ -34,7 +35,7 @@ impl Grouper {
         Ok(code)
     }
 
-    fn statement(&mut self, statement: &Stmt) -> Result<TokenStream, Reason> {
+    pub(super) fn statement(&mut self, statement: &Stmt) -> Result<TokenStream, Reason> {
         match statement {
             Stmt::Item(Item::Const(constant)) if !self.is_declared_again_with(&constant.ident) => {
                 // It is in scope in the whole block, so the segment need not end.
@@ -320,7 +321,10 @@ fn contains(expr: &Expr, test: fn(&Expr) -> bool) -> bool {
 }
 
 fn has_loop(expr: &Expr) -> bool {
-    contains(expr, |inner| matches!(inner, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_)))
+    contains(expr, |inner| match inner {
+        Expr::MethodCall(call) => Fold::of(call).is_some(),
+        _ => matches!(inner, Expr::ForLoop(_) | Expr::While(_) | Expr::Loop(_)),
+    })
 }
 
 fn has_jump(expr: &Expr) -> bool {

@@ -6,9 +6,10 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
-use syn::{Block, ExprForLoop, PatType, Signature, Stmt, Type, parse_quote};
+use syn::{Block, ExprForLoop, ExprMethodCall, PatType, Signature, Stmt, Type, parse_quote};
 
 use super::class::{Class, Declaration, bindings, has_mutable_binding};
+use super::folds::Fold;
 use super::segment::mentions;
 use super::{Grouper, flow, local, typed_inputs};
 use crate::function::{cpu_body, result_type};
@@ -115,7 +116,7 @@ fn helper_form(
     grouper.translate(&statements, &quote!(#given.__puna_for_callee())).ok()
 }
 
-/// The names in the ranges of `for` loops.
+/// The names in the ranges of `for` loops and folds.
 #[derive(Default)]
 struct Ranges(TokenStream);
 
@@ -123,6 +124,11 @@ impl Visit<'_> for Ranges {
     fn visit_expr_for_loop(&mut self, each: &ExprForLoop) {
         each.expr.to_tokens(&mut self.0);
         visit::visit_expr_for_loop(self, each);
+    }
+
+    fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
+        self.0.extend(Fold::of(call).map(|fold| fold.range().to_token_stream()));
+        visit::visit_expr_method_call(self, call);
     }
 }
 

@@ -20,6 +20,7 @@
 mod calls;
 mod class;
 mod flow;
+mod folds;
 mod guard;
 mod helper;
 mod lane_loop;

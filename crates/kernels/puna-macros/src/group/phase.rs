@@ -5,6 +5,7 @@ use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure, Ident, Pat, Stmt, parse_quote};
 
 use super::class::{Class, Declaration};
+use super::folds::Fold;
 use super::{Grouper, local};
 use crate::names;
 
@@ -48,6 +49,7 @@ impl Visit<'_> for FindOpenLoop {
     fn visit_expr(&mut self, expr: &Expr) {
         self.0 |= match expr {
             Expr::ForLoop(each) => !is_constant(&each.expr),
+            Expr::MethodCall(call) => Fold::of(call).is_some_and(|fold| !is_constant(fold.range())),
             Expr::While(_) | Expr::Loop(_) => true,
             _ => false,
         };

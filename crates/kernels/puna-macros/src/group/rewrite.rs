@@ -44,6 +44,7 @@ impl Visit<'_> for Survey {
             Expr::MethodCall(call) => {
                 ["index", "coordinates", "linear"].iter().any(|name| call.method == name)
                     || super::calls::is_of_angle(call)
+|| super::folds::Fold::of(call).is_some()
             }
             _ => false,
         };
