@@ -15,7 +15,6 @@ pub use crate::lang::failure::{abort, abort_with, message};
 pub use crate::lang::format::{format, formatted, shown};
 pub use crate::lang::fused::{product, product_first, product_last, product_update};
 pub use crate::lang::global::Named;
-pub use crate::lang::iterator::{add_term, empty_product, empty_sum, multiply_term};
 pub use crate::lang::group::{
     Kept, Pauses, Shared, VECTOR_LANES, duplicate, ends, has_failed, in_vectors, keep_apart,
     vector_lanes,
@@ -23,6 +22,7 @@ pub use crate::lang::group::{
 pub use crate::lang::index::{At, reach};
 pub use crate::lang::integer::Integer;
 pub use crate::lang::item::Work;
+pub use crate::lang::iterator::{add_term, empty_product, empty_sum, multiply_term};
 pub use crate::lang::operand::Operand;
 pub use crate::lang::operator::functions::*;
 pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op, ordered};

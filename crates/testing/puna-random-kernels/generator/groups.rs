@@ -168,6 +168,7 @@ impl<'a> GroupWriter<'a> {
             let call = if writer.helpers.is_empty() { String::new() } else { writer.call() };
             head + &risk + &call + &writer.block(1) + "}\n"
         });
+        text += &(self.fold() + &self.own_array());
         while self.statements_left > 0 {
             text += &self.statement(if self.parameters.is_some() { 3 } else { 2 });
         }
@@ -393,6 +394,33 @@ impl<'a> GroupWriter<'a> {
             format!("+= {nested}.swap_bytes()"),
         ];
         format!("trace {};\n", self.generator.pick(&forms))
+    }
+
+    /// An iterator chain that the grouped form writes out as a loop.
+    fn fold(&mut self) -> String {
+        let forms = [
+            "+= (0..U).map(|k| (trace >> k) % 7 + E).sum::<u64>()",
+            "^= (1..=trace % 4).map(|k| { let odd = trace * k | 1; odd >> 3 }).product::<u64>()",
+            "= trace * 3 + (0..U).filter(|&k| (trace >> k) + E & 1 == 0).count() as u64",
+            "+= (0..U).rev().map(|k| trace >> k).fold(1u64, |total, k| total * 3 + k)",
+            "-= (0..U).fold(0, |total, k| total ^ (0..k).map(|j| trace >> j).sum::<u64>())",
+        ];
+        let element =
+            if self.parameters.is_some() { self.element("x + k") } else { "odd as u64".to_owned() };
+        let (form, uniform) = (self.generator.pick(&forms), self.uniform());
+        format!("trace {};\n", form.replace('E', &format!("({element})")).replace('U', &uniform))
+    }
+
+    /// An array that lives across the passes of a loop.
+    fn own_array(&mut self) -> String {
+        let (name, ty) =
+            (self.generator.unique("own"), self.generator.pick(&["u16", "u32", "u64"]));
+        format!(
+            "let mut {name} = [trace as {ty}, 1, (trace >> 9) as {ty}];\n\
+             for pass in 0..{} {{ for k in 0..3 {{ {name}[k] += {name}[(k + 1) % 3] * 3 + pass as {ty}; }} }}\n\
+             trace += {name}[trace as usize % 3] as u64;\n",
+            self.uniform()
+        )
     }
 
     fn risk(&mut self) -> String {

@@ -13,11 +13,20 @@ const MOST_VARYING_BYTES: usize = 64;
 const MOST_UNIFORM_BYTES: usize = 1024;
 
 /// The values that one variable has in `N` lanes.
+///
+/// A small array or struct is kept word by word: first every lane's first word, then every lane's second. Each field
+/// then fills a vector as it lies.
 #[derive(Debug)]
 #[repr(align(64))]
 pub struct Kept<T, const N: usize>(MaybeUninit<[T; N]>);
 
 impl<T, const N: usize> Kept<T, N> {
+    /// The bytes of a word, or zero if values are kept whole.
+    const WORD_BYTES: usize = match (align_of::<T>(), size_of::<T>()) {
+        (word @ (4 | 8), size) if N > 1 && word < size && size <= MOST_VARYING_BYTES => word,
+        _ => 0,
+    };
+
     #[inline(always)]
     pub fn __puna_new() -> Self {
         Self(MaybeUninit::zeroed())
@@ -42,8 +51,24 @@ impl<T, const N: usize> Kept<T, N> {
     /// `T` is a [`Value`], and `lane` is below `N`.
     #[inline(always)]
     pub unsafe fn __puna_get(&self, lane: usize) -> T {
-        // SAFETY: the element exists, and holds a value that was set or the blank one.
-        unsafe { self.0.as_ptr().cast::<T>().add(lane).read() }
+        let (lanes, mut value) = (self.0.as_ptr(), MaybeUninit::<T>::uninit());
+        // SAFETY: the lane exists, and holds a value that was set or the blank one.
+        unsafe {
+            if const { Self::WORD_BYTES == 0 } {
+                return lanes.cast::<T>().add(lane).read();
+            } else if const { Self::WORD_BYTES == 4 } {
+                copy_words::<u32, T, N, 1>(
+                    lanes.cast::<u32>().add(lane),
+                    value.as_mut_ptr().cast(),
+                );
+            } else {
+                copy_words::<u64, T, N, 1>(
+                    lanes.cast::<u64>().add(lane),
+                    value.as_mut_ptr().cast(),
+                );
+            }
+            value.assume_init()
+        }
     }
 
     /// It takes any type, so that a variable with a lifetime passes the borrow checker. Such a group is declined.
@@ -53,8 +78,35 @@ impl<T, const N: usize> Kept<T, N> {
     /// `U` is `T`, which is a [`Value`], and `lane` is below `N`.
     #[inline(always)]
     pub unsafe fn __puna_set<U>(&mut self, lane: usize, value: &U) {
-        // SAFETY: the element exists and has this type, which is `Copy`.
-        unsafe { self.0.as_mut_ptr().cast::<U>().add(lane).write(std::ptr::read(value)) }
+        let (lanes, value) = (self.0.as_mut_ptr(), std::ptr::from_ref(value));
+        // SAFETY: the lane exists and has this type, which is `Copy`.
+        unsafe {
+            if const { Self::WORD_BYTES == 0 } {
+                lanes.cast::<U>().add(lane).write(value.read());
+            } else if const { Self::WORD_BYTES == 4 } {
+                copy_words::<u32, T, 1, N>(value.cast(), lanes.cast::<u32>().add(lane));
+            } else {
+                copy_words::<u64, T, 1, N>(value.cast(), lanes.cast::<u64>().add(lane));
+            }
+        }
+    }
+}
+
+/// Copies the words of a `T`, which lie `FROM` words apart, to places that lie `TO` apart.
+///
+/// # Safety
+///
+/// All those places exist and are aligned.
+#[inline(always)]
+unsafe fn copy_words<Word, T, const FROM: usize, const TO: usize>(
+    from: *const Word,
+    to: *mut Word,
+) {
+    // A word may hold padding.
+    let (from, to) = (from.cast::<MaybeUninit<Word>>(), to.cast::<MaybeUninit<Word>>());
+    for word in 0..size_of::<T>() / size_of::<Word>() {
+        // SAFETY: the caller promises it.
+        unsafe { to.add(word * TO).write(from.add(word * FROM).read()) };
     }
 }
 

@@ -134,7 +134,11 @@ impl Grouper {
             fn visit_expr(&mut self, expr: &Expr) {
                 match expr {
                     Expr::Call(call) => self.1 |= self.0.can_hoist(call),
-                    Expr::MethodCall(call) if self.0.can_hoist_angle(call) || Fold::of(call).is_some() => self.1 = true,
+                    Expr::MethodCall(call)
+                        if self.0.can_hoist_angle(call) || Fold::of(call).is_some() =>
+                    {
+                        self.1 = true
+                    }
                     Expr::MethodCall(call) => self.visit_expr(&call.receiver),
                     Expr::Binary(_)
                     | Expr::Cast(_)

@@ -1,9 +1,11 @@
 //! The variables in scope, and how each differs between the lanes of a group.
 
+use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{Expr, Ident, Pat, PatIdent, Stmt};
 
 use super::Grouper;
+use super::segment::mentions;
 use crate::body::{bare, is_update};
 use crate::names::spelling;
 
@@ -204,6 +206,39 @@ impl Classifier<'_> {
             Expr::MethodCall(call) => self.is_uniform(&call.receiver) && all(&mut call.args.iter()),
             _ => false,
         }
+    }
+
+    /// Whether `statement` uses an array of the item's own at a position that a variable from outside it gives.
+    /// Such an array cannot live in registers, and each pass would copy the whole of it for each lane.
+    pub fn picks_from_own_array(&self, statement: &Stmt) -> bool {
+        struct FindPick<'a>(&'a Grouper, bool);
+        impl Visit<'_> for FindPick<'_> {
+            fn visit_expr(&mut self, expr: &Expr) {
+                let (mut base, positions) = match expr {
+                    Expr::Index(read) => (&*read.expr, read.index.to_token_stream()),
+                    Expr::MethodCall(call) if call.method == "swap" => {
+                        (&*call.receiver, call.args.to_token_stream())
+                    }
+                    _ => return syn::visit::visit_expr(self, expr),
+                };
+                while let Expr::Index(syn::ExprIndex { expr: outer, .. })
+                | Expr::Field(syn::ExprField { base: outer, .. }) = base
+                {
+                    base = outer;
+                }
+                let is_own = |found: &Variable| {
+                    found.id != 0 && found.class == Class::Varying && !found.may_be_port
+                };
+                let (names, declarations) = (mentions(positions), &self.0.declarations);
+                self.1 |= bare(base).is_some_and(|name| self.0.candidates(name).any(is_own))
+                    && (declarations.iter().flat_map(|each| &each.variables))
+                        .any(|each| names.contains(&each.spelling));
+                syn::visit::visit_expr(self, expr);
+            }
+        }
+        let mut find = FindPick(self.grouper, false);
+        find.visit_stmt(statement);
+        find.1
     }
 
     /// Whether it names something that is the same in every lane, and does not compute.

@@ -337,3 +337,20 @@ pub fn is_statement_loop(expr: &Expr) -> bool {
     matches!(expr, Expr::ForLoop(_) | Expr::While(_))
         || matches!(expr, Expr::Loop(_)) && !contains(expr, gives_value)
 }
+
+/// Whether it is written with nothing but literals and constants.
+pub fn is_constant(expr: &Expr) -> bool {
+    match expr {
+        Expr::Lit(_) => true,
+        Expr::Path(path) => {
+            path.path.segments.last().is_some_and(|last| names::is_capitalised(&last.ident))
+        }
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. }) => is_constant(expr),
+        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
+        Expr::Range(range) => range.start.iter().chain(&range.end).all(|end| is_constant(end)),
+        _ => false,
+    }
+}

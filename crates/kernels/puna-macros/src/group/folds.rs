@@ -23,7 +23,10 @@ enum FoldEnd<'a> {
     /// `sum` or `product`.
     Arithmetic(&'a ExprMethodCall),
     Count,
-    General { first: &'a Expr, combine: &'a ExprClosure },
+    General {
+        first: &'a Expr,
+        combine: &'a ExprClosure,
+    },
 }
 
 impl<'a> Fold<'a> {
@@ -59,12 +62,13 @@ impl<'a> Fold<'a> {
 
     /// Whether `combine` captures a name that the `map` declares too. Both move into one scope.
     fn would_hide_a_name(&self) -> bool {
-        let (Some((pattern, body)), FoldEnd::General { combine, .. }) = (self.term, &self.end) else {
+        let (Some((pattern, body)), FoldEnd::General { combine, .. }) = (self.term, &self.end)
+        else {
             return false;
         };
         let names = |pattern| bindings(pattern).into_iter().map(|each| spelling(&each.ident));
         let mut used = mentions(combine.body.to_token_stream());
-        combine.inputs.iter().flat_map(names).for_each(|own| drop(used.remove(&own)));
+        combine.inputs.iter().flat_map(names).for_each(|own| _ = used.remove(&own));
         let declared = inner_names(&Stmt::Expr(body.clone(), None));
         names(pattern).chain(declared).any(|name| used.contains(&name))
     }
@@ -90,7 +94,9 @@ impl<'a> Fold<'a> {
             (None, _) => None,
         };
         match first_pattern {
-            Some(typed @ Pat::Type(_)) => (pattern, pass) = (quote!(#item), quote!(let #typed = #item;)),
+            Some(typed @ Pat::Type(_)) => {
+                (pattern, pass) = (quote!(#item), quote!(let #typed = #item;))
+            }
             Some(plain) => pattern = quote!(#plain),
             None => {}
         }
@@ -99,14 +105,17 @@ impl<'a> Fold<'a> {
             pass.extend(quote!(#(#before)* let #term = #value;));
         }
         let (first, last) = match &self.end {
-            FoldEnd::Arithmetic(ExprMethodCall { method, turbofish, .. }) if method == "sum" => {
-                (quote!(__puna::empty_sum #turbofish()), quote!(#total = __puna::add_term(#total, #term);))
-            }
+            FoldEnd::Arithmetic(ExprMethodCall { method, turbofish, .. }) if method == "sum" => (
+                quote!(__puna::empty_sum #turbofish()),
+                quote!(#total = __puna::add_term(#total, #term);),
+            ),
             FoldEnd::Arithmetic(ExprMethodCall { turbofish, .. }) => (
                 quote!(__puna::empty_product #turbofish()),
                 quote!(#total = __puna::multiply_term(#total, #term);),
             ),
-            FoldEnd::Count => (quote!(0usize), quote!(#total += __puna::data::<bool>(#term) as usize;)),
+            FoldEnd::Count => {
+                (quote!(0usize), quote!(#total += __puna::data::<bool>(#term) as usize;))
+            }
             FoldEnd::General { first, combine } => {
                 let (earlier, (before, value)) = (&combine.inputs[0], opened(&combine.body));
                 let element = self.term.map(|_| &combine.inputs[1]).into_iter();
@@ -115,7 +124,8 @@ impl<'a> Fold<'a> {
             }
         };
         let range = self.range;
-        let block: Block = parse_quote!({ let mut #total = #first; for #pattern in #range { #pass #last } });
+        let block: Block =
+            parse_quote!({ let mut #total = #first; for #pattern in #range { #pass #last } });
         block.stmts
     }
 }

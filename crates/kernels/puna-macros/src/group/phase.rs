@@ -5,9 +5,9 @@ use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure, Ident, Pat, Stmt, parse_quote};
 
 use super::class::{Class, Declaration};
+use super::flow::is_constant;
 use super::folds::Fold;
 use super::{Grouper, local};
-use crate::names;
 
 /// The closure that runs a group of the phase's items, if the phase gains from one. What a phase captures is the same
 /// for all its items, but for the variables in `varying`.
@@ -54,21 +54,5 @@ impl Visit<'_> for FindOpenLoop {
             _ => false,
         };
         visit::visit_expr(self, expr);
-    }
-}
-
-fn is_constant(expr: &Expr) -> bool {
-    match expr {
-        Expr::Lit(_) => true,
-        Expr::Path(path) => {
-            path.path.segments.last().is_some_and(|last| names::is_capitalised(&last.ident))
-        }
-        Expr::Paren(syn::ExprParen { expr, .. })
-        | Expr::Group(syn::ExprGroup { expr, .. })
-        | Expr::Unary(syn::ExprUnary { expr, .. })
-        | Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. }) => is_constant(expr),
-        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
-        Expr::Range(range) => range.start.iter().chain(&range.end).all(|end| is_constant(end)),
-        _ => false,
     }
 }

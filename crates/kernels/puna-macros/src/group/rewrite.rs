@@ -8,7 +8,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Expr, Ident, Stmt, parse_quote};
 
 use super::class::Classifier;
-use super::flow::{Jumps, RETURNED};
+use super::flow::{Jumps, RETURNED, is_constant};
 use super::linear::{Assumed, unfailing};
 use super::{Reason, local};
 use crate::body::{bare, is_iterator};
@@ -44,7 +44,7 @@ impl Visit<'_> for Survey {
             Expr::MethodCall(call) => {
                 ["index", "coordinates", "linear"].iter().any(|name| call.method == name)
                     || super::calls::is_of_angle(call)
-|| super::folds::Fold::of(call).is_some()
+                    || super::folds::Fold::of(call).is_some()
             }
             _ => false,
         };
@@ -223,6 +223,8 @@ pub struct TrustReads<'a> {
     pub may_gather: bool,
     /// Whether the expression that is being visited may be skipped.
     is_conditional: bool,
+    /// The counters of the loops of constant length around it, which the compiler will unroll.
+    unrolled: Vec<String>,
 }
 
 impl<'a> TrustReads<'a> {
@@ -237,6 +239,7 @@ impl<'a> TrustReads<'a> {
             has_scattered_read: false,
             may_gather: false,
             is_conditional: false,
+            unrolled: Vec::new(),
         }
     }
 
@@ -326,8 +329,12 @@ impl VisitMut for TrustReads<'_> {
                     return;
                 }
                 _ => {
-                    self.has_scattered_read |= !self.classifier.is_item(&read.index)
-                        && !self.classifier.is_uniform(&read.index)
+                    let others =
+                        self.classifier.inner.iter().filter(|name| !self.unrolled.contains(name));
+                    let classifier =
+                        Classifier { inner: &Vec::from_iter(others.cloned()), ..self.classifier };
+                    self.has_scattered_read |=
+                        !classifier.is_item(&read.index) && !classifier.is_uniform(&read.index)
                 }
             }
         }
@@ -342,6 +349,16 @@ impl VisitMut for TrustReads<'_> {
         self.is_conditional |= !evaluates_its_operands(expr);
         visit_mut::visit_expr_mut(self, expr);
         self.is_conditional = was_conditional;
+    }
+
+    fn visit_expr_for_loop_mut(&mut self, each: &mut syn::ExprForLoop) {
+        let outer = self.unrolled.len();
+        if is_constant(&each.expr) {
+            self.unrolled
+                .extend(super::bindings(&each.pat).iter().map(|counter| spelling(&counter.ident)));
+        }
+        visit_mut::visit_expr_for_loop_mut(self, each);
+        self.unrolled.truncate(outer);
     }
 
     fn visit_local_init_mut(&mut self, init: &mut syn::LocalInit) {

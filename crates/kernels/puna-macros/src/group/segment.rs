@@ -120,6 +120,9 @@ impl Grouper {
             may_gather,
             ..
         } = trust;
+        if !self.loops.is_empty() && self.classifier(&inner).picks_from_own_array(statement) {
+            return Err("its loop indexes an array or a slice of the item's own");
+        }
         if has_scattered_read && !self.loops.is_empty() {
             return Err("its loop reads at positions that follow no pattern from item to item");
         }

@@ -137,6 +137,37 @@ cases! { |i, input, out|
         }
     } => |(n, _)| n;
 
+    a_sum_takes_its_type_from_its_use: true {
+        out[i] = (0..input[i]).map(|k| k + 1).sum();
+        out[i] += (1..4).map(|k: u32| { let next = k + input[i]; next % 3 + 1 }).product::<u32>();
+    } => |(n, _)| n * (n + 1) / 2 + 6;
+
+    a_sum_of_no_floats_is_a_negative_zero: true {
+        out[i] = (0..input[i]).map(|_| -0.0).sum::<f32>().is_sign_negative() as u32;
+    } => |_| 1;
+
+    a_fold_comes_after_what_is_left_of_it: true {
+        let mut count = input[i];
+        out[i] = count + (0..2).map(|_| { count += 1; count }).sum::<u32>();
+    } => |(n, _)| 3 * n + 3;
+
+    a_fold_captures_the_name_of_a_counter: false {
+        let k = input[i];
+        out[i] = (0..3u32).map(|k| k + 1).fold(0u32, |total, term| total + term * k);
+    } => |(n, _)| 6 * n;
+
+    a_term_returns: false {
+        out[i] = (0..input[i]).map(|k| { if k > 1 { return 5; } k }).sum();
+    } => |(n, _)| (0..n).map(|k| if k > 1 { 5 } else { k }).sum::<u32>();
+
+    a_ring_would_be_copied_in_each_pass: false {
+        let mut ring = [0; 4];
+        for k in 0..i.extents()[0] {
+            ring[k % 4] += input[i];
+        }
+        out[i] = ring[1];
+    } => |(n, _)| n * (ITEMS / 4);
+
     an_inner_constant_hides_an_outer: false {
         let position = i.index() + STEP;
         for _ in 0..input[i] {

@@ -145,6 +145,18 @@ cases! {
         result += 1000 * rest;
     }
 
+    fn folds_and_arrays(at, seed, table, result, helpers) {
+        let width = table.len() - ITEMS;
+        let taps: u32 = (0..width).map(|tap| table[tap] * table[at + tap]).sum();
+        let mut state = ([seed, taps % 99, helpers::halved(seed)], seed as u8);
+        for tap in 0..width {
+            for axis in 0..3 {
+                state.0[axis] = (state.0[2 - axis] + table[tap] + state.1 as u32) % 1009;
+            }
+        }
+        result += state.0[0] + 3 * state.0[1] + 9 * state.0[2] + (0..width).filter(|&tap| table[tap] < seed).count() as u32;
+    }
+
     fn helpers_with_loops(at, seed, table, result, helpers) {
         let (steps, is_done) = helpers::collatz(seed + table[at]);
         if is_done {

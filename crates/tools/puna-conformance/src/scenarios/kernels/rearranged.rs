@@ -52,9 +52,9 @@ fn unfused_line(slope: f32, x: f32, offset: f32) -> f32 {
 fn fused(i: Item, input: In<[f32; 3]>, passes: u32, mut out: Out<[f32; 11]>) {
     let [a, b, c] = input[i];
     let (mut rising, mut falling) = (c, [c; 2]);
-    for pass in 0..passes {
+    for _ in 0..passes {
         rising += a * b;
-        falling[line(2, pass, 1) as usize % 2] -= (a * b) * 1.5;
+        falling[line(2, 3, 1) as usize % 2] -= (a * b) * 1.5;
     }
     let around_a_call = a * b + line(a, c, b);
     out[i] = [

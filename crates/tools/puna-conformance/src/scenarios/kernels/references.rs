@@ -288,10 +288,16 @@ cases! {
             sum += ring[at + k] * table[at + k];
         }
     }
-    slice ["reference"] {
+    slice ["slice"] {
+        let near = &table[at..at + 8];
+        for k in 0..4 {
+            sum += near[k];
+        }
+    }
+    reference ["reference"] {
         let (near, first) = (&table[at..at + 8], table.get(at).unwrap());
         for k in 0..4 {
-            sum += near[k] + *first;
+            sum += k * near[1] + *first;
         }
     }
     closure ["closure"] {
