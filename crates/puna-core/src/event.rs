@@ -26,6 +26,7 @@ use crate::{Device, Error, Result};
 /// pollster::block_on(async { end.await })?;
 /// # puna::Result::<()>::Ok(())
 /// ```
+#[doc(alias = "cudaEvent_t")]
 #[derive(Clone)]
 pub struct Event {
     device: Device,
@@ -52,6 +53,7 @@ impl Event {
     }
 
     /// Whether the work before it has ended, well or not. [`wait`](Self::wait) tells which.
+    #[doc(alias = "cudaEventQuery")]
     pub fn is_complete(&self) -> bool {
         self.mark.as_ref().is_none_or(|mark| mark.timeline.has_passed(mark.number))
     }
@@ -62,6 +64,7 @@ impl Event {
     ///
     /// The first failure of the work before it, or of what that depended on. `WouldDeadlock` inside
     /// a task that the event is queued behind.
+    #[doc(alias = "cudaEventSynchronize")]
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
         let Some(Mark { timeline, number }) = &self.mark else {
@@ -78,6 +81,7 @@ impl Event {
     ///
     /// `InvalidArgument` unless both come from [timing](crate::QueueOptions::timing) queues of one
     /// device; otherwise those of [`wait`](Self::wait).
+    #[doc(alias = "cudaEventElapsedTime")]
     #[track_caller]
     pub fn elapsed_since(&self, earlier: &Self) -> Result<Duration> {
         let (Some(start), Some(end)) = (&earlier.stamp, &self.stamp) else {

@@ -24,6 +24,7 @@
 //!
 //! | To | Start at |
 //! |---|---|
+//! | learn it | the [`manual`] |
 //! | choose a device | [`default_device`], [`find_device`], [`Device`] |
 //! | submit work, and wait for it or await it | [`Queue`], [`Event`], [`Error`] |
 //! | hold data | [`Buffer`] on the device, [`HostBuffer`] on the host, a [`View`] of either, a [`Batch`] of views |
@@ -84,6 +85,9 @@
 
 #[cfg(feature = "ndarray")]
 mod arrays;
+// `puna-manual` runs its snippets.
+#[cfg(all(doc, not(doctest)))]
+pub mod manual;
 pub mod pinned;
 mod select;
 

@@ -19,6 +19,7 @@ mod function;
 mod group;
 mod hiding;
 mod kernel;
+mod manual;
 mod method;
 mod names;
 mod operator;
@@ -184,6 +185,15 @@ pub fn derive_arguments(item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Soa, attributes(puna, scalars))]
 pub fn derive_soa(item: TokenStream) -> TokenStream {
     run_derive(item, soa::derive)
+}
+
+/// The text of the manual's page of this name, for the facade's rustdoc.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(name: TokenStream) -> TokenStream {
+    manual::page(&syn::parse_macro_input!(name as syn::Ident))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 fn run_derive(

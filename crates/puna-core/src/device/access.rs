@@ -15,6 +15,7 @@ impl Device {
     /// | `Mapped`, `Unified` | the CPU, and the devices of its API that support that location |
     ///
     /// On OpenCL, only the device that allocated such memory shares it with the CPU.
+    #[doc(alias = "isDataAccessible")]
     pub fn can_access<'a, T: Pod, const D: usize>(&self, view: impl Into<View<'a, T, D>>) -> bool {
         let mut reaches_all = true;
         Binding::each_read(view.into(), |part| {

@@ -116,6 +116,7 @@ impl Device {
     }
 
     /// Its sizes, limits and capabilities.
+    #[doc(alias = "cudaGetDeviceProperties")]
     #[inline]
     pub fn properties(&self) -> &Properties {
         &self.0.properties
@@ -126,6 +127,7 @@ impl Device {
     /// # Errors
     ///
     /// The driver's, if it cannot say.
+    #[doc(alias = "cudaMemGetInfo")]
     #[track_caller]
     pub fn free_bytes(&self) -> Result<usize> {
         self.call_backend(|backend| backend.free_bytes())
@@ -147,6 +149,7 @@ impl Device {
     ///
     /// The driver's, if it cannot make a stream. `OutOfMemory` if the system refuses the two threads
     /// that start with a process's first queue.
+    #[doc(alias("cudaStreamCreate", "makeQueue"))]
     #[track_caller]
     pub fn queue(&self) -> Result<Queue> {
         self.queue_with(QueueOptions::new())
@@ -198,6 +201,7 @@ impl Device {
     ///
     /// The failure of one of its queues: a live one, or a dropped one that nobody waited for.
     /// `WouldDeadlock` inside one of the device's own tasks.
+    #[doc(alias = "cudaDeviceSynchronize")]
     #[track_caller]
     pub fn wait(&self) -> Result<()> {
         let ends = self.ends();

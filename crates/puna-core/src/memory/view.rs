@@ -41,9 +41,17 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     /// A box of this view.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let grid = queue.upload(&[1, 2, 3, 4, 5, 6])?.into_shape([2, 3])?;
+    /// assert_eq!(queue.download(grid.view().slice([0..2, 2..3])?)?, [3, 6]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if the box reaches outside.
+    #[doc(alias("subview", "getSubView"))]
     #[track_caller]
     pub fn slice(self, ranges: impl IntoRanges<D>) -> Result<Self> {
         self.require_known_length("slice")?;
@@ -77,6 +85,14 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     /// The part before `index` of dimension `axis`, and the rest.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let grid = queue.upload(&[1, 2, 3, 4, 5, 6])?.into_shape([2, 3])?;
+    /// let (top, bottom) = grid.view().split_at(0, 1)?;
+    /// assert_eq!((queue.download(top)?, queue.download(bottom)?), (vec![1, 2, 3], vec![4, 5, 6]));
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if either is out of range.
@@ -89,6 +105,13 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
 
     /// The same elements, in the same order, with other extents.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let grid = queue.upload(&[1, 2, 3, 4, 5, 6])?.into_shape([2, 3])?;
+    /// assert_eq!(queue.download(grid.view().reshape(6)?.slice(2..4)?)?, [3, 4]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if the counts differ or the view is not contiguous.
@@ -99,6 +122,13 @@ impl<'a, T: Pod, const D: usize> View<'a, T, D> {
     }
 
     /// The same bytes as elements of type `U`. Only the last extent changes.
+    ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let points = queue.upload(&[[1.0f32, 2.0], [3.0, 4.0]])?;
+    /// assert_eq!(queue.download(points.view().cast::<f32>()?)?, [1.0, 2.0, 3.0, 4.0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -45,6 +45,14 @@ impl<'a, T: Pod, const D: usize> ViewMut<'a, T, D> {
 
     /// A box of this view.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.upload(&[0; 3])?;
+    /// queue.fill(numbers.view_mut().slice(1..)?, 9)?;
+    /// assert_eq!(queue.download(&numbers)?, [0, 9, 9]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for [`View::slice`].
@@ -54,6 +62,14 @@ impl<'a, T: Pod, const D: usize> ViewMut<'a, T, D> {
     }
 
     /// The elements at `index` of dimension `axis`, as a view without that dimension.
+    ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut grid = queue.upload(&[0; 4])?.into_shape([2, 2])?;
+    /// queue.write(&[5, 6], grid.view_mut().index_axis(0, 1)?)?;
+    /// assert_eq!(queue.download(&grid)?, [0, 0, 5, 6]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -67,6 +83,15 @@ impl<'a, T: Pod, const D: usize> ViewMut<'a, T, D> {
     }
 
     /// The part before `index` of dimension `axis`, and the rest.
+    ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.upload(&[1, 2, 0, 0])?;
+    /// let (front, back) = numbers.view_mut().split_at(0, 2)?;
+    /// queue.copy(front, back)?;
+    /// assert_eq!(queue.download(&numbers)?, [1, 2, 1, 2]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     ///

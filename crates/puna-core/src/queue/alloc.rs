@@ -28,6 +28,7 @@ impl Queue {
     /// # Errors
     ///
     /// `OutOfMemory`, with the figures, also if the size overflows.
+    #[doc(alias("cudaMalloc", "cudaMallocAsync", "hipMalloc", "allocBuf"))]
     #[track_caller]
     #[inline]
     pub fn alloc<T: Pod, const D: usize>(
@@ -41,9 +42,17 @@ impl Queue {
     /// Like [`alloc`](Self::alloc), with rows padded so that each starts at an address that the
     /// device reads fast.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let image = queue.alloc_pitched::<u8, 2>([480, 639])?;
+    /// assert!(image.strides()[0] >= 639);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for `alloc`.
+    #[doc(alias("cudaMallocPitch", "cudaMalloc3D"))]
     #[track_caller]
     pub fn alloc_pitched<T: Pod, const D: usize>(
         &self,
@@ -55,9 +64,17 @@ impl Queue {
 
     /// Like [`alloc`](Self::alloc), with the element type and extents of `view`, or the capacity of a collection.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let old = queue.alloc::<f64, 2>([4, 5])?;
+    /// assert_eq!(queue.alloc_like(&old)?.extents(), [4, 5]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for `alloc`.
+    #[doc(alias = "allocLike")]
     #[track_caller]
     pub fn alloc_like<'a, T: Pod, const D: usize>(
         &self,
@@ -69,9 +86,18 @@ impl Queue {
     /// A buffer of [mapped](MemoryLocation::Mapped) host memory, from the queue's allocator. Its
     /// contents are arbitrary.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut result = queue.alloc_mapped::<u32, 1>(2)?;
+    /// queue.copy(&queue.upload(&[1, 2])?, &mut result)?;
+    /// assert_eq!(result.read()?, [1, 2]); // waits for the copy
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for [`alloc`](Self::alloc).
+    #[doc(alias("cudaMallocHost", "cudaHostAlloc", "allocMapped"))]
     #[track_caller]
     pub fn alloc_mapped<T: Pod, const D: usize>(
         &self,
@@ -85,6 +111,7 @@ impl Queue {
     /// # Errors
     ///
     /// `Unsupported` if the device has none; otherwise as for [`alloc`](Self::alloc).
+    #[doc(alias("cudaMallocManaged", "allocUnified"))]
     #[track_caller]
     pub fn alloc_unified<T: Pod, const D: usize>(
         &self,

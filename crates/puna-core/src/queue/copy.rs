@@ -25,6 +25,13 @@ impl Queue {
     ///
     /// `InvalidArgument` if the extents differ. `OutOfMemory` if the copy has to pass through a
     /// temporary buffer and there is no room for one.
+    #[doc(alias(
+        "cudaMemcpyAsync",
+        "cudaMemcpy2DAsync",
+        "cudaMemcpyPeerAsync",
+        "memcpy",
+        "deep_copy"
+    ))]
     #[track_caller]
     pub fn copy<'a, 'b, T: Pod, const D: usize>(
         &self,
@@ -70,9 +77,18 @@ impl Queue {
 
     /// Queues a copy from one box of `view` to another with the same extents. They may overlap.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.upload(&[1, 2, 3, 4])?;
+    /// queue.copy_within(&mut numbers, 0..3, 1..4)?;
+    /// assert_eq!(queue.download(&numbers)?, [1, 1, 2, 3]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if a box reaches outside; otherwise as for [`copy`](Self::copy).
+    #[doc(alias = "memmove")]
     #[track_caller]
     pub fn copy_within<'a, T: Pod, const D: usize>(
         &self,
@@ -86,6 +102,14 @@ impl Queue {
     }
 
     /// Queues setting every element of `view`, which may be anywhere, to `value`.
+    ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut grid = queue.upload(&[0.0; 4])?.into_shape([2, 2])?;
+    /// queue.fill(grid.slice_mut([0..2, 1..2])?, 1.5)?;
+    /// assert_eq!(queue.download(&grid)?, [0.0, 1.5, 0.0, 1.5]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -101,9 +125,18 @@ impl Queue {
 
     /// Queues setting every byte of the elements of `view` to `byte`.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.alloc::<i32, 1>(2)?;
+    /// queue.memset(&mut numbers, 0xff)?;
+    /// assert_eq!(queue.download(&numbers)?, [-1, -1]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// As for [`fill`](Self::fill).
+    #[doc(alias = "cudaMemsetAsync")]
     #[track_caller]
     pub fn memset<'a, T: Pod, const D: usize>(
         &self,

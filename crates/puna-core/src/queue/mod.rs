@@ -77,6 +77,7 @@ impl fmt::Display for QueueId {
 /// assert_eq!(totals.read()?, [8, 7, 7, 7]);
 /// # puna::Result::<()>::Ok(())
 /// ```
+#[doc(alias("Stream", "cudaStream_t", "hipStream_t"))]
 #[derive(Clone)]
 pub struct Queue(Arc<QueueState>);
 
@@ -152,6 +153,7 @@ impl Queue {
     }
 
     /// Whether everything submitted has ended, well or not. [`wait`](Self::wait) tells which.
+    #[doc(alias = "cudaStreamQuery")]
     pub fn is_idle(&self) -> bool {
         let timeline = &self.0.timeline;
         let last = timeline.last_submitted();
@@ -161,9 +163,17 @@ impl Queue {
 
     /// Blocks until everything submitted so far has ended.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// queue.try_host_task((), |()| Err(std::io::Error::other("no disk")))?;
+    /// assert!(queue.wait().is_err());
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The queue's first failure. `WouldDeadlock` inside one of its own tasks.
+    #[doc(alias("cudaStreamSynchronize", "synchronize"))]
     #[track_caller]
     #[inline]
     pub fn wait(&self) -> Result<()> {
@@ -185,6 +195,7 @@ impl Queue {
     /// assert_eq!(receiver.try_recv(), Ok("ran"));
     /// # puna::Result::<()>::Ok(())
     /// ```
+    #[doc(alias = "cudaEventRecord")]
     #[track_caller]
     pub fn record(&self) -> Event {
         let timeline = &self.0.timeline;
@@ -203,9 +214,21 @@ impl Queue {
     /// Makes everything submitted from now on wait for `event`, which may be any device's. If the
     /// work before the event fails, so does this queue.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let (later, (sender, order)) = (queue.device().queue()?, std::sync::mpsc::channel());
+    /// let first = sender.clone();
+    /// queue.host_task((), move |()| _ = first.send(1))?;
+    /// later.wait_event(&queue.record())?;
+    /// later.host_task((), move |()| _ = sender.send(2))?;
+    /// assert_eq!((order.recv(), order.recv()), (Ok(1), Ok(2)));
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// On a blocking queue, those of [`wait`](Self::wait).
+    #[doc(alias("cudaStreamWaitEvent", "waitFor"))]
     #[track_caller]
     pub fn wait_event(&self, event: &Event) -> Result<()> {
         let Some(mark) = event.mark().filter(|mark| mark.timeline.id() != self.id()) else {

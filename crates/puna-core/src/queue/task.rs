@@ -34,6 +34,7 @@ impl Queue {
     /// # Errors
     ///
     /// `Inaccessible` for device memory; `InvalidArgument` for a view that is not contiguous.
+    #[doc(alias("cudaLaunchHostFunc", "cudaStreamAddCallback"))]
     #[track_caller]
     pub fn host_task<'a, O: Operands<'a>>(
         &self,

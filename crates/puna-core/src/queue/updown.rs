@@ -24,6 +24,7 @@ impl Queue {
     /// # Errors
     ///
     /// `OutOfMemory`.
+    #[doc(alias = "cudaMemcpyHostToDevice")]
     #[track_caller]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         let mut buffer = self.alloc(data.len())?;
@@ -59,6 +60,14 @@ impl Queue {
     ///
     /// A [`DeviceVec`](crate::DeviceVec) takes any number of elements that fit, and that becomes its length.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.upload(&[0; 4])?;
+    /// queue.write(&[7, 8], numbers.slice_mut(1..3)?)?;
+    /// assert_eq!(queue.download(&numbers)?, [0, 7, 8, 0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `InvalidArgument` if the lengths differ; `OutOfMemory` if there is no room for the copy;
@@ -90,10 +99,18 @@ impl Queue {
 
     /// Waits for the work that `view` depends on, and returns its elements, slowest dimension first.
     ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let numbers = queue.upload(&[1, 2, 3])?;
+    /// assert_eq!(queue.download(numbers.slice(1..)?)?, [2, 3]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// The failure of this queue, or of the work that wrote the elements. `WouldDeadlock` inside one
     /// of this queue's tasks. `OutOfMemory`. `InvalidArgument` for a collection whose length is past its capacity.
+    #[doc(alias = "cudaMemcpyDeviceToHost")]
     #[track_caller]
     pub fn download<'a, T: Pod, const D: usize>(
         &self,
@@ -107,6 +124,15 @@ impl Queue {
 
     /// The future form of [`download`](Self::download). The copy is queued by this call, so the
     /// buffer may be changed or dropped before the future is awaited. Of a collection, it copies all the room.
+    ///
+    /// ```
+    /// # let queue = puna::default_device()?.queue()?;
+    /// let mut numbers = queue.upload(&[1, 2])?;
+    /// let before = queue.download_async(&numbers);
+    /// queue.fill(&mut numbers, 0)?;
+    /// assert_eq!(pollster::block_on(before)?, [1, 2]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[track_caller]
     pub fn download_async<'a, T: Pod, const D: usize>(
         &self,

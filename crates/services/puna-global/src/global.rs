@@ -23,6 +23,7 @@ use crate::global_mode;
 /// assert_eq!(queue.download(WEIGHTS.view(queue.device())?.slice(2..)?)?, [3, 1]);
 /// # puna::Result::<()>::Ok(())
 /// ```
+#[doc(alias("__constant__", "cudaMemcpyToSymbol"))]
 pub struct Global<T, E = T, const D: usize = 1, M = global_mode::Plain> {
     declaration: &'static Declaration,
     extents: [usize; D],

@@ -24,5 +24,6 @@ pages! {
     memory = "docs/memory.md",
     migration = "docs/migration.md",
     queues = "docs/queues.md",
+    tuning = "docs/tuning.md",
     tutorial = "docs/tutorial.md",
 }

@@ -34,6 +34,7 @@ pub type Frame3<'a, const PLANES: usize, const ROWS: usize, const COLUMNS: usize
 ///     frame.for_each(|i| out[i] = tile[count - 1 - i.local()]);
 /// }
 /// ```
+#[doc(alias("thread_block", "TeamPolicy"))]
 #[derive(Debug)]
 pub struct Frame<'a, const D: usize, const Z: usize, const Y: usize, const X: usize> {
     placement: Placement<D>,
@@ -240,6 +241,21 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     }
 
     /// The extents of the part of this frame that lies within the launch.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn last_of_frame(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let ([count], mut tile) = (frame.live(), frame.shared::<u32>());
+    ///     frame.for_each(|i| tile[i] = input[i]);
+    ///     frame.for_each(|i| out[i] = tile[count - 1]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(6)?;
+    /// queue.launch(6, last_of_frame(&queue.upload(&[1, 2, 3, 4, 5, 6])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [4, 4, 4, 4, 6, 6]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     pub fn live(&self) -> [usize; D] {
         let (origin, extents, mut live) =
             (self.origin_coordinates(), self.extents(), const { last::<D>([Z, Y, X]) });
@@ -263,6 +279,21 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     ///
     /// It can write the item's own element of an `Out`, of storage or of a `Part`, or update the last two anywhere
     /// through `at`. `return` ends the item's share of the phase.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn double(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     frame.for_each(|i| out[i] = input[i]);
+    ///     frame.for_each(|i| out[i] *= 2);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, double(&queue.upload(&[1, 2, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [2, 4, 6]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[doc(alias("__syncthreads", "syncBlockThreads", "barrier"))]
     #[intrinsic(Intrinsic::ForEach)]
     pub fn for_each(&mut self, phase: impl Fn(Item<'_, D>) + Sync) {
         self.visit(phase);
@@ -270,6 +301,27 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
 
     /// A phase in which only the frame's first item runs `phase`. It can read and write shared storage and parts
     /// anywhere.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn running_maximum(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut tile = frame.shared::<u32>();
+    ///     frame.for_each(|i| tile[i] = input[i]);
+    ///     frame.once(|_| {
+    ///         for k in 1..4 {
+    ///             tile[k] = tile[k].max(tile[k - 1]);
+    ///         }
+    ///     });
+    ///     frame.for_each(|i| out[i] = tile[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(4)?;
+    /// queue.launch(4, running_maximum(&queue.upload(&[3, 1, 4, 1])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [3, 3, 4, 4]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[doc(alias = "single")]
     #[intrinsic(Intrinsic::Once)]
     pub fn once(&mut self, phase: impl Fn(Item<'_, D>) + Sync) {
         as_item::<D, _>(
@@ -280,6 +332,20 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     }
 
     /// A phase that keeps what `value` returns for each item.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn square(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let squares = frame.map(|i| input[i] * input[i]);
+    ///     frame.for_each(|i| out[i] = squares[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, square(&queue.upload(&[1, 2, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [1, 4, 9]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[intrinsic(Intrinsic::Map(T::describe()))]
     pub fn map<T: Value>(
         &mut self,
@@ -294,18 +360,66 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     }
 
     /// A value for each item that lasts across phases, starting as `initial`.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn cube(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut power = frame.per_item(1u32);
+    ///     for _ in 0..3 {
+    ///         frame.for_each(|i| power[i] *= input[i]);
+    ///     }
+    ///     frame.for_each(|i| out[i] = power[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, cube(&queue.upload(&[1, 2, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [1, 8, 27]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[intrinsic(Intrinsic::PerItem)]
     pub fn per_item<T: Value>(&self, initial: T) -> PerItem<T, D, Z, Y, X> {
         PerItem::new(initial)
     }
 
     /// Zeroed storage with a slot for each item, which all items can read.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn swap_pairs(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut tile = frame.shared::<u32>();
+    ///     frame.for_each(|i| tile[i] = input[i]);
+    ///     frame.for_each(|i| out[i] = tile[i.local() ^ 1]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, swap_pairs(&queue.upload(&[1, 2, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [2, 1, 0]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[doc(alias("__shared__", "declareSharedVar"))]
     #[intrinsic(Intrinsic::Shared(T::describe()))]
     pub fn shared<T: Value>(&self) -> Shared<T, D, Z, Y, X> {
         Shared::new()
     }
 
     /// Zeroed storage of any length, which all items can read: a tile with its halo, or a table.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn count_equals(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut counts = frame.shared_array::<u32, 10>();
+    ///     frame.for_each(|i| _ = counts.at(i, input[i] as usize).fetch_add(1));
+    ///     frame.for_each(|i| out[i] = counts[input[i] as usize]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, count_equals(&queue.upload(&[7, 2, 7])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [2, 1, 2]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[intrinsic(Intrinsic::SharedArray(T::describe(), N))]
     pub fn shared_array<T: Value, const N: usize>(&self) -> SharedArray<T, N> {
         SharedArray::new()
@@ -313,6 +427,21 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
 
     /// A phase that sets every slot of shared storage to what `value` returns for its position, even
     /// in a partial frame.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn look_up(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut squares = frame.shared_array::<u32, 10>();
+    ///     frame.fill_with(&mut squares, |k| (k * k) as u32);
+    ///     frame.for_each(|i| out[i] = squares[input[i] as usize]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(2)?;
+    /// queue.launch(2, look_up(&queue.upload(&[9, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [81, 9]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[intrinsic(Intrinsic::FillWith)]
     pub fn fill_with<S: Slots>(
         &mut self,
@@ -323,6 +452,22 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     }
 
     /// Combines the live items' values in row-major order. `operator` must be associative.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn largest(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let values = frame.map(|i| input[i]);
+    ///     let most = frame.reduce(&values, |a, b| a.max(b));
+    ///     frame.for_each(|i| out[i] = most);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(5)?;
+    /// queue.launch(5, largest(&queue.upload(&[3, 9, 4, 1, 5])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [9, 9, 9, 9, 5]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[doc(alias = "BlockReduce")]
     #[intrinsic(Intrinsic::Reduce)]
     pub fn reduce<T: Value>(
         &mut self,
@@ -342,12 +487,43 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
     }
 
     /// The sum of the live items' values.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn others(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let values = frame.map(|i| input[i]);
+    ///     let total = frame.sum(&values);
+    ///     frame.for_each(|i| out[i] = total - values[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(3)?;
+    /// queue.launch(3, others(&queue.upload(&[1, 2, 3])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [5, 4, 3]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     pub fn sum<T: Number>(&mut self, values: &PerItem<T, D, Z, Y, X>) -> T {
         self.reduce(values, |a, b| a + b)
     }
 
     /// Replaces each live item's value by the combination of those up to and including it, and returns
     /// the total. `operator` must be associative.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn running_sum(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut values = frame.map(|i| input[i]);
+    ///     frame.scan(&mut values, |a, b| a + b);
+    ///     frame.for_each(|i| out[i] = values[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(6)?;
+    /// queue.launch(6, running_sum(&queue.upload(&[1, 2, 3, 4, 5, 6])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [1, 3, 6, 10, 5, 11]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
+    #[doc(alias = "BlockScan")]
     #[intrinsic(Intrinsic::Scan)]
     pub fn scan<T: Value>(
         &mut self,
@@ -369,6 +545,21 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
 
     /// Replaces each live item's value by the combination of `first` and the values before it, and
     /// returns the combination of `first` and them all. `operator` must be associative.
+    ///
+    /// ```
+    /// # use puna::prelude::*;
+    /// #[puna::kernel]
+    /// fn offsets(mut frame: Frame1<4>, input: In<u32>, mut out: Out<u32>) {
+    ///     let mut counts = frame.map(|i| input[i]);
+    ///     frame.exclusive_scan(&mut counts, 0, |a, b| a + b);
+    ///     frame.for_each(|i| out[i] = counts[i]);
+    /// }
+    /// # let queue = puna::default_device()?.queue()?;
+    /// # let mut out = queue.alloc(4)?;
+    /// queue.launch(4, offsets(&queue.upload(&[2, 0, 3, 1])?, &mut out))?;
+    /// assert_eq!(queue.download(&out)?, [0, 2, 2, 5]);
+    /// # puna::Result::<()>::Ok(())
+    /// ```
     #[intrinsic(Intrinsic::ExclusiveScan)]
     pub fn exclusive_scan<T: Value>(
         &mut self,
@@ -392,6 +583,7 @@ impl<const D: usize, const Z: usize, const Y: usize, const X: usize> Frame<'_, D
 #[func(crate = crate)]
 impl<const N: usize> Frame1<'_, N> {
     /// The number of this frame.
+    #[doc(alias = "blockIdx")]
     pub fn index(&self) -> usize {
         let [index] = self.coordinates();
         index

@@ -57,6 +57,7 @@ pub unsafe trait Work<const D: usize>: 'static {
 ///     matrix[i] = if row == column { 1.0 } else { 0.0 };
 /// }
 /// ```
+#[doc(alias = "threadIdx")]
 #[derive(Clone, Copy, Debug)]
 pub struct Item<'a, const D: usize = 1> {
     pub(crate) index: [usize; D],

@@ -32,6 +32,7 @@ use crate::value::{Value, zeroed};
 /// assert_eq!(queue.download(&out)?, [0.125, 0.125, 0.25, 0.5, 0.25, 0.75]);
 /// # puna::Result::<()>::Ok(())
 /// ```
+#[doc(alias("__shfl_sync", "__ballot_sync", "subgroup"))]
 #[derive(Debug)]
 pub struct Warps<
     'f,

@@ -359,6 +359,7 @@ pub trait QueueKernelExt: Sealed {
     /// `Inaccessible` if the device cannot reach an argument; `Aliased` if the kernel writes a global that it
     /// also reads by name; `Unsupported` if the device lacks what the kernel needs; `Compile`. A kernel that
     /// fails while it runs is reported as `KernelAborted` by whatever waits for it.
+    #[doc(alias("cudaLaunchKernel", "enqueue", "parallel_for"))]
     #[track_caller]
     fn launch<K: Kernel<D>, const D: usize>(
         &self,

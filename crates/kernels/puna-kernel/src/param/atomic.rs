@@ -34,6 +34,7 @@ use crate::twin::Intrinsic;
 ///     peaks.at(i, cell[i] as usize).fetch_max(energy[i]);
 /// }
 /// ```
+#[doc(alias("atomicAdd", "atomicCAS"))]
 #[derive(Clone, Copy, Debug)]
 pub struct Atomic<'a, T, const D: usize = 1> {
     region: Region<T, D>,

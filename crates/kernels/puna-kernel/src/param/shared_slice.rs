@@ -35,6 +35,7 @@ use crate::value::{Value, zeroed};
 /// assert_eq!(queue.download(&out)?, [3, 1, 3, 3]);
 /// # puna::Result::<()>::Ok(())
 /// ```
+#[doc(alias = "getDynSharedMem")]
 #[derive(Debug)]
 pub struct SharedSlice<'a, T> {
     spread: Spread<T, 1>,
