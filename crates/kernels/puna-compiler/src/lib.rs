@@ -22,7 +22,7 @@ mod profile;
 #[cfg(test)]
 mod testing;
 
-pub use profile::{Profile, Variant};
+pub use profile::{DeviceProfile, Variant};
 
 use analysis::{PrivateBytes, Summary};
 use ir::Kernel;
@@ -54,7 +54,7 @@ pub fn compile(
     kernel: &Kernel,
     summary: &Summary,
     layout: &Layout,
-    mut profile: Profile,
+    mut profile: DeviceProfile,
     variant: Variant,
 ) -> PrintedKernel {
     // The other half is for the copies that a driver's compiler makes.

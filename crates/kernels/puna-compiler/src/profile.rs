@@ -5,7 +5,7 @@ use crate::print::Spelling;
 
 /// The facts about a device that decide a kernel's code. Passes ask these, and never which API it is.
 #[derive(Clone, Copy, Debug)]
-pub struct Profile {
+pub struct DeviceProfile {
     /// How the printer spells things.
     pub dialect: &'static Spelling,
     /// The most threads that a block may have.
@@ -27,7 +27,7 @@ pub struct Profile {
     pub prefers_wide_indices: bool,
 }
 
-impl Profile {
+impl DeviceProfile {
     /// The items that a thread of a kernel takes at once, if it takes several.
     #[inline]
     pub fn pack(&self, summary: &Summary) -> Option<usize> {

@@ -4,13 +4,13 @@ pub use crate::analysis::Summary;
 pub use crate::ir::build::{Builder, word};
 pub use crate::ir::*;
 pub use crate::layout::Layout;
-pub use crate::{Profile, Variant};
+pub use crate::{DeviceProfile, Variant};
 
 use crate::passes::{self, ThreadPlan};
 use crate::{PrintedKernel, print};
 
 /// A device like a CUDA card.
-pub const WARPS: Profile = Profile {
+pub const WARPS: DeviceProfile = DeviceProfile {
     dialect: &print::CUDA,
     most_threads: 1024,
     shuffle_width: Some(32),
@@ -23,7 +23,7 @@ pub const WARPS: Profile = Profile {
 };
 
 /// A device like a CPU under OpenCL.
-pub const LOOPS: Profile = Profile {
+pub const LOOPS: DeviceProfile = DeviceProfile {
     dialect: &print::OPENCL,
     shuffle_width: None,
     private_bytes_per_block: 1 << 20,
@@ -158,7 +158,7 @@ pub fn hazard(b: &Builder<'_>) {
 }
 
 /// The kernel as the pass of this name leaves it. All passes run, and each result is verified.
-pub fn stage(pass: &str, kernel: &Kernel, profile: Profile, variant: Variant) -> Kernel {
+pub fn stage(pass: &str, kernel: &Kernel, profile: DeviceProfile, variant: Variant) -> Kernel {
     let (summary, mut seen) = (Summary::of(kernel), None);
     let layout = Layout::new(kernel, &summary, false);
     let (plan, mut kernel) = ThreadPlan::new(kernel, &summary, &layout, profile, variant);
@@ -170,11 +170,11 @@ pub fn stage(pass: &str, kernel: &Kernel, profile: Profile, variant: Variant) ->
     seen.expect("a pass has that name")
 }
 
-pub fn after(pass: &str, kernel: &Kernel, profile: Profile) -> Kernel {
+pub fn after(pass: &str, kernel: &Kernel, profile: DeviceProfile) -> Kernel {
     stage(pass, kernel, profile, Variant::Direct)
 }
 
-pub fn output(kernel: &Kernel, profile: Profile, variant: Variant) -> PrintedKernel {
+pub fn output(kernel: &Kernel, profile: DeviceProfile, variant: Variant) -> PrintedKernel {
     let summary = Summary::of(kernel);
     let layout = Layout::new(kernel, &summary, profile.may_loop_over_threads);
     crate::compile(kernel, &summary, &layout, profile, variant)

@@ -58,8 +58,8 @@ fn free_function(options: &Options, function: &ItemFn) -> syn::Result<TokenStrea
 
 /// rustc refuses recursion too, but in terms of the twin's type.
 fn refuse_recursion(function: &ItemFn) -> syn::Result<()> {
-    struct FindCall<'a>(&'a syn::Ident, syn::Result<()>);
-    impl Visit<'_> for FindCall<'_> {
+    struct FindRecursion<'a>(&'a syn::Ident, syn::Result<()>);
+    impl Visit<'_> for FindRecursion<'_> {
         fn visit_expr_call(&mut self, call: &syn::ExprCall) {
             if matches!(&*call.func, syn::Expr::Path(callee) if callee.path.is_ident(self.0)) {
                 let message = "kernel code cannot contain recursion: use a loop";
@@ -68,7 +68,7 @@ fn refuse_recursion(function: &ItemFn) -> syn::Result<()> {
             syn::visit::visit_expr_call(self, call);
         }
     }
-    let mut find = FindCall(&function.sig.ident, Ok(()));
+    let mut find = FindRecursion(&function.sig.ident, Ok(()));
     find.visit_block(&function.block);
     find.1
 }

@@ -35,23 +35,23 @@ pub fn probe(block: &ItemImpl, method: &Signature) -> Option<TokenStream> {
     Some(quote!({
         #[no_implicit_prelude]
         mod __probe {
-            pub(super) struct Choice<const IS_MARKED: bool>;
+            pub(super) struct Marking<const IS_MARKED: bool>;
             pub(super) trait Chosen { type Type; }
-            impl Chosen for Choice<true> { type Type = Self; }
+            impl Chosen for Marking<true> { type Type = Self; }
             trait NotInherent {
                 const #name: u8 = 0;
                 const #mark: bool = false;
             }
             impl<T> NotInherent for T {}
             // An inherent `impl` takes the trait that is being implemented out of scope.
-            impl Choice<true> {
-                const IS_MARKED: bool = <<Choice<false> as Chosen>::Type>::#mark;
+            impl Marking<true> {
+                const IS_MARKED: bool = <<Marking<false> as Chosen>::Type>::#mark;
                 // A function has no size, and the constant that stands in for a missing one has.
                 pub(super) const IS_HIDDEN: bool =
-                    ::core::mem::size_of_val(&<<Choice<{ Choice::<true>::IS_MARKED }> as Chosen>::Type>::#name) == 0;
+                    ::core::mem::size_of_val(&<<Marking<{ Marking::<true>::IS_MARKED }> as Chosen>::Type>::#name) == 0;
             }
         }
-        impl __probe::Chosen for __probe::Choice<false> { type Type = #own; }
-        __probe::Choice::<true>::IS_HIDDEN
+        impl __probe::Chosen for __probe::Marking<false> { type Type = #own; }
+        __probe::Marking::<true>::IS_HIDDEN
     }))
 }

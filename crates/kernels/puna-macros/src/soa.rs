@@ -17,7 +17,7 @@ const METHODS: [&str; 4] = ["row", "set", "len", "is_empty"];
 pub fn derive(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream> {
     let row = Row::new(options, item)?;
     let mut all = row.columns();
-    for access in [Access::In, Access::Out, Access::Table] {
+    for access in [RowAccess::In, RowAccess::Out, RowAccess::Table] {
         all.extend(row.parameter(access)?);
     }
     all.extend(row.appender());
@@ -26,7 +26,7 @@ pub fn derive(options: &Options, item: &DeriveInput) -> syn::Result<TokenStream>
 
 /// The kind of parameter that each column is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Access {
+enum RowAccess {
     In,
     Out,
     Table,
@@ -178,7 +178,7 @@ impl<'a> Row<'a> {
     }
 
     /// A struct of arguments with a field for each column, which a whole collection is an argument for.
-    fn parameter(&self, access: Access) -> syn::Result<TokenStream> {
+    fn parameter(&self, access: RowAccess) -> syn::Result<TokenStream> {
         let Self { support, this, .. } = self;
         let kind = Ident::new(&format!("{access:?}"), Span::call_site());
         let (name, host) = (self.name(&kind.to_string()), self.name(&format!("{kind}Args")));
@@ -191,7 +191,7 @@ impl<'a> Row<'a> {
             "A kernel's parameter with an `{kind}` for each column of `{}`.",
             self.item.ident
         );
-        let copies = (access != Access::Out).then(|| quote!(#[derive(Clone, Copy)]));
+        let copies = (access != RowAccess::Out).then(|| quote!(#[derive(Clone, Copy)]));
         let declaration: DeriveInput = parse_quote! {
             #[doc = #doc]
             #[allow(dead_code, missing_debug_implementations)]
@@ -210,8 +210,8 @@ impl<'a> Row<'a> {
 
         let (columns, parameter) = (members(&self.columns), quote!(#name<'static, #(#passed),*>));
         let (borrow, borrowed) = match access {
-            Access::Out => (quote!(mut), quote!(columns_mut)),
-            Access::In | Access::Table => (quote!(), quote!(columns)),
+            RowAccess::Out => (quote!(mut), quote!(columns_mut)),
+            RowAccess::In | RowAccess::Table => (quote!(), quote!(columns)),
         };
         let bound = quote!(<#parameter as #support::Parameter>::Bound<'launch>);
         Ok(quote! {
@@ -242,25 +242,25 @@ impl<'a> Row<'a> {
     }
 
     /// What kernel code can call on such a parameter.
-    fn methods(&self, access: Access) -> TokenStream {
+    fn methods(&self, access: RowAccess) -> TokenStream {
         let Self { support, this, .. } = self;
         let (name, columns) = (&self.item.ident, members(&self.columns));
         let (item, first) = (quote!(#support::Item<'_>), columns[0]);
         let (position, doc) = match access {
-            Access::Table => {
+            RowAccess::Table => {
                 (quote!(usize), "The row at this position. One out of bounds fails the launch.")
             }
-            Access::In | Access::Out => (item.clone(), "The item's row."),
+            RowAccess::In | RowAccess::Out => (item.clone(), "The item's row."),
         };
         let own = match access {
-            Access::In => quote!(),
-            Access::Out => quote! {
+            RowAccess::In => quote!(),
+            RowAccess::Out => quote! {
                 /// Writes the item's row.
                 pub fn set(&mut self, item: #item, row: #this) {
                     #(self.#columns[item] = row.#columns;)*
                 }
             },
-            Access::Table => quote! {
+            RowAccess::Table => quote! {
                 /// The number of rows.
                 pub fn len(&self) -> usize {
                     self.#first.len()
@@ -280,7 +280,7 @@ impl<'a> Row<'a> {
                 }
             }
         });
-        let blames_caller = (access == Access::Table).then(|| quote!(#[track_caller]));
+        let blames_caller = (access == RowAccess::Table).then(|| quote!(#[track_caller]));
         quote! {
             #[doc = #doc]
             #blames_caller

@@ -9,14 +9,14 @@ use crate::names;
 use crate::options::Options;
 
 /// One variant's share of each method.
-struct Variant<'a> {
+struct VariantArms<'a> {
     path: TokenStream,
     name: String,
     members: Vec<Member>,
     types: Vec<&'a Type>,
 }
 
-impl Variant<'_> {
+impl VariantArms<'_> {
     fn alignment(&self, support: &TokenStream) -> TokenStream {
         let types = &self.types;
         quote!(#support::largest(&[#(<#types as #support::Value>::ALIGN),*]))
@@ -56,18 +56,20 @@ impl Variant<'_> {
 
 pub fn value(options: &Options, item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
     let variants =
-        Vec::from_iter(data.variants.iter().map(|syn::Variant { ident, fields, .. }| Variant {
-            path: quote!(Self::#ident),
-            name: names::spelling(ident),
-            members: fields.members().collect(),
-            types: fields.iter().map(|field| &field.ty).collect(),
+        Vec::from_iter(data.variants.iter().map(|syn::Variant { ident, fields, .. }| {
+            VariantArms {
+                path: quote!(Self::#ident),
+                name: names::spelling(ident),
+                members: fields.members().collect(),
+                types: fields.iter().map(|field| &field.ty).collect(),
+            }
         }));
     let (support, name) = (&options.support(), &item.ident);
     let Some(first) = variants.first() else {
         return Err(syn::Error::new_spanned(name, "an enum needs a variant to be a value"));
     };
     let has_fields = variants.iter().any(|variant| !variant.members.is_empty());
-    let descriptions = variants.iter().map(|variant @ Variant { path, .. }| {
+    let descriptions = variants.iter().map(|variant @ VariantArms { path, .. }| {
         variant.describe(support, &if has_fields { quote!(0) } else { quote!((#path {}) as u64) })
     });
     let with_fields = || variants.iter().filter(|variant| !variant.members.is_empty());

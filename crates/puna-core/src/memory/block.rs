@@ -36,7 +36,7 @@ pub struct Record {
     /// What it stands for, if it is a batch's and has no memory of its own.
     members: Option<Box<MemberList>>,
     /// Where its block goes when dropped. Kept here, it leaves a block small enough for a register.
-    origin: Origin,
+    origin: BlockOrigin,
     #[cfg(loom)]
     serial: u64,
     /// A number for the recycler's own use.
@@ -68,7 +68,7 @@ impl Record {
             is_aliasable: false,
             marks,
             members: None,
-            origin: Origin::Nowhere,
+            origin: BlockOrigin::Nowhere,
             #[cfg(loom)]
             serial: crate::QueueId::fresh().get(),
             tag,
@@ -216,7 +216,7 @@ pub struct Block {
 }
 
 #[derive(Default)]
-enum Origin {
+enum BlockOrigin {
     #[default]
     Nowhere,
     /// Ordinary memory of the process, which any thread can free at once.
@@ -227,11 +227,11 @@ enum Origin {
 }
 
 // SAFETY: only the owner is not `Sync`, and a shared block reads nothing of it but its type.
-unsafe impl Sync for Origin {}
+unsafe impl Sync for BlockOrigin {}
 
 impl Block {
     #[inline]
-    fn new(mut record: Box<Record>, origin: Origin) -> Self {
+    fn new(mut record: Box<Record>, origin: BlockOrigin) -> Self {
         record.origin = origin;
         Self { record: ManuallyDrop::new(record) }
     }
@@ -265,7 +265,7 @@ impl Block {
     #[doc(hidden)]
     #[inline]
     pub unsafe fn recycled_by(record: Box<Record>, recycler: Arc<dyn Recycler>) -> Self {
-        Self::new(record, Origin::Allocator(recycler))
+        Self::new(record, BlockOrigin::Allocator(recycler))
     }
 
     /// A block of no bytes.
@@ -273,7 +273,7 @@ impl Block {
     pub fn empty(device: Option<&Device>, location: MemoryLocation) -> Self {
         // SAFETY: there are no bytes to answer for.
         let record = unsafe { Record::new(device.cloned(), location, Address::NULL, 0) };
-        Self::new(record, Origin::Nowhere)
+        Self::new(record, BlockOrigin::Nowhere)
     }
 
     /// What core knows of the memory.
@@ -312,12 +312,12 @@ impl Block {
 
     /// A block that drops `owner` on a background thread, once its marks have passed.
     pub(crate) fn with_owner(record: Box<Record>, owner: Owner) -> Self {
-        Self::new(record, Origin::Foreign(owner))
+        Self::new(record, BlockOrigin::Foreign(owner))
     }
 
     /// Like `with_owner`, for an owner that only frees ordinary memory, which needs no other thread.
     pub(crate) fn with_quick_owner(record: Box<Record>, owner: Owner) -> Self {
-        Self::new(record, Origin::Heap(owner))
+        Self::new(record, BlockOrigin::Heap(owner))
     }
 
     /// Zeroed memory from the global allocator.
@@ -334,7 +334,7 @@ impl Block {
         let address = Address::on_host(start);
         // SAFETY: the bytes are fresh and zeroed, and live until the owner is dropped.
         let record = unsafe { Record::new(None, MemoryLocation::Heap, address, layout.size()) };
-        let origin = Origin::Heap(Box::new(HeapMemory { address, layout }));
+        let origin = BlockOrigin::Heap(Box::new(HeapMemory { address, layout }));
         Ok(Self::new(record, origin))
     }
 
@@ -345,11 +345,11 @@ impl Block {
         let address = Address::on_host(vec.as_mut_ptr().cast());
         // SAFETY: a `Pod` has no uninitialised bytes, and the block owns the vector from here on.
         let record = unsafe { Record::new(device.cloned(), location, address, bytes) };
-        Self::new(record, Origin::Heap(Box::new(PodVec(vec))))
+        Self::new(record, BlockOrigin::Heap(Box::new(PodVec(vec))))
     }
 
     pub(crate) fn is_vec<T: crate::Pod>(&self) -> bool {
-        matches!(&self.record.origin, Origin::Heap(owner) if owner.is::<PodVec<T>>())
+        matches!(&self.record.origin, BlockOrigin::Heap(owner) if owner.is::<PodVec<T>>())
     }
 
     /// The vector that `from_vec` was given, cut to `len`, if no work uses it. Elements of no size
@@ -366,17 +366,17 @@ impl Block {
     /// Takes back the owner, if it is an `O` and no work uses the memory.
     #[doc(hidden)]
     pub fn into_owner<O: Any>(mut self) -> Result<O, Self> {
-        let (Origin::Heap(owner) | Origin::Foreign(owner)) = &self.record.origin else {
+        let (BlockOrigin::Heap(owner) | BlockOrigin::Foreign(owner)) = &self.record.origin else {
             return Err(self);
         };
         if !owner.is::<O>() || !self.marks().prune() {
             return Err(self);
         }
         match std::mem::take(&mut self.record.origin) {
-            Origin::Heap(owner) | Origin::Foreign(owner) => {
+            BlockOrigin::Heap(owner) | BlockOrigin::Foreign(owner) => {
                 owner.downcast().map(|owner| *owner).map_err(|_| self)
             }
-            Origin::Nowhere | Origin::Allocator(_) => Err(self),
+            BlockOrigin::Nowhere | BlockOrigin::Allocator(_) => Err(self),
         }
     }
 
@@ -403,10 +403,10 @@ impl Drop for Block {
         // SAFETY: the field is not used again.
         let mut record = unsafe { ManuallyDrop::take(&mut self.record) };
         match std::mem::take(&mut record.origin) {
-            Origin::Allocator(recycler) => recycler.recycle(record),
-            Origin::Heap(owner) => release(*record, owner, true),
-            Origin::Foreign(owner) => release(*record, owner, false),
-            Origin::Nowhere => {}
+            BlockOrigin::Allocator(recycler) => recycler.recycle(record),
+            BlockOrigin::Heap(owner) => release(*record, owner, true),
+            BlockOrigin::Foreign(owner) => release(*record, owner, false),
+            BlockOrigin::Nowhere => {}
         }
     }
 }

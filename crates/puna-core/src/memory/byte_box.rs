@@ -17,17 +17,17 @@ pub(crate) struct ByteBox {
     start: usize,
     end: usize,
     /// Narrowest first, with unused ones last. Each pitch is a multiple of the one before.
-    levels: [Level; MOST_LEVELS],
+    levels: [Slicing; MOST_LEVELS],
 }
 
 /// Cuts a range into *slabs* of `width` bytes, which start every `pitch` bytes. The range starts and ends with one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Level {
+struct Slicing {
     width: usize,
     pitch: usize,
 }
 
-const UNUSED: Level = Level { width: 0, pitch: 0 };
+const UNUSED: Slicing = Slicing { width: 0, pitch: 0 };
 
 impl ByteBox {
     /// All the bytes of `span`.
@@ -53,7 +53,7 @@ impl ByteBox {
             let pitch = stride * element;
             if pitch != seamless {
                 let Some(level) = levels.next() else { return };
-                *level = Level { width, pitch };
+                *level = Slicing { width, pitch };
             }
             (width, seamless) = (width + (extent - 1) * pitch, extent * pitch);
         }
@@ -93,21 +93,21 @@ impl ByteBox {
         self.start < other.end && other.start < self.end && self.pattern().meets(other.pattern())
     }
 
-    fn pattern(&self) -> Pattern<'_> {
+    fn pattern(&self) -> BoxPattern<'_> {
         let used = self.levels.iter().take_while(|level| **level != UNUSED).count();
-        Pattern { start: self.start, end: self.end, levels: &self.levels[..used] }
+        BoxPattern { start: self.start, end: self.end, levels: &self.levels[..used] }
     }
 }
 
 /// A box, or one of its slabs.
 #[derive(Clone, Copy)]
-struct Pattern<'a> {
+struct BoxPattern<'a> {
     start: usize,
     end: usize,
-    levels: &'a [Level],
+    levels: &'a [Slicing],
 }
 
-impl Pattern<'_> {
+impl BoxPattern<'_> {
     /// The distance at which it repeats.
     fn period(&self) -> usize {
         self.levels.last().map_or(1, |level| level.pitch)
@@ -120,12 +120,12 @@ impl Pattern<'_> {
         }
         let (coarse, fine) =
             if self.period() >= other.period() { (self, other) } else { (other, self) };
-        let Some((&Level { width, pitch }, levels)) = coarse.levels.split_last() else {
+        let Some((&Slicing { width, pitch }, levels)) = coarse.levels.split_last() else {
             return true;
         };
         let slab_meets = |index: usize| {
             let start = coarse.start + index * pitch;
-            Pattern { start, end: start + width, levels }.meets(fine)
+            BoxPattern { start, end: start + width, levels }.meets(fine)
         };
         // These are the slabs that reach into the other's range.
         let first = fine.start.checked_sub(coarse.start + width).map_or(0, |past| past / pitch + 1);

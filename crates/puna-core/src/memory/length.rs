@@ -225,7 +225,7 @@ impl Collection {
     /// On a blocking queue, those of [`Queue::wait`].
     #[track_caller]
     pub fn discard(&self, queue: &Queue) -> Result<()> {
-        queue.declare_overwrite(crate::schedule::Label::here("discard"), &mut self.bytes())
+        queue.declare_overwrite(crate::schedule::OperationLabel::here("discard"), &mut self.bytes())
     }
 
     /// Queues making it as it was when new: empty, with scalars of zero, and with no failure.

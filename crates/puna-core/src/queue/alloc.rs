@@ -7,7 +7,7 @@ use crate::hal::{Address, Stream};
 use crate::internal::{Binding, Marks, Record, Recycler};
 use crate::memory::Shape;
 use crate::runtime::reaper;
-use crate::schedule::{Command, Dependencies, Label, Work};
+use crate::schedule::{Command, Dependencies, OperationLabel, Work};
 use crate::{
     AllocRequest, Block, Buffer, Error, HostBuffer, IntoExtents, MemoryLocation, Pod, Queue,
     Result, View,
@@ -156,7 +156,8 @@ impl Queue {
     #[doc(hidden)]
     #[track_caller]
     pub fn allocate_from_pool(&self, bytes: usize) -> Result<Block> {
-        let (device, timeline, label) = (self.device(), self.timeline(), Label::here("allocate"));
+        let (device, timeline, label) =
+            (self.device(), self.timeline(), OperationLabel::here("allocate"));
         if !device.properties().supports_pools || !(1..=isize::MAX as usize).contains(&bytes) {
             return Err(Error::unsupported(format!(
                 "{device} has no pool that holds {bytes} bytes"
@@ -194,7 +195,7 @@ impl Recycler for PoolReturn {
         let is_in_order = marks.pending_only_on(self.0.id());
         let command = Free(record.address());
         let free = move || {
-            self.0.timeline().submit_command(Label::here("free"), &[], command);
+            self.0.timeline().submit_command(OperationLabel::here("free"), &[], command);
         };
         // If another queue still uses the memory, the free is queued only once that has ended. Having this
         // queue wait for it would hold up later work that has nothing to do with the other queue.
@@ -214,7 +215,7 @@ impl Command for Free {
         true
     }
 
-    fn profile_name(&self, _: Label) -> Option<&'static str> {
+    fn profile_name(&self, _: OperationLabel) -> Option<&'static str> {
         None
     }
 }

@@ -2,7 +2,7 @@
 
 use super::copy::is_host_addressable;
 use crate::internal::{Access, Binding};
-use crate::schedule::Label;
+use crate::schedule::OperationLabel;
 use crate::transfer::{
     CopyCommand, FillCommand, FillPattern, Plan, TransferEnd, copy_on_host, fill_on_host,
 };
@@ -32,7 +32,7 @@ impl Queue {
                 && self.foreign_owner(from, to).or(self.foreign_owner(to, from)).is_none()
         };
         let (label, plan, mut bindings) =
-            (Label::here("copy"), Plan::new(sources[0], targets[0]), Vec::new());
+            (OperationLabel::here("copy"), Plan::new(sources[0], targets[0]), Vec::new());
         Binding::each_read(from, |binding| bindings.push(binding));
         Binding::each_exclusive(&to, Access::Overwrite, |binding| bindings.push(binding));
 
@@ -65,7 +65,7 @@ impl Queue {
         &self,
         to: ViewMut<'_, u8, D>,
         value: &[u8],
-        label: Label,
+        label: OperationLabel,
     ) -> Result<()> {
         let (targets, device, mut bindings) = (slabs(to.view())?, self.device(), Vec::new());
         let (plan, pattern) = (Plan::new(targets[0], targets[0]), FillPattern::new(value));
@@ -106,7 +106,7 @@ impl Queue {
     #[track_caller]
     pub(crate) fn declare_overwrite<T: Pod, const D: usize>(
         &self,
-        label: Label,
+        label: OperationLabel,
         to: &mut ViewMut<'_, T, D>,
     ) -> Result<()> {
         let mut bindings = smallvec::SmallVec::<[_; 1]>::new();

@@ -2,7 +2,7 @@
 
 use crate::internal::{Binding, Record};
 use crate::profile::Recorder;
-use crate::schedule::Label;
+use crate::schedule::OperationLabel;
 use crate::transfer::{
     CopyCommand, FillCommand, FillPattern, Plan, TransferEnd, copy_on_host, fill_on_host,
 };
@@ -120,7 +120,7 @@ impl Queue {
         view: impl Into<ViewMut<'a, T, D>>,
         value: T,
     ) -> Result<()> {
-        self.repeat(view.into().storage(), bytemuck::bytes_of(&value), Label::here("fill"))
+        self.repeat(view.into().storage(), bytemuck::bytes_of(&value), OperationLabel::here("fill"))
     }
 
     /// Queues setting every byte of the elements of `view` to `byte`.
@@ -143,7 +143,7 @@ impl Queue {
         view: impl Into<ViewMut<'a, T, D>>,
         byte: u8,
     ) -> Result<()> {
-        self.repeat(view.into().storage(), &[byte], Label::here("memset"))
+        self.repeat(view.into().storage(), &[byte], OperationLabel::here("memset"))
     }
 
     #[track_caller]
@@ -151,7 +151,7 @@ impl Queue {
         &self,
         to: ViewMut<'_, T, D>,
         value: &[u8],
-        label: Label,
+        label: OperationLabel,
     ) -> Result<()> {
         let view = to.view();
         if view.byte_span().is_empty() {
@@ -191,7 +191,7 @@ impl Queue {
         from: View<'_, T, D>,
         mut to: ViewMut<'_, T, D>,
     ) -> Result<()> {
-        let (label, plan) = (Label::here("copy"), Plan::new(from, to.view()));
+        let (label, plan) = (OperationLabel::here("copy"), Plan::new(from, to.view()));
         let on_host = is_host_addressable(from.record()) && is_host_addressable(to.record());
         // Drivers refuse some pairs of boxes in one allocation, even boxes that are apart.
         let is_awkward =

@@ -2,7 +2,7 @@
 
 use crate::hal::{NativeLaunch, Stream, Workers};
 use crate::internal::Binding;
-use crate::schedule::{Command, Label, Pace};
+use crate::schedule::{Command, OperationLabel, Pace};
 use crate::{Error, Queue, Result};
 
 impl Command for NativeLaunch {
@@ -38,7 +38,7 @@ pub unsafe fn launch_host(
         return Err(Error::unsupported(format!("{} cannot run host code", queue.device())));
     }
     queue.device().check_bindings(name, bindings)?;
-    let label = Label::here(name);
+    let label = OperationLabel::here(name);
     queue.submit(|timeline, pace| {
         let pace = if is_brief && pace == Pace::RunsAhead { Pace::Brief } else { pace };
         timeline.submit_job(label, bindings, pace, job)
@@ -59,7 +59,7 @@ pub unsafe fn launch_native(
 ) -> Result<()> {
     queue.device().driver()?;
     queue.device().check_bindings(launch.name, bindings)?;
-    let label = Label::here(launch.name);
+    let label = OperationLabel::here(launch.name);
     queue.submit(|timeline, _| {
         timeline.submit_lent_command(label, bindings, launch, |launch| NativeLaunch::clone(launch))
     })
@@ -79,6 +79,6 @@ pub unsafe fn launch_native_in_parts(
 ) -> Result<()> {
     queue.device().driver()?;
     queue.device().check_bindings(name, bindings)?;
-    let label = Label::here(name);
+    let label = OperationLabel::here(name);
     queue.submit(|timeline, _| timeline.submit_command(label, bindings, parts))
 }

@@ -31,7 +31,7 @@ use crate::interop::{ForeignStream, NativeStream};
 use crate::memory::Allocators;
 use crate::runtime::threads;
 use crate::schedule::{
-    Dependencies, Dependency, Label, Mark, Pace, Passing, Timeline, Work, in_task,
+    Dependencies, Dependency, Mark, OperationLabel, Pace, Passing, Timeline, Work, in_task,
 };
 use crate::{Allocator, Device, Event, EventFuture, MemoryLocation, Result};
 
@@ -203,7 +203,7 @@ impl Queue {
         let number = match &stamp {
             Some(stamp) => {
                 let work = Work::Stamp(Arc::clone(stamp));
-                timeline.submit_work(Label::here("event"), &[], Dependencies::new(), work)
+                timeline.submit_work(OperationLabel::here("event"), &[], Dependencies::new(), work)
             }
             None => timeline.last_submitted(),
         };
@@ -234,7 +234,8 @@ impl Queue {
         let Some(mark) = event.mark().filter(|mark| mark.timeline.id() != self.id()) else {
             return Ok(());
         };
-        let (label, after) = (Label::here("wait"), Dependencies::from_buf([mark.clone().into()]));
+        let (label, after) =
+            (OperationLabel::here("wait"), Dependencies::from_buf([mark.clone().into()]));
         self.submit(|timeline, _| timeline.submit_work(label, &[], after, Work::Nothing))
     }
 

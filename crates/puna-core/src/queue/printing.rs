@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::hal::{Address, NativeLaunch, Stream};
 use crate::internal::Binding;
-use crate::schedule::{Command, Epilogue, Label};
+use crate::schedule::{Command, Epilogue, OperationLabel};
 use crate::transfer::{CopyCommand, Plan, TransferEnd};
 use crate::{Buffer, HostBuffer, Queue, Result};
 
@@ -74,7 +74,7 @@ pub unsafe fn launch_printing(
         from: TransferEnd::new(lines.view(), device),
         to: TransferEnd::new(copy.view(), device),
     };
-    let label = Label::here(name);
+    let label = OperationLabel::here(name);
     let command = PrintingLaunch { parts, lines: lines.view().address(), read_back, epilogue };
     let own = [Binding::overwrite(lines.view_mut()), Binding::overwrite(copy.view_mut())];
     let bindings = [bindings, &own].concat();

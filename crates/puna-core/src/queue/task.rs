@@ -2,7 +2,7 @@
 
 use super::{Bindings, Operands, RawOperands};
 use crate::interop::NativeStream;
-use crate::schedule::{Dependencies, Label, Work};
+use crate::schedule::{Dependencies, OperationLabel, Work};
 use crate::{Error, ErrorKind, Queue, Result};
 
 /// What a host task gets for its [`Operands`]: `&[T]` or `&mut [T]` in the place of each.
@@ -82,7 +82,7 @@ impl Queue {
             // task takes any lifetime, so it cannot keep them.
             task(unsafe { raw.into_slices() }).map_err(Error::from_task)
         }));
-        self.submit_user_code(Label::here("a host task"), bindings, work)
+        self.submit_user_code(OperationLabel::here("a host task"), bindings, work)
     }
 
     /// Queues foreign code, such as a cuBLAS call, as one tracked operation.
@@ -121,14 +121,19 @@ impl Queue {
         operands: O,
         issue: impl FnOnce(NativeStream, NativeOperands<'a, O>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let (label, mut bindings) = (Label::here("native code"), Bindings::new());
+        let (label, mut bindings) = (OperationLabel::here("native code"), Bindings::new());
         let raw = operands.bind(&mut bindings);
         self.device().check_bindings(label.name, &bindings)?;
         self.submit_user_code(label, &bindings, foreign(raw, issue))
     }
 
     #[track_caller]
-    fn submit_user_code(&self, label: Label, bindings: &Bindings<'_>, work: Work) -> Result<()> {
+    fn submit_user_code(
+        &self,
+        label: OperationLabel,
+        bindings: &Bindings<'_>,
+        work: Work,
+    ) -> Result<()> {
         self.submit(|timeline, _| timeline.submit_work(label, bindings, Dependencies::new(), work))
     }
 }

@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use crate::internal::Access;
 use crate::memory::{Shape, zeroed_vec};
-use crate::schedule::{Label, in_task};
+use crate::schedule::{OperationLabel, in_task};
 use crate::{
     Block, Buffer, Error, EventFuture, HostBuffer, Length, Pod, Queue, Result, View, ViewMut,
 };
@@ -93,7 +93,7 @@ impl Queue {
         if size_of_val(data) <= piece_bytes || to.record().is_aliasable() {
             return self.write_piece(data, to);
         }
-        self.declare_overwrite(Label::here("write"), &mut to)?;
+        self.declare_overwrite(OperationLabel::here("write"), &mut to)?;
         self.write_in_pieces(data, to, piece_bytes)
     }
 

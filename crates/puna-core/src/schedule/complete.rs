@@ -18,7 +18,7 @@
 use std::sync::Arc;
 
 use super::stream::Checkpoint;
-use super::{Dependency, Epilogue, Label, Timeline};
+use super::{Dependency, Epilogue, OperationLabel, Timeline};
 use crate::hal::{AbortRecord, AbortSite, Function, RangeExtents};
 use crate::runtime::exit::driver_call;
 use crate::{Error, ErrorKind};
@@ -27,7 +27,7 @@ use crate::{Error, ErrorKind};
 pub(super) enum Note {
     /// A kernel, which may have aborted, and whose code has to stay loaded until then.
     Launch {
-        label: Label,
+        label: OperationLabel,
         sites: &'static [AbortSite],
         range: RangeExtents,
         _function: Arc<dyn Function>,

@@ -37,7 +37,7 @@ use std::time::{Duration, Instant};
 
 use super::operation::Operation;
 use super::timeline::Lane;
-use super::{Dependency, Label, Mark, Stamp, Timeline, Work, task_context};
+use super::{Dependency, Mark, OperationLabel, Stamp, Timeline, Work, task_context};
 use crate::hal::{Engine, Workers};
 use crate::runtime::sync::{MutexGuard, spin_until};
 use crate::runtime::{contain, threads};
@@ -214,7 +214,7 @@ impl Timeline {
     fn resolve(
         &self,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         dependency: &Dependency,
         on_stream: bool,
         is_guarded: bool,
@@ -246,7 +246,7 @@ impl Timeline {
     }
 
     #[inline]
-    fn run_work(&self, number: u64, label: Label, work: &mut Work) {
+    fn run_work(&self, number: u64, label: OperationLabel, work: &mut Work) {
         if let Work::Job(job) = work {
             return self.run_job(number, label, &mut **job);
         }
@@ -268,7 +268,7 @@ impl Timeline {
     pub(super) fn run_job(
         &self,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         job: impl FnOnce(&dyn Workers) -> Result<()>,
     ) {
         if self.has_failed(number) {
@@ -291,7 +291,7 @@ impl Timeline {
     pub(super) fn run_user_code(
         &self,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         code: impl FnOnce() -> Result<()>,
     ) {
         let skip = self.has_failed(number);

@@ -71,7 +71,7 @@ mod wait;
 pub(crate) use epilogue::Epilogue;
 pub use marks::Marks;
 pub(crate) use marks::{Dependencies, Dependency, Mark};
-pub(crate) use operation::{Command, Label, Stamp, Work};
+pub(crate) use operation::{Command, OperationLabel, Stamp, Work};
 #[cfg(not(loom))]
 pub(crate) use progress::finish_due_calls;
 pub(crate) use submit::Pace;

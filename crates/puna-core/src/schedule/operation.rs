@@ -13,12 +13,12 @@ use crate::hal::{Fence, NativeLaunch, Stream, Workers};
 
 /// What an operation is called, and where it was queued.
 #[derive(Clone, Copy)]
-pub(crate) struct Label {
+pub(crate) struct OperationLabel {
     pub(crate) name: &'static str,
     pub(crate) site: Site,
 }
 
-impl Label {
+impl OperationLabel {
     #[track_caller]
     #[inline]
     pub(crate) fn here(name: &'static str) -> Self {
@@ -48,7 +48,7 @@ pub(crate) trait Command: Send + 'static {
     }
 
     /// What a profile calls it, unless profiles leave it out.
-    fn profile_name(&self, label: Label) -> Option<&'static str> {
+    fn profile_name(&self, label: OperationLabel) -> Option<&'static str> {
         Some(label.name)
     }
 
@@ -113,7 +113,7 @@ impl Work {
 /// A held operation.
 pub(super) struct Operation {
     pub(super) number: u64,
-    pub(super) label: Label,
+    pub(super) label: OperationLabel,
     /// Those that have not been dealt with yet.
     pub(super) dependencies: Dependencies,
     /// Whether somebody is likely to wait for exactly this operation.

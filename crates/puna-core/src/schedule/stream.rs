@@ -18,7 +18,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use super::complete::{Note, ticket};
-use super::{Command, Dependency, Epilogue, Label, Stamp, Timeline, Work, timing, trace};
+use super::{Command, Dependency, Epilogue, OperationLabel, Stamp, Timeline, Work, timing, trace};
 use crate::hal::{Address, Fence, Stream, StreamOptions};
 use crate::runtime::exit::{DriverCall, driver_call};
 use crate::runtime::sync::{AtomicU64, Mutex, MutexGuard, Ordering};
@@ -110,7 +110,7 @@ pub(super) struct Checkpoint {
     /// before, if any, which still tells of aborts.
     pub(super) fence: Option<Arc<dyn Fence>>,
     /// The operation, if the wait for the fence is to be its span.
-    pub(super) traced: Option<Label>,
+    pub(super) traced: Option<OperationLabel>,
 }
 
 impl DriverStream {
@@ -159,7 +159,7 @@ impl Timeline {
     pub(super) fn issue(
         self: &Arc<Self>,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         wants_fence: bool,
         command: &mut dyn Command,
     ) {
@@ -206,7 +206,7 @@ impl Timeline {
     pub(super) fn issue_work(
         self: &Arc<Self>,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         wants_fence: bool,
         work: &mut Work,
     ) {
@@ -240,7 +240,7 @@ impl Timeline {
     fn issue_foreign(
         self: &Arc<Self>,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         foreign: impl FnOnce(usize) -> Result<()>,
     ) {
         // The user's code may take long, or block on a thread that waits for earlier work. So grant the
@@ -265,7 +265,7 @@ impl Timeline {
         ledger: &mut Ledger,
         number: u64,
         wants_fence: bool,
-        traced: Option<Label>,
+        traced: Option<OperationLabel>,
     ) {
         self.issued.publish(number);
         if traced.is_some() {
@@ -370,7 +370,7 @@ impl Timeline {
     pub(super) fn wait_on_stream(
         &self,
         number: u64,
-        label: Label,
+        label: OperationLabel,
         dependency: &Dependency,
     ) -> bool {
         if self.lock_ledger().is_some_and(|ledger| ledger.has_waited_for(dependency)) {

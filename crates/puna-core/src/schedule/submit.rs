@@ -22,7 +22,7 @@ use super::drain::Drainer;
 use super::marks::{MOST_ZONES, Use};
 use super::operation::Operation;
 use super::timeline::Lane;
-use super::{Command, Dependencies, Label, Marks, Timeline, Work};
+use super::{Command, Dependencies, Marks, OperationLabel, Timeline, Work};
 use crate::Result;
 use crate::hal::Workers;
 use crate::internal::{Access, Binding};
@@ -60,7 +60,7 @@ impl Timeline {
     #[inline]
     pub(crate) fn submit_job(
         self: &Arc<Self>,
-        label: Label,
+        label: OperationLabel,
         bindings: &[Binding<'_>],
         pace: Pace,
         job: impl FnOnce(&dyn Workers) -> Result<()> + Send + 'static,
@@ -81,7 +81,7 @@ impl Timeline {
     /// Queues work for the stream, and returns its number.
     pub(crate) fn submit_command(
         self: &Arc<Self>,
-        label: Label,
+        label: OperationLabel,
         bindings: &[Binding<'_>],
         command: impl Command,
     ) -> u64 {
@@ -92,7 +92,7 @@ impl Timeline {
     #[inline]
     pub(crate) fn submit_lent_command<C: Command, L: BorrowMut<C>>(
         self: &Arc<Self>,
-        label: Label,
+        label: OperationLabel,
         bindings: &[Binding<'_>],
         mut command: L,
         keep: impl FnOnce(L) -> C,
@@ -111,7 +111,11 @@ impl Timeline {
     }
 
     /// Queues an operation that only marks its bindings, and returns its number. No thread is woken just for that.
-    pub(crate) fn submit_marks(self: &Arc<Self>, label: Label, bindings: &[Binding<'_>]) -> u64 {
+    pub(crate) fn submit_marks(
+        self: &Arc<Self>,
+        label: OperationLabel,
+        bindings: &[Binding<'_>],
+    ) -> u64 {
         let admitted = self.admit(bindings);
         let number = admitted.number;
         if self.native.is_none() && admitted.is_ready() {
@@ -125,7 +129,7 @@ impl Timeline {
     /// Queues any work, behind `after` as well as its bindings' conflicts, and returns its number.
     pub(crate) fn submit_work(
         self: &Arc<Self>,
-        label: Label,
+        label: OperationLabel,
         bindings: &[Binding<'_>],
         after: Dependencies,
         work: Work,
@@ -193,7 +197,13 @@ impl Timeline {
     }
 
     #[inline]
-    fn hold(self: &Arc<Self>, admitted: Admitted<'_>, label: Label, pace: Pace, work: Work) {
+    fn hold(
+        self: &Arc<Self>,
+        admitted: Admitted<'_>,
+        label: OperationLabel,
+        pace: Pace,
+        work: Work,
+    ) {
         let Admitted { mut lane, number, dependencies, wants_fence } = admitted;
         let is_first = lane.is_clear();
         // An operation is large, and many queues never hold a second.

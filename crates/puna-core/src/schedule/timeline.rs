@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use super::operation::Operation;
 use super::progress::Progress;
 use super::stream::DriverStream;
-use super::{Label, Mark};
+use super::{Mark, OperationLabel};
 use crate::hal::{Stream, StreamOptions};
 use crate::profile::Recorder;
 use crate::runtime::reaper;
@@ -156,7 +156,7 @@ impl Timeline {
     }
 
     #[inline]
-    pub(super) fn fail_if(&self, number: u64, label: Label, outcome: Result<()>) {
+    pub(super) fn fail_if(&self, number: u64, label: OperationLabel, outcome: Result<()>) {
         if let Err(error) = outcome {
             self.fail(number, error.at(label.site));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Command, Epilogue, Label};
+use super::{Command, Epilogue, OperationLabel};
 use crate::Result;
 use crate::hal::Stream;
 use crate::profile::Recorder;
@@ -17,7 +17,7 @@ pub(super) unsafe fn issue_timed(
     command: &mut dyn Command,
     stream: &mut dyn Stream,
     ticket: u32,
-    (recorder, label): (&Recorder, Label),
+    (recorder, label): (&Recorder, OperationLabel),
 ) -> Result<Option<Arc<Epilogue>>> {
     let start =
         command.profile_name(label).and_then(|name| Some((name, stream.record(true).ok()?)));

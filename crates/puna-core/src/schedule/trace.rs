@@ -7,7 +7,7 @@
 use tracing::span::EnteredSpan;
 use tracing::{debug, debug_span};
 
-use super::{Label, Timeline};
+use super::{OperationLabel, Timeline};
 
 const TARGET: &str = "puna::queue";
 
@@ -35,7 +35,7 @@ impl Timeline {
 
     /// Covers the time in which operation `number` runs.
     #[inline]
-    pub(super) fn running(&self, number: u64, label: Label) -> EnteredSpan {
+    pub(super) fn running(&self, number: u64, label: OperationLabel) -> EnteredSpan {
         let span = debug_span!(
             target: TARGET,
             "operation",
@@ -50,7 +50,7 @@ impl Timeline {
 
     /// Covers the calls that hand operation `number` to the driver, on the track of their thread.
     #[inline]
-    pub(super) fn issuing(&self, number: u64, label: Label) -> EnteredSpan {
+    pub(super) fn issuing(&self, number: u64, label: OperationLabel) -> EnteredSpan {
         let queue = self.id().get();
         debug_span!(target: TARGET, "issue", operation = label.name, queue, number).entered()
     }
@@ -62,6 +62,6 @@ impl Timeline {
 
 /// The label, if somebody listened to the operation being issued, and so wants to see it run.
 #[inline]
-pub(super) fn followed(issuing: &EnteredSpan, label: Label) -> Option<Label> {
+pub(super) fn followed(issuing: &EnteredSpan, label: OperationLabel) -> Option<OperationLabel> {
     (!issuing.is_disabled()).then_some(label)
 }

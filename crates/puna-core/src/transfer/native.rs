@@ -2,7 +2,7 @@
 
 use super::plan::{Dimension, FillPattern, Plan, step_count, step_offsets};
 use crate::hal::{Address, BoxCopy, Driver, Place, Stream, driver_call};
-use crate::schedule::{Command, Label};
+use crate::schedule::{Command, OperationLabel};
 use crate::{Device, MemoryLocation, Pod, Result, View};
 
 /// One end of a transfer, as the queue's driver sees it.
@@ -54,7 +54,7 @@ impl Command for CopyCommand {
         [&self.from, &self.to].iter().any(|end| end.location == MemoryLocation::Heap)
     }
 
-    fn profile_name(&self, label: Label) -> Option<&'static str> {
+    fn profile_name(&self, label: OperationLabel) -> Option<&'static str> {
         Some(match [&self.from, &self.to].map(|end| end.location == MemoryLocation::Device) {
             [false, true] => "copy to device",
             [true, false] => "copy to host",

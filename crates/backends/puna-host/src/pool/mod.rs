@@ -95,7 +95,7 @@ unsafe impl Send for Posted {}
 struct Posting {
     /// Called only by the caller, and by helpers while they are counted in `helpers`.
     run_part: *const (dyn Fn(usize) + Sync),
-    shares: SmallVec<[Share; 8]>,
+    shares: SmallVec<[PoolShare; 8]>,
     /// Changed under the board's lock.
     helpers: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
@@ -106,7 +106,7 @@ unsafe impl Sync for Posting {}
 
 /// The parts that one thread starts on.
 #[repr(align(128))]
-struct Share {
+struct PoolShare {
     next: AtomicUsize,
     end: usize,
 }
@@ -253,7 +253,10 @@ unsafe impl Workers for Pool {
                 )
             },
             shares: (0..shares)
-                .map(|share| Share { next: AtomicUsize::new(start(share)), end: start(share + 1) })
+                .map(|share| PoolShare {
+                    next: AtomicUsize::new(start(share)),
+                    end: start(share + 1),
+                })
                 .collect(),
             helpers: AtomicUsize::new(0),
             panic: Mutex::new(None),

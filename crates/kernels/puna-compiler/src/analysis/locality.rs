@@ -23,12 +23,12 @@ enum Stride {
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Change {
+struct Movement {
     along_row: Stride,
     between_rows: bool,
 }
 
-impl Change {
+impl Movement {
     const UNKNOWN: Self = Self { along_row: Stride::Unknown, between_rows: true };
 
     fn or(self, other: Self) -> Self {
@@ -46,9 +46,9 @@ impl Change {
     }
 }
 
-struct Changes {
+struct Movements {
     rank: usize,
-    known: IdList<Variable, Change>,
+    known: IdList<Variable, Movement>,
     has_changed: bool,
 }
 
@@ -57,8 +57,8 @@ pub fn prefers_tiles(kernel: &Kernel) -> bool {
     if kernel.rank < 2 || kernel.frame.is_some() || !kernel.ports.iter().any(is_table) {
         return false;
     }
-    let known = kernel.variables.iter().map(|_| Change::default()).collect();
-    let mut changes = Changes { rank: kernel.rank, known, has_changed: true };
+    let known = kernel.variables.iter().map(|_| Movement::default()).collect();
+    let mut changes = Movements { rank: kernel.rank, known, has_changed: true };
     // Each round can only make values change more, so this ends.
     while std::mem::take(&mut changes.has_changed) {
         changes.code(&kernel.body);
@@ -69,28 +69,28 @@ pub fn prefers_tiles(kernel: &Kernel) -> bool {
         {
             position
                 .iter()
-                .fold(Change::default(), |outer, &next| outer.stretched().or(changes.of(next)))
+                .fold(Movement::default(), |outer, &next| outer.stretched().or(changes.of(next)))
         }
-        _ => Change::default(),
+        _ => Movement::default(),
     };
-    let same_columns = Change { along_row: Stride::Short, between_rows: false };
+    let same_columns = Movement { along_row: Stride::Short, between_rows: false };
     any(&kernel.body, &|statement| match statement {
         Statement::Loop(None, body) => any(body, &|inner| read(inner) == same_columns),
         _ => read(statement).along_row == Stride::Long,
     })
 }
 
-impl Changes {
-    fn of(&self, operand: Operand) -> Change {
+impl Movements {
+    fn of(&self, operand: Operand) -> Movement {
         match operand {
-            Operand::Constant(..) => Change::default(),
+            Operand::Constant(..) => Movement::default(),
             Operand::Variable(variable) => self.known[variable],
         }
     }
 
     fn code(&mut self, code: &[Statement]) {
         for statement in code {
-            let (mut of_inputs, mut written) = (Change::default(), None);
+            let (mut of_inputs, mut written) = (Movement::default(), None);
             statement.variables(&mut |&variable, mention| match mention {
                 Mention::Read => of_inputs = of_inputs.or(self.known[variable]),
                 Mention::Write | Mention::WritePart => written = Some(variable),
@@ -103,10 +103,10 @@ impl Changes {
         }
     }
 
-    fn assigned(&self, statement: &Statement, of_inputs: Change) -> Change {
+    fn assigned(&self, statement: &Statement, of_inputs: Movement) -> Movement {
         let Statement::Define(_, computation) = statement else { return of_inputs };
         match computation {
-            Computation::Coordinate(Coordinate::Item, axis) => Change {
+            Computation::Coordinate(Coordinate::Item, axis) => Movement {
                 along_row: if axis + 1 == self.rank { Stride::Short } else { Stride::None },
                 between_rows: axis + 2 == self.rank,
             },
@@ -114,12 +114,12 @@ impl Changes {
                 of_inputs.stretched()
             }
             Computation::Load(Place { root: Root::Own(_), .. }) | Computation::Neighbour { .. } => {
-                Change::UNKNOWN
+                Movement::UNKNOWN
             }
             Computation::Load(Place { root: Root::Element(..), .. })
                 if of_inputs.along_row != Stride::None =>
             {
-                Change::UNKNOWN
+                Movement::UNKNOWN
             }
             _ => of_inputs,
         }

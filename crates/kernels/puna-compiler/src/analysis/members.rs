@@ -28,7 +28,7 @@ fn indexes_own_member(kernel: &Kernel) -> IdList<PortId, bool> {
     if !keeps.contains(&true) {
         return keeps;
     }
-    let mut writes = Writes { is_unit_thin, of: HashMap::new() };
+    let mut writes = Assignments { is_unit_thin, of: HashMap::new() };
     each(&kernel.body, &mut |statement| {
         statement.variables(&mut |&variable, mention| {
             if mention != Mention::Read {
@@ -106,13 +106,13 @@ impl Write {
     }
 }
 
-struct Writes {
+struct Assignments {
     /// Whether a frame has one index of the first axis, as an item has.
     is_unit_thin: bool,
     of: HashMap<Variable, Vec<Write>>,
 }
 
-impl Writes {
+impl Assignments {
     /// Whether all that is ever assigned to `operand`, or to one part of it, is `wanted`.
     fn always(&self, operand: Operand, part: Option<usize>, wanted: Known, copies: usize) -> bool {
         let variable = match operand {

@@ -9,4 +9,4 @@ mod variation;
 
 pub use lifetimes::{Lifetime, Lifetimes, PrivateBytes, SMALL_BYTES, WholeCopy, whole_copy};
 pub use summary::{PACK_BYTES, Summary, is_hazard};
-pub use variation::{Along, Variation, Variations};
+pub use variation::{RisingPosition, Variation, Variations};

@@ -14,7 +14,7 @@ pub enum Variation {
     Uniform,
     /// An item's own position, plus something uniform if it `is_shifted`.
     Consecutive {
-        along: Along,
+        along: RisingPosition,
         is_shifted: bool,
     },
     Varying,
@@ -22,7 +22,7 @@ pub enum Variation {
 
 /// A position that rises by one from item to item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Along {
+pub enum RisingPosition {
     /// The slot in the frame.
     Slots,
     /// The coordinate in the launch.
@@ -31,7 +31,8 @@ pub enum Along {
 
 impl Variation {
     /// That of an item's own slot.
-    pub const OWN_SLOT: Self = Self::Consecutive { along: Along::Slots, is_shifted: false };
+    pub const OWN_SLOT: Self =
+        Self::Consecutive { along: RisingPosition::Slots, is_shifted: false };
 }
 
 /// The variation of every variable, which holds wherever it is read.
@@ -179,11 +180,13 @@ impl<'k> Variations<'k> {
                 | Root::PerItem(_)
                 | Root::Memory(_) => Varying,
             },
-            Computation::Coordinate(Coordinate::Item, axis) => consecutive(Along::Axis(*axis)),
-            Computation::Coordinate(Coordinate::Local, axis) if is_frame => {
-                Consecutive { along: Along::Axis(*axis), is_shifted: true }
+            Computation::Coordinate(Coordinate::Item, axis) => {
+                consecutive(RisingPosition::Axis(*axis))
             }
-            Computation::Slot if is_frame => consecutive(Along::Slots),
+            Computation::Coordinate(Coordinate::Local, axis) if is_frame => {
+                Consecutive { along: RisingPosition::Axis(*axis), is_shifted: true }
+            }
+            Computation::Slot if is_frame => consecutive(RisingPosition::Slots),
             Computation::Atomic(..)
             | Computation::Neighbour { .. }
             | Computation::Position(GridQuery::Thread, _)
@@ -218,7 +221,7 @@ impl<'k> Variations<'k> {
 #[cfg(test)]
 mod tests {
     use super::Variation::{self, *};
-    use super::{Along, Variations};
+    use super::{RisingPosition, Variations};
     use crate::testing::*;
 
     /// That of the value which `build` returns, in a phase.
@@ -242,7 +245,7 @@ mod tests {
         assert_eq!(variation(slot), Variation::OWN_SLOT);
         assert_eq!(
             variation(|b| b.add(shift(b), slot(b))),
-            Consecutive { along: Along::Slots, is_shifted: true }
+            Consecutive { along: RisingPosition::Slots, is_shifted: true }
         );
         assert_eq!(variation(|b| b.sub(shift(b), slot(b))), Varying);
         assert_eq!(variation(|b| b.mul(slot(b), Operand::index(2))), Varying);

@@ -32,7 +32,7 @@ pub(super) fn common_element(kernel: &Kernel, root: &Root) -> Option<CommonEleme
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
+enum PhaseAccess {
     ReadOwn,
     ReadOther,
     WriteOwn,
@@ -49,11 +49,11 @@ pub(super) fn race(kernel: &Kernel, phase: &[Statement], own: &[CommonElement]) 
             return;
         };
         let access = match (statement, own.contains(&element)) {
-            (Statement::Define(_, Computation::Atomic(..)), _) => Access::Atomic,
-            (Statement::Define(..), true) => Access::ReadOwn,
-            (Statement::Define(..), false) => Access::ReadOther,
-            (_, true) => Access::WriteOwn,
-            (_, false) => Access::WriteOther,
+            (Statement::Define(_, Computation::Atomic(..)), _) => PhaseAccess::Atomic,
+            (Statement::Define(..), true) => PhaseAccess::ReadOwn,
+            (Statement::Define(..), false) => PhaseAccess::ReadOther,
+            (_, true) => PhaseAccess::WriteOwn,
+            (_, false) => PhaseAccess::WriteOther,
         };
         if !accesses.contains(&(element.0, access)) {
             accesses.push((element.0, access));
@@ -66,13 +66,13 @@ pub(super) fn race(kernel: &Kernel, phase: &[Statement], own: &[CommonElement]) 
         };
         let has = |access| accesses.contains(&(memory, access));
         let problem = match access {
-            Access::WriteOther => {
+            PhaseAccess::WriteOther => {
                 "at a position that is not the item's own: use `at(i, position)` to update it atomically, or `frame.once`"
             }
-            Access::WriteOwn if has(Access::ReadOther) => {
+            PhaseAccess::WriteOwn if has(PhaseAccess::ReadOther) => {
                 "and reads other items' elements of it: read those in the next phase"
             }
-            Access::ReadOwn | Access::ReadOther | Access::WriteOwn if has(Access::Atomic) => {
+            PhaseAccess::ReadOwn | PhaseAccess::ReadOther | PhaseAccess::WriteOwn if has(PhaseAccess::Atomic) => {
                 "atomically and also indexes it: use `at(i, position).load()` or `store`, or another phase"
             }
             _ => return None,

@@ -8,7 +8,7 @@ use crate::ir::{BinaryOp, Comparison, Computation, Scalar, Statement, Variable};
 
 /// A sequence in a `mut` variable.
 #[derive(Clone)]
-pub(super) struct Cursor {
+pub(super) struct SequenceCursor {
     sequence: Sequence,
     /// The number of the next element.
     position: Variable,
@@ -30,11 +30,14 @@ impl Lowering {
             self.emit(Statement::Define(variable, Computation::Copy(initial)));
             variable
         });
-        Ok(Val::Cursor(Cursor { sequence, position, has_more }))
+        Ok(Val::Cursor(SequenceCursor { sequence, position, has_more }))
     }
 
     /// The elements that are left now.
-    pub(super) fn remainder(&mut self, Cursor { sequence, position, has_more }: Cursor) -> Chain {
+    pub(super) fn remainder(
+        &mut self,
+        SequenceCursor { sequence, position, has_more }: SequenceCursor,
+    ) -> Chain {
         let position = self.compute(Scalar::U64, Computation::Copy(position.into()));
         let mut rest = self.skipped(sequence, position);
         rest.has_elements = self.compute(Scalar::Bool, Computation::Copy(has_more.into()));
@@ -42,7 +45,8 @@ impl Lowering {
     }
 
     pub(super) fn next(&mut self, iterator: Val) -> Flow<Val> {
-        let Val::Cursor(Cursor { sequence, position, has_more }) = iterator.referent() else {
+        let Val::Cursor(SequenceCursor { sequence, position, has_more }) = iterator.referent()
+        else {
             return self.refuse(
                 "`next` takes a range or a slice, with no `filter` or the like: use `find` or `for`",
             );

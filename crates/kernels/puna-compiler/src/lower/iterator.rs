@@ -29,7 +29,7 @@ pub(super) enum Chain {
 /// An adaptor that does not leave a [`Sequence`].
 #[derive(Clone)]
 pub(super) enum Link {
-    Change(Change),
+    Change(Mapping),
     Filter(Val),
     FilterMap(Val),
     FlatMap(Val),
@@ -45,7 +45,7 @@ pub(super) enum Link {
 }
 
 #[derive(Clone)]
-pub(super) enum Change {
+pub(super) enum Mapping {
     Copy,
     Call(Val),
 }
@@ -122,8 +122,8 @@ impl Lowering {
                 return Ok(chain);
             }
             Adaptor::Chain => Link::Chain(self.adaptable(argument)?.into()),
-            Adaptor::Copied => Link::Change(Change::Copy),
-            Adaptor::Map => Link::Change(Change::Call(argument)),
+            Adaptor::Copied => Link::Change(Mapping::Copy),
+            Adaptor::Map => Link::Change(Mapping::Call(argument)),
             Adaptor::Enumerate => Link::Enumerate,
             Adaptor::Filter => Link::Filter(argument),
             Adaptor::FilterMap => Link::FilterMap(argument),
@@ -193,10 +193,10 @@ impl Lowering {
         }
     }
 
-    pub(super) fn change(&mut self, change: &Change, element: Val) -> Flow<Val> {
+    pub(super) fn change(&mut self, change: &Mapping, element: Val) -> Flow<Val> {
         match change {
-            Change::Copy => self.dereference(element).map(|element| self.read(element)),
-            Change::Call(function) => self.invoke(function.clone(), vec![element]),
+            Mapping::Copy => self.dereference(element).map(|element| self.read(element)),
+            Mapping::Call(function) => self.invoke(function.clone(), vec![element]),
         }
     }
 

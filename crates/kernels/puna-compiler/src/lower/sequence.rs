@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::iterator::{Change, Consumer};
+use super::iterator::{Consumer, Mapping};
 use super::value::Val;
 use super::{Flow, Lowering};
 use crate::ir::{BinaryOp, Comparison, Computation, Math, Operand, Scalar, Statement, Type};
@@ -14,10 +14,10 @@ pub(super) struct Sequence {
     pub last: Operand,
     /// Whether computing an element calls the user's code, so that none may be passed over.
     pub has_effects: bool,
-    origin: Rc<Origin>,
+    origin: Rc<SequenceOrigin>,
 }
 
-enum Origin {
+enum SequenceOrigin {
     From(Operand),
     /// With whether they are borrowed.
     Elements(Val, bool),
@@ -32,7 +32,7 @@ enum Origin {
     Numbered(Sequence),
     Stepped(Sequence, Operand),
     Skipped(Sequence, Operand),
-    Changed(Sequence, Change),
+    Changed(Sequence, Mapping),
     Zipped(Sequence, Sequence),
 }
 
@@ -41,26 +41,26 @@ pub(super) const fn number(value: u64) -> Operand {
 }
 
 impl Sequence {
-    fn new(has_elements: Operand, last: Operand, origin: Origin) -> Self {
+    fn new(has_elements: Operand, last: Operand, origin: SequenceOrigin) -> Self {
         Self { has_elements, last, has_effects: false, origin: origin.into() }
     }
 
     /// One of the same length.
-    fn under(self, origin: impl FnOnce(Self) -> Origin) -> Self {
+    fn under(self, origin: impl FnOnce(Self) -> SequenceOrigin) -> Self {
         Self { origin: origin(self.clone()).into(), ..self }
     }
 
     pub fn reversed(self) -> Self {
-        self.under(Origin::Reversed)
+        self.under(SequenceOrigin::Reversed)
     }
 
     pub fn numbered(self) -> Self {
-        self.under(Origin::Numbered)
+        self.under(SequenceOrigin::Numbered)
     }
 
-    pub fn changed(self, change: Change) -> Self {
-        let has_effects = self.has_effects || matches!(change, Change::Call(_));
-        Self { has_effects, ..self.under(|inner| Origin::Changed(inner, change)) }
+    pub fn changed(self, change: Mapping) -> Self {
+        let has_effects = self.has_effects || matches!(change, Mapping::Call(_));
+        Self { has_effects, ..self.under(|inner| SequenceOrigin::Changed(inner, change)) }
     }
 }
 
@@ -72,7 +72,7 @@ impl Lowering {
             (self.convert(start, Scalar::U64), self.convert(end, Scalar::U64));
         let distance = self.binary(BinaryOp::Sub, wide_end, wide_start);
         let last = self.binary(BinaryOp::Sub, distance, number(u64::from(!is_closed)));
-        Sequence::new(has_elements, last, Origin::From(start))
+        Sequence::new(has_elements, last, SequenceOrigin::From(start))
     }
 
     /// Those of an array, or references to those behind a reference.
@@ -84,7 +84,7 @@ impl Lowering {
         }
         let length = self.length_of(&whole)?;
         let positions = self.numbers(Operand::index(0), length, false);
-        Ok(Sequence { origin: Origin::Elements(whole, is_borrowed).into(), ..positions })
+        Ok(Sequence { origin: SequenceOrigin::Elements(whole, is_borrowed).into(), ..positions })
     }
 
     /// The slices of `whole` that have at least `least` elements.
@@ -96,20 +96,24 @@ impl Lowering {
         let length = self.length_of(&whole)?;
         let starts = self.numbers(least, length, true);
         let Sequence { has_elements, last, .. } = self.stepped(starts, step);
-        Ok(Sequence::new(has_elements, last, Origin::Slices { whole, length, size, step }))
+        Ok(Sequence::new(has_elements, last, SequenceOrigin::Slices { whole, length, size, step }))
     }
 
     pub(super) fn stepped(&mut self, inner: Sequence, step: Operand) -> Sequence {
         let step = self.convert(step, Scalar::U64);
         let last = self.binary(BinaryOp::Div, inner.last, step);
-        Sequence { last, ..inner.under(|inner| Origin::Stepped(inner, step)) }
+        Sequence { last, ..inner.under(|inner| SequenceOrigin::Stepped(inner, step)) }
     }
 
     pub(super) fn skipped(&mut self, inner: Sequence, count: Operand) -> Sequence {
         let are_left = self.compare(Comparison::LessOrEqual, count, inner.last);
         let has_elements = self.both(inner.has_elements, are_left);
         let last = self.binary(BinaryOp::Sub, inner.last, count);
-        Sequence { has_elements, last, ..inner.under(|inner| Origin::Skipped(inner, count)) }
+        Sequence {
+            has_elements,
+            last,
+            ..inner.under(|inner| SequenceOrigin::Skipped(inner, count))
+        }
     }
 
     /// As much of `inner` as `limit` has.
@@ -119,7 +123,7 @@ impl Lowering {
     }
 
     pub(super) fn zipped(&mut self, first: Sequence, second: Sequence) -> Sequence {
-        self.shortened(first, &second).under(|first| Origin::Zipped(first, second))
+        self.shortened(first, &second).under(|first| SequenceOrigin::Zipped(first, second))
     }
 
     /// Of two numbers with no sign.
@@ -155,43 +159,43 @@ impl Lowering {
 
     pub(super) fn element(&mut self, sequence: &Sequence, position: Operand) -> Flow<Val> {
         match *sequence.origin {
-            Origin::From(start) => {
+            SequenceOrigin::From(start) => {
                 let offset = self.convert(position, self.scalar_type(start)?);
                 Ok(Val::Data(self.binary(BinaryOp::Add, start, offset)))
             }
-            Origin::Elements(ref whole, is_borrowed) => {
+            SequenceOrigin::Elements(ref whole, is_borrowed) => {
                 let position = self.convert(position, Scalar::USIZE);
                 let element = self.element_at(whole.clone(), position)?;
                 Ok(if is_borrowed { Val::reference(element) } else { self.read(element) })
             }
-            Origin::Slices { ref whole, length, size, step } => {
+            SequenceOrigin::Slices { ref whole, length, size, step } => {
                 let position = self.convert(position, Scalar::USIZE);
                 let start = self.binary(BinaryOp::Mul, position, step);
                 let left = self.binary(BinaryOp::Sub, length, start);
                 let size = self.least(size, left);
                 self.range_of(whole.clone(), start, size).map(Val::reference)
             }
-            Origin::Reversed(ref inner) => {
+            SequenceOrigin::Reversed(ref inner) => {
                 let position = self.binary(BinaryOp::Sub, inner.last, position);
                 self.element(inner, position)
             }
-            Origin::Numbered(ref inner) => {
+            SequenceOrigin::Numbered(ref inner) => {
                 let number = Val::Data(self.convert(position, Scalar::USIZE));
                 Ok(Val::tuple(vec![number, self.element(inner, position)?]))
             }
-            Origin::Stepped(ref inner, step) => {
+            SequenceOrigin::Stepped(ref inner, step) => {
                 let position = self.binary(BinaryOp::Mul, position, step);
                 self.element(inner, position)
             }
-            Origin::Skipped(ref inner, count) => {
+            SequenceOrigin::Skipped(ref inner, count) => {
                 let position = self.binary(BinaryOp::Add, position, count);
                 self.element(inner, position)
             }
-            Origin::Changed(ref inner, ref change) => {
+            SequenceOrigin::Changed(ref inner, ref change) => {
                 let element = self.element(inner, position)?;
                 self.change(change, element)
             }
-            Origin::Zipped(ref first, ref second) => Ok(Val::tuple(vec![
+            SequenceOrigin::Zipped(ref first, ref second) => Ok(Val::tuple(vec![
                 self.element(first, position)?,
                 self.element(second, position)?,
             ])),

@@ -2,7 +2,7 @@
 
 use super::choice::Choice;
 use super::closure::Closure;
-use super::cursor::Cursor;
+use super::cursor::SequenceCursor;
 use super::iterator::Chain;
 use super::slice::Slice;
 use super::{Flow, Location, Lowering, Stop};
@@ -34,7 +34,7 @@ pub(super) enum Val {
     /// The elements themselves, which are always behind a reference.
     Slice(Box<Slice>),
     Iterator(Box<Chain>),
-    Cursor(Cursor),
+    Cursor(SequenceCursor),
     Item,
     Frame,
     Port(PortId),

@@ -13,7 +13,7 @@ use crate::ir::{
 
 /// The per-item storage of one operation.
 #[derive(Clone, Copy)]
-struct Warps {
+struct WarpStorage {
     width: usize,
     /// Pairs of a value and whether it is present: the slot's own, and the one that it has fetched.
     own: StorageId,
@@ -23,7 +23,7 @@ struct Warps {
 
 impl Lowering {
     /// Marks the live items' `values` as present.
-    fn enter_warps(&mut self, values: StorageId, width: usize) -> Flow<Warps> {
+    fn enter_warps(&mut self, values: StorageId, width: usize) -> Flow<WarpStorage> {
         let pair = Type::tuple([self.kernel.storage[values].element.clone(), Scalar::Bool.into()]);
         let [own, fetched, sources] =
             self.scratch([pair.clone(), pair.clone(), Scalar::U32.into()])?;
@@ -32,7 +32,7 @@ impl Lowering {
             let pair = lowering.aggregate(pair, vec![value, Operand::truth(true)]);
             lowering.set_own(own, pair)
         })?;
-        Ok(Warps { width, own, fetched, sources })
+        Ok(WarpStorage { width, own, fetched, sources })
     }
 
     fn lane(&mut self, width: usize) -> Operand {
@@ -41,7 +41,7 @@ impl Lowering {
     }
 
     /// Has the slot fetch from lane `source`, or from itself if its warp has no such lane.
-    fn set_source(&mut self, warps: Warps, source: Operand) -> Flow<()> {
+    fn set_source(&mut self, warps: WarpStorage, source: Operand) -> Flow<()> {
         let (slot, lane) = (self.compute(Scalar::USIZE, Computation::Slot), self.lane(warps.width));
         let first = self.binary(BinaryOp::Sub, slot, lane);
         let target = self.binary(BinaryOp::Add, first, source);
@@ -54,7 +54,7 @@ impl Lowering {
         self.set_own(warps.sources, source)
     }
 
-    fn exchange(&mut self, Warps { width, own, fetched, sources }: Warps) {
+    fn exchange(&mut self, WarpStorage { width, own, fetched, sources }: WarpStorage) {
         self.emit(Statement::Exchange(Exchange {
             values: own,
             fetched,
@@ -74,7 +74,13 @@ impl Lowering {
 
     /// Doubles the blocks of `size` lanes. In a reduction all lanes of a block hold its total, and each combines that
     /// with the neighbouring block's. In a scan each lane of an upper block takes in the lower block's last.
-    fn double(&mut self, warps: Warps, size: usize, is_scan: bool, operator: &Val) -> Flow<()> {
+    fn double(
+        &mut self,
+        warps: WarpStorage,
+        size: usize,
+        is_scan: bool,
+        operator: &Val,
+    ) -> Flow<()> {
         let everyone = Participants::Slots(self.kernel.frame_items());
         let is_upper = |lowering: &mut Self, lane| {
             let bit = lowering.binary(BinaryOp::BitAnd, lane, Operand::index(size));

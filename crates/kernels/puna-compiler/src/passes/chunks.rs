@@ -87,7 +87,7 @@ mod tests {
     use crate::testing::*;
 
     /// The tests of alignment, and the packs that are stored.
-    fn copying(length: usize, profile: Profile) -> [usize; 2] {
+    fn copying(length: usize, profile: DeviceProfile) -> [usize; 2] {
         let kernel = item_kernel_with(PortKind::Scatter, Scalar::U32, |b| {
             let chunk =
                 |first| Place { path: vec![Step::Chunk(length)], ty: array(length), ..first };

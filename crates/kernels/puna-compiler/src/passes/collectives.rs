@@ -38,7 +38,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
             (Statement::Scan(scan), _) => {
                 // Values with no size have no space, and nothing to combine.
                 if let Some(space) = spaces.iter().find(|space| space.ty == b.type_of(scan.total)) {
-                    Scanning { b, plan, scan: &scan, space }.all_turns();
+                    ScanWriter { b, plan, scan: &scan, space }.all_turns();
                 }
             }
             (other, _) => b.push(other),
@@ -94,14 +94,14 @@ impl Space {
     }
 }
 
-struct Scanning<'a, 'k> {
+struct ScanWriter<'a, 'k> {
     b: &'a Builder<'k>,
     plan: &'a ThreadPlan<'a>,
     scan: &'a Scan,
     space: &'a Space,
 }
 
-impl Scanning<'_, '_> {
+impl ScanWriter<'_, '_> {
     fn all_turns(&self) {
         let Self { b, plan, scan, space: &Space { total, .. } } = *self;
         self.clear(total);

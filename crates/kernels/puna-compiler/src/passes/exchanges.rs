@@ -117,7 +117,7 @@ mod tests {
     use crate::testing::*;
 
     /// The shuffles, barriers and bytes of shared memory of two exchanges in a frame of 128.
-    fn cost(width: usize, profile: Profile) -> (usize, usize, usize) {
+    fn cost(width: usize, profile: DeviceProfile) -> (usize, usize, usize) {
         let [values, fetched, sources] = [0, 1, 2].map(StorageId);
         let exchange =
             Statement::Exchange(Exchange { values, fetched, sources: Some(sources), width });
@@ -154,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_width_that_divides_the_hardware_warp_needs_no_memory() {
-        let wide = Profile { shuffle_width: Some(64), ..WARPS };
+        let wide = DeviceProfile { shuffle_width: Some(64), ..WARPS };
         assert_eq!([cost(8, WARPS), cost(32, WARPS), cost(64, wide)], [(2, 0, 0); 3]);
         assert_eq!([cost(64, WARPS), cost(6, wide), cost(8, LOOPS)], [(0, 3, 512); 3]);
     }

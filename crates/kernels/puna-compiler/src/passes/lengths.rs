@@ -128,7 +128,8 @@ mod tests {
             let kernel = stage("grid", &copying(steps), profile, Variant::Striding);
             count(&kernel, " by 1") == 0
         };
-        let (range, cpu) = ([READ_RANGE, LengthStep::Range], Profile { is_cpu: true, ..LOOPS });
+        let (range, cpu) =
+            ([READ_RANGE, LengthStep::Range], DeviceProfile { is_cpu: true, ..LOOPS });
         assert_eq!(
             [strides(&range, cpu), strides(&range, LOOPS), strides(&[], cpu)],
             [false, true, true]

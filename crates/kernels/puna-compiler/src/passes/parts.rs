@@ -12,7 +12,7 @@ use crate::ir::{
 use crate::layout::{part, shared_slice};
 
 /// Where the elements of a port lie.
-enum Piece {
+enum PartLocation {
     Part { start: Operand, extents: Vec<Operand>, strides: Vec<Operand> },
     Shared { storage: StorageId, length: Operand },
 }
@@ -28,7 +28,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
             (PortKind::Part { .. }, _) => Some(find_part(b, plan, id)),
             (_, Some(storage)) => {
                 let length = plan.number(plan.layout.ports[id].settings[shared_slice::LENGTH]);
-                Some(Piece::Shared { storage, length })
+                Some(PartLocation::Shared { storage, length })
             }
             _ => None,
         });
@@ -45,8 +45,8 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
                 && let Some(piece) = &pieces[port]
             {
                 *computation = Computation::Convert(match piece {
-                    Piece::Part { extents, .. } => extents[axis],
-                    Piece::Shared { length, .. } => *length,
+                    PartLocation::Part { extents, .. } => extents[axis],
+                    PartLocation::Shared { length, .. } => *length,
                 });
             }
             b.push(statement);
@@ -54,7 +54,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     });
 }
 
-fn find_part(b: &Builder<'_>, plan: &ThreadPlan<'_>, port: PortId) -> Piece {
+fn find_part(b: &Builder<'_>, plan: &ThreadPlan<'_>, port: PortId) -> PartLocation {
     let (layout, rank) = (&plan.layout.ports[port], plan.source.ports[port].rank);
     let settings = Vec::from_iter(layout.settings.iter().map(|&number| plan.number(number)));
     let (mut extents, rest) = (settings[part::EXTENTS..][..rank].to_vec(), part::EXTENTS + rank);
@@ -77,10 +77,10 @@ fn find_part(b: &Builder<'_>, plan: &ThreadPlan<'_>, port: PortId) -> Piece {
         });
         *length = own_length.into();
     }
-    Piece::Part { start: start.into(), extents, strides: strides.to_vec() }
+    PartLocation::Part { start: start.into(), extents, strides: strides.to_vec() }
 }
 
-impl Piece {
+impl PartLocation {
     fn element(
         &self,
         b: &Builder<'_>,

@@ -7,7 +7,7 @@ use crate::ir::{
     Scalar, Statement, Variable,
 };
 use crate::layout::{Layout, StreamLayout, ViewLayout};
-use crate::{Profile, USUAL_THREADS, Variant};
+use crate::{DeviceProfile, USUAL_THREADS, Variant};
 
 /// The largest block of any kernel, which leaves each thread 128 registers on NVIDIA's cards.
 const MOST_THREADS: usize = 512;
@@ -19,7 +19,7 @@ pub struct ThreadPlan<'a> {
     pub source: &'a Kernel,
     pub summary: &'a Summary,
     pub layout: &'a Layout,
-    pub profile: Profile,
+    pub profile: DeviceProfile,
     pub variant: Variant,
     /// The size of a block in a frame kernel, and otherwise the largest.
     pub threads: usize,
@@ -55,7 +55,7 @@ impl<'a> ThreadPlan<'a> {
         source: &'a Kernel,
         summary: &'a Summary,
         layout: &'a Layout,
-        profile: Profile,
+        profile: DeviceProfile,
         variant: Variant,
     ) -> (Self, Kernel) {
         // Only a block that is one loop over its threads gains from them.
@@ -188,7 +188,7 @@ pub(super) fn may_have_barriers(kernel: &Kernel, summary: &Summary) -> bool {
 }
 
 /// A frame that is larger than a block takes several turns, of equal size where it can.
-fn threads(kernel: &Kernel, profile: &Profile) -> usize {
+fn threads(kernel: &Kernel, profile: &DeviceProfile) -> usize {
     let fitting = super::reductions::most_threads(kernel, profile.shared_bytes);
     let (most, items) =
         (profile.most_threads.min(fitting).clamp(1, MOST_THREADS), kernel.frame_items());

@@ -19,7 +19,7 @@ use crate::layout::{MergeLayout, PORTS_IN_MASK};
 /// Stands for `puna_core::hal::Culprit::NOBODY`.
 const NOBODY: Operand = Operand::Constant(Scalar::U64, u64::MAX);
 
-struct Reduction<'a, 'k> {
+struct ReductionWriter<'a, 'k> {
     b: &'a Builder<'k>,
     plan: &'a ThreadPlan<'a>,
     port: PortId,
@@ -35,21 +35,21 @@ struct Reduction<'a, 'k> {
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let Some(merge) = &plan.layout.merge else { return };
     rebuild(kernel, |b, body| {
-        let mut all: Vec<Reduction<'_, '_>> = Vec::new();
+        let mut all: Vec<ReductionWriter<'_, '_>> = Vec::new();
         for (position, (port, reducer)) in plan.source.reductions().enumerate() {
             let ty = plan.source.ports[port].subtotal();
             if ty.size() == 0 {
                 continue;
             }
             let is_alike =
-                |other: &&Reduction<'_, '_>| plan.source.ports[other.port].subtotal() == ty;
+                |other: &&ReductionWriter<'_, '_>| plan.source.ports[other.port].subtotal() == ty;
             let slots = (all.iter().find(is_alike))
                 .map_or_else(|| b.shared(ty.clone(), half(plan)), |other| other.slots);
             let start = |((_, ty), name): ((_, &Type), _)| {
                 b.named(&format!("{port}_{name}"), identity(b, port, reducer, ty))
             };
             let own = ty.parts().zip(["total", "excess"]).map(start).collect();
-            all.push(Reduction { b, plan, port, reducer, position, own, slots });
+            all.push(ReductionWriter { b, plan, port, reducer, position, own, slots });
         }
         // The second launch has the first one's arguments, so that its lengths pass or fail the same checks.
         let listed = plan.number(merge.listed);
@@ -79,7 +79,7 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
         b.count(entry, entries, Unroll::Freely, || {
             all.iter().for_each(|each| each.take_in(&each.load(each.listed(merge, entry.into()))))
         });
-        all.iter().for_each(Reduction::combine_block);
+        all.iter().for_each(ReductionWriter::combine_block);
         b.when(b.equal(plan.at.thread, word(0)), || {
             let write = || all.iter().for_each(|each| each.write_element(merge));
             let list = || {
@@ -124,7 +124,7 @@ fn if_finite(b: &Builder<'_>, error: Operand) -> Operand {
     b.select(is_finite, error, real(Scalar::F32, 0.0))
 }
 
-impl Reduction<'_, '_> {
+impl ReductionWriter<'_, '_> {
     fn accumulate(&self, value: Operand) {
         let (b, &[total, excess]) = (self.b, &self.own[..]) else { return self.take_in(&[value]) };
         // Kahan's summation feeds each error into the next term.

@@ -2,7 +2,8 @@ use super::{CUDA, HIP, OPENCL, Spelling};
 use crate::testing::*;
 
 fn source(kernel: &Kernel, dialect: &'static Spelling) -> String {
-    let profile = if std::ptr::eq(dialect, &OPENCL) { LOOPS } else { Profile { dialect, ..WARPS } };
+    let profile =
+        if std::ptr::eq(dialect, &OPENCL) { LOOPS } else { DeviceProfile { dialect, ..WARPS } };
     output(kernel, profile, Variant::Direct).source
 }
 
@@ -58,7 +59,7 @@ fn an_atomic_load_or_store_is_one_access_unless_the_device_would_call_that_a_rac
             let found = b.compute(ty, Computation::Atomic(AtomicOp::Load, place(), Vec::new()));
             b.atomic(AtomicOp::Store, place(), found);
         });
-        let profile = Profile { has_atomic_volatile, ..LOOPS };
+        let profile = DeviceProfile { has_atomic_volatile, ..LOOPS };
         let source = output(&kernel, profile, Variant::Direct).source;
         ["volatile", "xchg("].map(|text| source.matches(text).count())
     };

@@ -2,7 +2,7 @@
 //!
 //! No item records where it is, since that store would keep its loop from vectorising. Instead each loop holds a guard,
 //! which it forgets when its pass ends well. A failure unwinds through the guards, innermost first: each [`Offset`] adds
-//! its loop's position, and the [`Origin`] adds where they all began.
+//! its loop's position, and the [`FirstItem`] adds where they all began.
 
 use std::cell::Cell;
 
@@ -59,19 +59,19 @@ fn add_offset(planes: usize, rows: usize, columns: usize) {
 }
 
 /// The first item of a row or a frame, in a launch with these extents.
-pub(crate) struct Origin<'a, const D: usize> {
+pub(crate) struct FirstItem<'a, const D: usize> {
     pub index: [usize; D],
     pub extents: &'a [usize; D],
 }
 
-impl<const D: usize> Origin<'_, D> {
+impl<const D: usize> FirstItem<'_, D> {
     #[inline(always)]
     pub fn leave(self) {
         std::mem::forget(self);
     }
 }
 
-impl<const D: usize> Drop for Origin<'_, D> {
+impl<const D: usize> Drop for FirstItem<'_, D> {
     #[inline(always)]
     fn drop(&mut self) {
         add_origin(&mut { self.index }, self.extents);

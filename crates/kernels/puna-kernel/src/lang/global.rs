@@ -17,19 +17,19 @@ use crate::twin::{Constant, Intrinsic, Meaning};
 use crate::value::{Element, Value};
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct GlobalEntry {
     declaration: usize,
     instance: Memory<u8>,
 }
 
-const VACANT: Entry = Entry { declaration: 0, instance: Memory(std::ptr::null_mut()) };
+const VACANT: GlobalEntry = GlobalEntry { declaration: 0, instance: Memory(std::ptr::null_mut()) };
 
 /// Where the CPU finds a kernel's globals: a hash table with no collisions, so that a look-up is a few
 /// instructions which the compiler lifts out of the loop.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GlobalTable {
     /// As many as `shift` leaves values of a hash.
-    entries: &'static [Entry],
+    entries: &'static [GlobalEntry],
     multiplier: usize,
     shift: u32,
 }
@@ -51,7 +51,8 @@ impl GlobalTable {
             table.shift = usize::BITS - size.ilog2();
             let mut entries = vec![VACANT; size];
             let is_perfect = instances.iter().all(|&(declaration, instance)| {
-                let entry = Entry { declaration: key(declaration), instance: Memory(instance) };
+                let entry =
+                    GlobalEntry { declaration: key(declaration), instance: Memory(instance) };
                 std::mem::replace(&mut entries[table.position(declaration)], entry).declaration == 0
             });
             if is_perfect {
@@ -147,10 +148,10 @@ impl<T: Element, E: Element, const D: usize, M: Readable> ReadGlobal<T> for Glob
 
 /// A global of which one part is about to be read, so that `get` need not copy the whole.
 #[derive(Clone, Copy, Debug)]
-pub struct InPlace<G>(G);
+pub struct GlobalPlace<G>(G);
 
 #[func(crate = crate)]
-impl<T: Element, E: Element, const D: usize, M: Readable> InPlace<Global<T, E, D, M>> {
+impl<T: Element, E: Element, const D: usize, M: Readable> GlobalPlace<Global<T, E, D, M>> {
     #[intrinsic(Intrinsic::GlobalReference)]
     pub fn get<'a>(self, scope: impl Scope<'a>) -> &'a T {
         self.0.get_ref(scope)
@@ -174,11 +175,11 @@ impl<T: Value> Named for T {
 }
 
 impl<T, E, const D: usize, M> Named for Global<T, E, D, M> {
-    type InPlace = InPlace<Self>;
+    type InPlace = GlobalPlace<Self>;
 
     #[inline(always)]
-    fn in_place(self) -> InPlace<Self> {
-        InPlace(self)
+    fn in_place(self) -> GlobalPlace<Self> {
+        GlobalPlace(self)
     }
 }
 

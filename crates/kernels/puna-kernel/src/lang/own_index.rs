@@ -5,7 +5,7 @@ use std::any::type_name;
 use std::marker::PhantomData;
 
 use super::index::{At, BuiltIn, at};
-use super::span::Lanes;
+use super::span::ReadsOfLanes;
 use crate::twin::{Callee, Fact, Slot, Witness, never};
 
 pub trait Indexing<I> {
@@ -107,7 +107,7 @@ impl<T: ?Sized, I> Unchecked<T, I> {
     }
 }
 
-impl<T: ?Sized, I> Lanes for Unchecked<T, I> {
+impl<T: ?Sized, I> ReadsOfLanes for Unchecked<T, I> {
     type At = At<I, OwnIndexing<T, I>>;
 
     #[inline(always)]

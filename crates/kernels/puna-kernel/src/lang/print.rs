@@ -17,7 +17,7 @@ thread_local! {
     /// The captures that are alive on this thread, oldest first.
     static CAPTURES: RefCell<Vec<CapturedText>> = const { RefCell::new(Vec::new()) };
     /// The printer of the launch whose items this thread is running.
-    static RUNNING: RefCell<Option<Arc<Printer>>> = const { RefCell::new(None) };
+    static RUNNING: RefCell<Option<Arc<PrintSink>>> = const { RefCell::new(None) };
 }
 
 /// While it lives, it takes what the kernels that this thread launches print, in place of the standard streams.
@@ -69,13 +69,13 @@ impl Drop for PrintCapture {
 
 /// Takes the prints of one launch.
 #[derive(Debug)]
-pub(crate) struct Printer {
+pub(crate) struct PrintSink {
     kernel: &'static str,
     capture: Option<CapturedText>,
     count: AtomicU64,
 }
 
-impl Printer {
+impl PrintSink {
     /// For a launch by this thread.
     #[cold]
     pub fn new(kernel: &'static str) -> Arc<Self> {
@@ -85,7 +85,7 @@ impl Printer {
 
     /// Runs items on the CPU, whose prints come here at once.
     pub fn serve<T>(self: &Arc<Self>, items: impl FnOnce() -> T) -> T {
-        struct Restore(Option<Arc<Printer>>);
+        struct Restore(Option<Arc<PrintSink>>);
         impl Drop for Restore {
             fn drop(&mut self) {
                 _ = RUNNING.try_with(|running| running.replace(self.0.take()));

@@ -88,18 +88,18 @@ impl<P: Stepping, W> Span<P, W> {
 ///
 /// The span is inside, `lane` is below its width, and the index is used on the memory that made the span.
 #[inline(always)]
-pub unsafe fn trusted<S: Lanes>(span: S, lane: usize) -> S::At {
+pub unsafe fn trusted<S: ReadsOfLanes>(span: S, lane: usize) -> S::At {
     span.trusted(lane)
 }
 
 /// What [`trusted`] takes. No path leads here from outside the crate.
-pub trait Lanes {
+pub trait ReadsOfLanes {
     type At;
 
     fn trusted(self, lane: usize) -> Self::At;
 }
 
-impl<P: Stepping, W> Lanes for Span<P, W> {
+impl<P: Stepping, W> ReadsOfLanes for Span<P, W> {
     type At = At<P, W>;
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use super::index::{At, BuiltIn, Position, at};
 use super::item::Item;
 use super::own_index::OwnIndexing;
-use super::span::Lanes;
+use super::span::ReadsOfLanes;
 use crate::twin::{Fact, Witness};
 
 #[diagnostic::on_unimplemented(
@@ -44,7 +44,7 @@ impl MayBeUntyped for usize {}
 macro_rules! numbers {
     (taken: $($taken:ty)*; refused: $($refused:ty)*) => {
         $(numbers!($taken);)*
-        // `Takes` refuses these, and one error is enough.
+        // `TakesIndex` refuses these, and one error is enough.
         $(numbers!($refused); impl MayBeUntyped for $refused {})*
     };
     ($ty:ty) => {
@@ -81,16 +81,16 @@ pub struct Typed;
     message = "a table is indexed by `usize`, `u32`, `u16`, `u8` or an item",
     label = "convert this number with `as usize`"
 )]
-pub trait Takes<Sort> {}
+pub trait TakesIndex<Sort> {}
 
 #[diagnostic::do_not_recommend]
-impl<W> Takes<Typed> for W {}
+impl<W> TakesIndex<Typed> for W {}
 #[diagnostic::do_not_recommend]
-impl<I> Takes<Untyped<I>> for BuiltIn {}
+impl<I> TakesIndex<Untyped<I>> for BuiltIn {}
 #[diagnostic::do_not_recommend]
-impl<T: ?Sized, I, J> Takes<Untyped<I>> for OwnIndexing<T, J> {}
+impl<T: ?Sized, I, J> TakesIndex<Untyped<I>> for OwnIndexing<T, J> {}
 #[diagnostic::do_not_recommend]
-impl Takes<Untyped<usize>> for OfTable {}
+impl TakesIndex<Untyped<usize>> for OfTable {}
 
 /// An index whose `__puna_sorted` gives its sort. Rust prefers the inherent method unless the type rules that out.
 #[derive(Debug)]
@@ -127,12 +127,12 @@ pub fn untyped<I>(index: I) -> (Untyped<I>, I) {
 
 #[inline(always)]
 #[track_caller]
-pub fn at_sorted<S, I, W: Takes<S>>((_, index): (S, I)) -> At<I, W> {
+pub fn at_sorted<S, I, W: TakesIndex<S>>((_, index): (S, I)) -> At<I, W> {
     at(index)
 }
 
 /// Gives an untyped position of a group's read the type that it has between brackets.
 #[inline(always)]
-pub fn span_sorted<S, I, W: Takes<S>, L: Lanes<At = At<I, W>>>(_: S, span: L) -> L {
+pub fn span_sorted<S, I, W: TakesIndex<S>, L: ReadsOfLanes<At = At<I, W>>>(_: S, span: L) -> L {
     span
 }

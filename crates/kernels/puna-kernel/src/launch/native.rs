@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use puna_compiler::layout::Layout;
 use puna_compiler::passes::within_halos;
-use puna_compiler::{PrintedKernel, Profile, USUAL_THREADS, Variant, print};
+use puna_compiler::{DeviceProfile, PrintedKernel, USUAL_THREADS, Variant, print};
 use puna_core::hal::{Dialect, Function, NativeLaunch, RangeExtents};
 use puna_core::internal::{Binding, Mutex, launch_native, launch_native_in_parts, launch_printing};
 use puna_core::{Buffer, Device, DeviceKind, Error, ErrorKind, Queue, Result};
@@ -17,7 +17,7 @@ use super::geometry::{as_xyz, block_for, lowered, parts_covering};
 use super::program::Program;
 use crate::bind::Binder;
 use crate::bind::arguments::NativeArguments;
-use crate::lang::print::Printer;
+use crate::lang::print::PrintSink;
 
 /// Up to here an index, with a grid's stride added to it, fits 32 bits.
 const NARROW_LIMIT: usize = (1 << 31) - (1 << 16);
@@ -42,7 +42,7 @@ const STACK_PER_LEVEL: usize = 16 << 10;
 #[derive(Debug)]
 pub(crate) struct Native {
     pub program: &'static Program,
-    profile: Profile,
+    profile: DeviceProfile,
     pub layout: Layout,
     /// Without a rim, and with one.
     variants: [[OnceLock<Compiled>; 3]; 2],
@@ -92,7 +92,7 @@ impl Native {
                 ));
             }
         };
-        let profile = Profile {
+        let profile = DeviceProfile {
             dialect,
             most_threads: properties.max_threads_per_block.min(properties.max_block_extents[0]),
             shuffle_width: capabilities.has_shuffles.then_some(properties.warp_size),
@@ -189,7 +189,7 @@ impl Native {
             return unsafe { launch_native_in_parts(queue, kernel.name, bindings, parts) };
         };
         let (printer, prints) =
-            (Printer::new(kernel.name), kernel.prints.as_ref().expect("it has lines"));
+            (PrintSink::new(kernel.name), kernel.prints.as_ref().expect("it has lines"));
         let print = move |global: &[u64]| printer.print_rows(prints, global);
         // SAFETY: as above, and `lines` has the size of the global that it stands for.
         unsafe { launch_printing(queue, kernel.name, bindings, parts, lines, print) }

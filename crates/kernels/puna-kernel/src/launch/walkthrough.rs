@@ -2,7 +2,7 @@
 
 use puna_compiler::layout::Layout;
 use puna_compiler::passes::{self, ThreadPlan};
-use puna_compiler::{Profile, Variant, compile, print};
+use puna_compiler::{DeviceProfile, Variant, compile, print};
 
 use super::program::Program;
 use super::{Call, Kernel};
@@ -14,7 +14,7 @@ fn depth(i: Item, hits: In<u32>, layers: Table<f32>, mut out: Out<f32>) {
     out[i] = [1.0, -1.0][hit % 2] * layers[hit / 2];
 }
 
-const CARD: Profile = Profile {
+const CARD: DeviceProfile = DeviceProfile {
     dialect: &print::CUDA,
     most_threads: 1024,
     shuffle_width: Some(32),

@@ -4,7 +4,7 @@ use std::panic::Location;
 
 use puna_core::{DeviceVec, ViewMut};
 
-use super::list::{Destination, List, OpenList, list_parameter};
+use super::list::{List, ListRoom, OpenList, list_parameter};
 use super::{Argument, Memory, Parameter, Shape};
 use crate::bind::Binder;
 use crate::func;
@@ -72,7 +72,7 @@ impl<T: Element> Append<'_, T> {
     }
 }
 
-impl<T: Element> Destination for Memory<T> {
+impl<T: Element> ListRoom for Memory<T> {
     type Element = T;
 
     #[inline(always)]

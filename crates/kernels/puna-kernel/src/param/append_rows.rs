@@ -6,7 +6,7 @@ use std::panic::Location;
 use puna_core::ViewMut;
 use smallvec::SmallVec;
 
-use super::list::{Destination, List, OpenList, list_parameter};
+use super::list::{List, ListRoom, OpenList, list_parameter};
 use super::{Argument, Memory, Parameter, Shape};
 use crate::bind::Binder;
 use crate::func;
@@ -102,7 +102,7 @@ unsafe impl<R: Soa> Parameter for AppendRows<'static, R> {
 #[derive(Clone, Debug)]
 pub struct ColumnStarts<R>(SmallVec<[Memory<u8>; 8]>, PhantomData<R>);
 
-impl<R: Soa> Destination for ColumnStarts<R> {
+impl<R: Soa> ListRoom for ColumnStarts<R> {
     type Element = R;
 
     #[inline(always)]
@@ -144,7 +144,7 @@ impl<R> Form for ColumnBinder<'_, '_, '_, R> {
     }
 }
 
-/// The form that copies a field of some rows to each column. Only [`Destination::store`] makes one.
+/// The form that copies a field of some rows to each column. Only [`ListRoom::store`] makes one.
 struct Transposer<'a> {
     rows: *const u8,
     stride: usize,

@@ -38,7 +38,7 @@ impl Hand {
 }
 
 /// The memory of a list's elements.
-pub trait Destination {
+pub trait ListRoom {
     type Element: Value;
 
     /// # Safety
@@ -95,7 +95,7 @@ pub struct Gathered<T> {
     element: PhantomData<T>,
 }
 
-impl<T: Value, D: Destination<Element = T>> List<D> {
+impl<T: Value, D: ListRoom<Element = T>> List<D> {
     /// Claims room for `count` elements, and copies them there.
     ///
     /// # Safety
@@ -154,14 +154,14 @@ impl<T: Value> Gathered<T> {
     }
 
     #[inline(always)]
-    unsafe fn publish(&mut self, list: &List<impl Destination<Element = T>>) {
+    unsafe fn publish(&mut self, list: &List<impl ListRoom<Element = T>>) {
         let count = std::mem::take(&mut self.count);
         // SAFETY: this many elements have been written.
         unsafe { list.extend(self.batch.element(0), count, self.caller) };
     }
 
     #[inline(always)]
-    unsafe fn add(&mut self, list: &List<impl Destination<Element = T>>, value: T, caller: Caller) {
+    unsafe fn add(&mut self, list: &List<impl ListRoom<Element = T>>, value: T, caller: Caller) {
         // SAFETY: the pointer is to one element, and a full batch is emptied before it gets another.
         unsafe {
             if Self::CAPACITY == 0 {
@@ -179,7 +179,7 @@ impl<T: Value> Gathered<T> {
     ///
     /// An item of this round has ended in each lane below `end`.
     #[inline(always)]
-    unsafe fn move_lanes(&mut self, list: &List<impl Destination<Element = T>>, end: usize) {
+    unsafe fn move_lanes(&mut self, list: &List<impl ListRoom<Element = T>>, end: usize) {
         let first = std::mem::replace(&mut self.moved_lanes, end);
         let mut filled = 0u64;
         for lane in 0..end {
@@ -212,7 +212,7 @@ impl<T: Value> Gathered<T> {
     #[inline(never)]
     unsafe fn release(
         &mut self,
-        list: &List<impl Destination<Element = T>>,
+        list: &List<impl ListRoom<Element = T>>,
         lane: usize,
         held: T,
         caller: Caller,
@@ -267,7 +267,7 @@ impl<T: Value> Gathered<T> {
     #[inline(always)]
     pub(crate) unsafe fn end_lanes(
         &mut self,
-        list: &List<impl Destination<Element = T>>,
+        list: &List<impl ListRoom<Element = T>>,
         count: usize,
     ) {
         if const { Self::HOLDS } {
@@ -278,7 +278,7 @@ impl<T: Value> Gathered<T> {
     }
 
     #[inline]
-    pub(crate) unsafe fn finish(&mut self, list: &List<impl Destination<Element = T>>) {
+    pub(crate) unsafe fn finish(&mut self, list: &List<impl ListRoom<Element = T>>) {
         if self.count > 0 {
             // SAFETY: the caller's promise.
             unsafe { self.publish(list) };
@@ -286,7 +286,7 @@ impl<T: Value> Gathered<T> {
     }
 }
 
-impl<T: Value, D: Destination<Element = T>> OpenList<'_, T, D> {
+impl<T: Value, D: ListRoom<Element = T>> OpenList<'_, T, D> {
     #[inline(always)]
     pub(crate) fn push(&mut self, value: T, by: Caller) {
         // SAFETY: the parameter is open, and has a hand only if an element fits one. The hand is its alone.

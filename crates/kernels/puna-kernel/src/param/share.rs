@@ -11,21 +11,21 @@ type Subtotal = Box<dyn Any + Send>;
 
 /// For each reduction, the subtotals of the shares that have ended, with their numbers.
 #[derive(Debug, Default)]
-pub(crate) struct Posted(Mutex<BTreeMap<PortId, Vec<(usize, Subtotal)>>>);
+pub(crate) struct PostedSubtotals(Mutex<BTreeMap<PortId, Vec<(usize, Subtotal)>>>);
 
 /// One of the runs of items into which a launch is cut. The cuts depend only on the launch and the device.
 #[derive(Clone, Copy, Debug)]
 pub struct Share<'a> {
     number: usize,
     count: usize,
-    posted: Option<&'a Posted>,
+    posted: Option<&'a PostedSubtotals>,
 }
 
 impl<'a> Share<'a> {
     /// All of a launch.
     pub(crate) const WHOLE: Self = Self { number: 0, count: 1, posted: None };
 
-    pub(crate) fn among(number: usize, count: usize, posted: &'a Posted) -> Self {
+    pub(crate) fn among(number: usize, count: usize, posted: &'a PostedSubtotals) -> Self {
         Self { number, count, posted: Some(posted) }
     }
 
@@ -67,7 +67,7 @@ mod tests {
     #[test]
     fn subtotals_combine_in_one_order_however_shares_end() {
         for order in [[0, 1, 2], [2, 0, 1], [1, 2, 0]] {
-            let posted = Posted::default();
+            let posted = PostedSubtotals::default();
             let merged = order.map(|number| {
                 let share = Share::among(number, 3, &posted);
                 share.merge(PortId(0), number.to_string(), |first, second| first + &second)

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use puna_core::internal::Collection;
 use puna_core::{Device, Length, Queue, Result, View, ViewMut};
 
-use super::{Arrangement, Form, HostSoa, Line, Soa, next};
+use super::{AlignedLine, Arrangement, Form, HostSoa, Soa, next};
 use crate::sealed::Sealed;
 use crate::value::Element;
 
@@ -174,7 +174,7 @@ impl<R: Soa> DeviceSoa<R> {
         }
     }
 
-    fn lines(&self) -> ViewMut<'_, Line> {
+    fn lines(&self) -> ViewMut<'_, AlignedLine> {
         self.collection().elements(0, self.arrangement.lines())
     }
 

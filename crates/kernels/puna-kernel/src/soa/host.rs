@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use bytemuck::{cast_slice, cast_slice_mut, pod_read_unaligned};
 use puna_core::{Error, ErrorKind, Result, Si};
 
-use super::{Arrangement, Form, Line, Soa, next};
+use super::{AlignedLine, Arrangement, Form, Soa, next};
 use crate::sealed::Sealed;
 use crate::value::Element;
 
@@ -30,7 +30,7 @@ use crate::value::Element;
 #[derive(Clone)]
 pub struct HostSoa<R> {
     /// It starts with the length, which is within the capacity.
-    pub(super) lines: Vec<Line>,
+    pub(super) lines: Vec<AlignedLine>,
     pub(super) arrangement: Arrangement,
     row: PhantomData<fn() -> R>,
 }
@@ -110,7 +110,7 @@ impl<R: Soa> HostSoa<R> {
 
     /// What a download has brought.
     #[track_caller]
-    pub(super) fn from_lines(lines: Vec<Line>, arrangement: Arrangement) -> Result<Self> {
+    pub(super) fn from_lines(lines: Vec<AlignedLine>, arrangement: Arrangement) -> Result<Self> {
         let this = Self { lines, arrangement, row: PhantomData };
         this.arrangement.shape.checked(this.len())?;
         Ok(this)

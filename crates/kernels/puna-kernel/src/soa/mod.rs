@@ -87,7 +87,7 @@ pub struct Field {
 impl Field {
     pub const fn of<T: Element>(name: &'static str, in_row: usize) -> Self {
         assert!(
-            size_of::<T>() > 0 && align_of::<T>() <= align_of::<Line>(),
+            size_of::<T>() > 0 && align_of::<T>() <= align_of::<AlignedLine>(),
             "a column or a scalar has a size, and an alignment of up to 64"
         );
         Self { name, layout: Layout::new::<T>(), in_row, describe: T::describe }
@@ -97,12 +97,12 @@ impl Field {
 /// The unit of a collection's memory, which aligns it on the host.
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(64))]
-struct Line([u8; 64]);
+struct AlignedLine([u8; 64]);
 
 // SAFETY: it is bytes, with no padding.
-unsafe impl Zeroable for Line {}
+unsafe impl Zeroable for AlignedLine {}
 // SAFETY: as above.
-unsafe impl Pod for Line {}
+unsafe impl Pod for AlignedLine {}
 
 /// Where all that a collection holds lies. It is the same on the host and on every device.
 #[derive(Clone, Debug)]
@@ -122,12 +122,12 @@ impl Arrangement {
         for column in R::COLUMNS {
             offsets.push(shape.add_column(column.layout)?);
         }
-        shape.pad_to(Layout::new::<Line>())?;
+        shape.pad_to(Layout::new::<AlignedLine>())?;
         Ok(Self { shape, offsets })
     }
 
     fn lines(&self) -> usize {
-        self.shape.layout.size() / size_of::<Line>()
+        self.shape.layout.size() / size_of::<AlignedLine>()
     }
 }
 

@@ -35,13 +35,13 @@ pub fn literal<T: Value>(_: Slot<Data<T>>, value: T) -> T {
 
 /// A value that has to be plain data.
 #[derive(Debug)]
-pub struct Held<T>(T);
+pub struct ClaimedData<T>(T);
 
-pub fn held<T>(value: T) -> Held<T> {
-    Held(value)
+pub fn held<T>(value: T) -> ClaimedData<T> {
+    ClaimedData(value)
 }
 
-impl<T: Value> Held<T> {
+impl<T: Value> ClaimedData<T> {
     pub fn __puna_typed(self) -> (T, Data<T>) {
         (self.0, Data(PhantomData))
     }
@@ -57,7 +57,7 @@ pub trait NotData<T>: Sized {
     }
 }
 
-impl<T> NotData<T> for Held<T> {}
+impl<T> NotData<T> for ClaimedData<T> {}
 
 pub fn declared<T>(_: Slot<Declared<T>>, value: T) -> T {
     value

@@ -42,7 +42,7 @@ const LACKING_ON_ITERATORS: &str = "by_ref collect cycle flatten inspect map_whi
 const MOST_UNMARKED_PARAMETERS: usize = 8;
 
 /// The function that a path leads kernel code to.
-pub struct Callee {
+pub struct CalledPath {
     /// The function in the CPU form, and its twin in the witness.
     pub rust: TokenStream,
     /// Whether the path as it is written has to lead to the same function.
@@ -97,7 +97,7 @@ impl Walker {
                 nodes.into_iter().enumerate().map(|(position, node)| (position.to_string(), node));
             (rust, Node::Struct(slot, names::spelling(name), fields.collect(), None))
         } else {
-            let Callee { rust: mut function, is_compared } = self.callee(path, nodes.len());
+            let CalledPath { rust: mut function, is_compared } = self.callee(path, nodes.len());
             let mut identity = None;
             if is_compared {
                 let ((slot, id), twin) = (self.slot(), names::hidden("twin", 0));
@@ -122,23 +122,23 @@ impl Walker {
     }
 
     /// `count` is how many arguments it takes.
-    pub(super) fn callee(&self, path: &ExprPath, count: usize) -> Callee {
+    pub(super) fn callee(&self, path: &ExprPath, count: usize) -> CalledPath {
         let mut path = path.clone();
         let owner = path.path.segments.iter().rev().nth(1).map(|owner| owner.ident.clone());
         let is_of_primitive = owner.as_ref().is_some_and(names::is_primitive);
         let is_associated = path.qself.is_some() || owner.as_ref().is_some_and(names::is_type);
         let is_witness = self.form == Form::Witness;
         let Some(last) = path.path.segments.last_mut() else {
-            return Callee { rust: TokenStream::new(), is_compared: false };
+            return CalledPath { rust: TokenStream::new(), is_compared: false };
         };
         if is_associated {
             // Kernel code means to differ from `std` in these, and the path as it is written may be ambiguous.
             let is_compared = is_witness && !is_of_primitive && !names::is_replaced(&last.ident);
             last.ident = self.method_name(&last.ident);
-            return Callee { rust: path.into_token_stream(), is_compared };
+            return CalledPath { rust: path.into_token_stream(), is_compared };
         }
         if !is_witness {
-            return Callee { rust: path.into_token_stream(), is_compared: false };
+            return CalledPath { rust: path.into_token_stream(), is_compared: false };
         }
         let (name, span) = (last.ident.clone(), last.ident.span());
         let mut generics = std::mem::replace(&mut last.arguments, PathArguments::None);
@@ -162,7 +162,7 @@ impl Walker {
                 }
             }))
         };
-        Callee { rust, is_compared: true }
+        CalledPath { rust, is_compared: true }
     }
 
     fn method_name(&self, name: &Ident) -> Ident {

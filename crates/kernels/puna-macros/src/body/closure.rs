@@ -10,7 +10,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprClosure, ExprPath, Ident, ReturnType, Token};
 
-use super::call::Callee;
+use super::call::CalledPath;
 use super::{Code, Form, Walker};
 use crate::names;
 
@@ -92,7 +92,7 @@ impl Walker {
     }
 
     fn passed_function(&mut self, path: &ExprPath) -> Code {
-        let (Callee { rust: mut function, is_compared }, mut identity) =
+        let (CalledPath { rust: mut function, is_compared }, mut identity) =
             (self.callee(path, 1), None);
         if is_compared {
             let (slot, id) = self.slot();

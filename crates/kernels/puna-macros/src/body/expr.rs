@@ -183,23 +183,26 @@ impl Walker {
 
     fn binary(&mut self, binary: &ExprBinary) -> syn::Result<Code> {
         let (op, (class, span)) = (binary.op, classify(binary.op)?);
-        if let Class::Update(name) = class {
+        if let OperatorKind::Update(name) = class {
             return self.update(binary, name, span);
         }
-        if let Class::Arithmetic(name) = class
+        if let OperatorKind::Arithmetic(name) = class
             && let Some(code) = self.fused_sum(binary, name, span)?
         {
             return Ok(code);
         }
-        let side = if matches!(class, Class::Arithmetic(_)) { Self::operand } else { Self::expr };
+        let side =
+            if matches!(class, OperatorKind::Arithmetic(_)) { Self::operand } else { Self::expr };
         let Code { rust: left, syntax: left_node } = side(self, &binary.left)?;
         let Code { rust: right, syntax: right_node } = side(self, &binary.right)?;
         let (rust, syntax) = match class {
-            Class::And => {
+            OperatorKind::And => {
                 (quote!(#left #op #right), Node::And(left_node.into(), right_node.into()))
             }
-            Class::Or => (quote!(#left #op #right), Node::Or(left_node.into(), right_node.into())),
-            Class::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
+            OperatorKind::Or => {
+                (quote!(#left #op #right), Node::Or(left_node.into(), right_node.into()))
+            }
+            OperatorKind::Compare(comparison @ (Comparison::Equal | Comparison::NotEqual)) => {
                 let twin =
                     quote_spanned!(span=> __puna::compared(&(#left), &(#right)).__puna_equal());
                 let (twin, slot) = self.observe("call", twin);
@@ -210,14 +213,14 @@ impl Walker {
                     node(slot, left_node.into(), right_node.into(), self.lines.id(span)),
                 )
             }
-            Class::Compare(comparison) => {
+            OperatorKind::Compare(comparison) => {
                 let left = self.in_witness("ordered", left);
                 (
                     quote!(#left #op #right),
                     Node::Order(comparison, left_node.into(), right_node.into()),
                 )
             }
-            Class::Arithmetic(name) | Class::Update(name) => {
+            OperatorKind::Arithmetic(name) | OperatorKind::Update(name) => {
                 let (rust, callee) = self.operator(name, span, &quote!(#left, #right));
                 let path = Path { callee, identity: None };
                 (rust, Node::Call(path, vec![left_node, right_node], self.lines.id(span)))
@@ -264,7 +267,7 @@ pub(super) fn literal_syntax(literal: &Lit, is_negative: bool) -> syn::Result<Li
 
 /// The kinds of binary operator. A name is that of the operator's method in `std::ops`.
 #[derive(Clone, Copy)]
-enum Class {
+enum OperatorKind {
     Arithmetic(&'static str),
     Update(&'static str),
     Compare(Comparison),
@@ -272,7 +275,7 @@ enum Class {
     Or,
 }
 
-fn classify(op: BinOp) -> syn::Result<(Class, Span)> {
+fn classify(op: BinOp) -> syn::Result<(OperatorKind, Span)> {
     macro_rules! classes {
         ($($variant:ident => $class:expr,)*) => {
             match op {
@@ -281,7 +284,7 @@ fn classify(op: BinOp) -> syn::Result<(Class, Span)> {
             }
         };
     }
-    use Class::{Arithmetic, Compare, Update};
+    use OperatorKind::{Arithmetic, Compare, Update};
     classes! {
         Add => Arithmetic("add"), AddAssign => Update("add_assign"),
         Sub => Arithmetic("sub"), SubAssign => Update("sub_assign"),
@@ -296,12 +299,12 @@ fn classify(op: BinOp) -> syn::Result<(Class, Span)> {
         Eq => Compare(Comparison::Equal), Ne => Compare(Comparison::NotEqual),
         Lt => Compare(Comparison::Less), Le => Compare(Comparison::LessOrEqual),
         Gt => Compare(Comparison::Greater), Ge => Compare(Comparison::GreaterOrEqual),
-        And => Class::And, Or => Class::Or,
+        And => OperatorKind::And, Or => OperatorKind::Or,
     }
 }
 
 pub fn is_update(op: BinOp) -> bool {
-    matches!(classify(op), Ok((Class::Update(_), _)))
+    matches!(classify(op), Ok((OperatorKind::Update(_), _)))
 }
 
 /// Whether a cast may be from a float to an integer, and says nothing of the type of a literal.

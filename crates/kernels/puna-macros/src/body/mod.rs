@@ -39,7 +39,7 @@ pub use fuse::as_product;
 use lines::Lines;
 pub use name::bare;
 use scope::{Namespace, Scopes};
-use slots::{OpenSlot, Run, Slots};
+use slots::{OpenSlot, Run, SlotCounter};
 pub use survey::{Variables, is_iterator, is_over_numbers};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -126,7 +126,7 @@ struct Walker {
     next_id: Id,
     /// Inside a phase, how many bindings belong to the code around it.
     outside_phase: usize,
-    slots: Slots,
+    slots: SlotCounter,
     /// The slots of the statement that is being walked.
     open: Vec<OpenSlot>,
     /// The statements that ask rustc about the names in a pattern, for the start of the code that the pattern guards.
@@ -160,7 +160,7 @@ impl Walker {
             targets: Vec::new(),
             next_id: 0,
             outside_phase: 0,
-            slots: Slots::default(),
+            slots: SlotCounter::default(),
             open: Vec::new(),
             questions: TokenStream::new(),
             unit_paths: None,

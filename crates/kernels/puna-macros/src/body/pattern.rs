@@ -14,16 +14,16 @@ use crate::names;
 
 /// What a bare name can be in the pattern that is being walked.
 #[derive(Clone, Copy, Default)]
-struct Context<'a> {
+struct NameMeaning<'a> {
     /// If not, the pattern always matches, so the name is a new variable. Otherwise rustc is asked.
     is_refutable: bool,
     /// Inside `|`, the variables that every case makes. Any other name is a constant.
-    shared: Option<&'a [Shared]>,
+    shared: Option<&'a [CommonBinding]>,
 }
 
 /// A variable that every case of a `|` makes, with the slot that says whether it is a constant instead.
 #[derive(Clone)]
-struct Shared {
+struct CommonBinding {
     spelling: String,
     id: Id,
     probe: Option<SlotId>,
@@ -32,12 +32,12 @@ struct Shared {
 impl Walker {
     /// A pattern that always matches.
     pub(super) fn pattern(&mut self, pattern: &Pat) -> syn::Result<Pattern> {
-        self.any_pattern(pattern, Context::default())
+        self.any_pattern(pattern, NameMeaning::default())
     }
 
     /// One that need not match. It has to be walked inside [`asking`](Self::asking).
     pub(super) fn refutable_pattern(&mut self, pattern: &Pat) -> syn::Result<Pattern> {
-        self.any_pattern(pattern, Context { is_refutable: true, shared: None })
+        self.any_pattern(pattern, NameMeaning { is_refutable: true, shared: None })
     }
 
     /// Also returns the statements with which the code that is guarded by the patterns in `walk` has to start.
@@ -61,7 +61,7 @@ impl Walker {
         Ok(syntax)
     }
 
-    fn any_pattern(&mut self, pattern: &Pat, context: Context<'_>) -> syn::Result<Pattern> {
+    fn any_pattern(&mut self, pattern: &Pat, context: NameMeaning<'_>) -> syn::Result<Pattern> {
         let named =
             |path: &syn::Path, fields: Pattern| Pattern::Named(last_name(path), fields.into());
         Ok(match pattern {
@@ -109,7 +109,11 @@ impl Walker {
         })
     }
 
-    fn named_pattern(&mut self, binding: &PatIdent, context: Context<'_>) -> syn::Result<Pattern> {
+    fn named_pattern(
+        &mut self,
+        binding: &PatIdent,
+        context: NameMeaning<'_>,
+    ) -> syn::Result<Pattern> {
         if let Some(keyword) = binding.by_ref {
             return Err(unsupported(keyword, "`ref`", "borrow the value with `&` or `&mut`"));
         }
@@ -125,7 +129,7 @@ impl Walker {
             None => Pattern::Any,
         };
         let spelling = names::spelling(&binding.ident);
-        let Shared { id, probe, .. } = match context.shared {
+        let CommonBinding { id, probe, .. } = match context.shared {
             None => self.declare_in_pattern(binding, context),
             Some(all)
                 if let Some(shared) = all.iter().find(|shared| shared.spelling == spelling) =>
@@ -147,7 +151,11 @@ impl Walker {
         })
     }
 
-    fn declare_in_pattern(&mut self, binding: &PatIdent, context: Context<'_>) -> Shared {
+    fn declare_in_pattern(
+        &mut self,
+        binding: &PatIdent,
+        context: NameMeaning<'_>,
+    ) -> CommonBinding {
         let (name, is_mutable, id) =
             (&binding.ident, binding.mutability.is_some(), self.fresh_id());
         let probe = (context.is_refutable && !is_mutable && binding.subpat.is_none()).then(|| {
@@ -157,11 +165,15 @@ impl Walker {
         });
         let variable = self.scopes.declare(Namespace::Variable, name, id);
         (variable.is_mutable, variable.probe) = (is_mutable, probe);
-        Shared { spelling: names::spelling(name), id, probe }
+        CommonBinding { spelling: names::spelling(name), id, probe }
     }
 
     /// rustc demands that a variable is in every case, so a name that one case lacks is a constant.
-    fn alternatives(&mut self, choices: &syn::PatOr, context: Context<'_>) -> syn::Result<Pattern> {
+    fn alternatives(
+        &mut self,
+        choices: &syn::PatOr,
+        context: NameMeaning<'_>,
+    ) -> syn::Result<Pattern> {
         let cases: Vec<_> = choices.cases.iter().map(bindings).collect();
         let spelled = |case: &[&PatIdent], spelling: &str| {
             case.iter().any(|binding| names::spelling(&binding.ident) == spelling)
@@ -182,7 +194,8 @@ impl Walker {
             }
         }
         let ids = Vec::from_iter(shared.iter().map(|variable| variable.id));
-        let parts = self.patterns(&choices.cases, Context { shared: Some(&shared), ..context })?;
+        let parts =
+            self.patterns(&choices.cases, NameMeaning { shared: Some(&shared), ..context })?;
         if !context.is_refutable && !ids.is_empty() && has_constant(choices) {
             return Err(unsupported(
                 choices,
@@ -199,12 +212,16 @@ impl Walker {
     fn patterns<'p>(
         &mut self,
         patterns: impl IntoIterator<Item = &'p Pat>,
-        context: Context<'_>,
+        context: NameMeaning<'_>,
     ) -> syn::Result<Vec<Pattern>> {
         patterns.into_iter().map(|pattern| self.any_pattern(pattern, context)).collect()
     }
 
-    fn limit(&mut self, limit: Option<&Expr>, context: Context<'_>) -> syn::Result<Option<Limit>> {
+    fn limit(
+        &mut self,
+        limit: Option<&Expr>,
+        context: NameMeaning<'_>,
+    ) -> syn::Result<Option<Limit>> {
         Ok(Some(match limit {
             None => return Ok(None),
             Some(Expr::Lit(literal)) => Limit::Literal(literal_syntax(&literal.lit, false)?),
@@ -217,7 +234,7 @@ impl Walker {
         }))
     }
 
-    fn pattern_constant(&mut self, path: &impl ToTokens, context: Context<'_>) -> Limit {
+    fn pattern_constant(&mut self, path: &impl ToTokens, context: NameMeaning<'_>) -> Limit {
         // A pattern that always matches is never tested.
         if self.form == Form::Cpu || !context.is_refutable {
             return Limit::Constant(0);

@@ -11,7 +11,7 @@ use syn::{Expr, ExprClosure, ExprMethodCall, Ident, Pat};
 
 use super::assignment::operands;
 use super::name::bare as name;
-use super::scope::Binding;
+use super::scope::ScopedName;
 use super::{Code, Walker};
 
 /// The name of a variable's loan. It has the hygiene of `name`, so where a template and its caller have a variable
@@ -21,7 +21,7 @@ fn loan(name: &Ident) -> Ident {
 }
 
 /// What stands for a variable inside the phase to which it is lent.
-pub fn on_loan(name: &Ident, variable: &Binding) -> TokenStream {
+pub fn on_loan(name: &Ident, variable: &ScopedName) -> TokenStream {
     let (loan, stars) =
         (loan(name), if variable.is_exclusive_reference { quote!(*) } else { quote!(**) });
     quote_spanned!(name.span()=> (#stars #loan))
@@ -65,7 +65,7 @@ impl Walker {
         for (name, form) in written_names(closure) {
             // The turbofish of a `map` has no place for the loans.
             let only_reads =
-                call.method == "map" && (form != Form::Atomic || call.turbofish.is_some());
+                call.method == "map" && (form != LoanKind::Atomic || call.turbofish.is_some());
             if only_reads || Some(name) == root(&call.receiver) {
                 continue;
             }
@@ -131,14 +131,14 @@ impl Walker {
 
 /// How a variable is lent. `puna-kernel`'s `lang/loan.rs` says what each type becomes.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum LoanKind {
     Atomic,
     Own,
     /// For a variable that a call may or may not change.
     Passed,
 }
 
-impl Form {
+impl LoanKind {
     fn method(self) -> &'static str {
         match self {
             Self::Atomic => "__puna_lend_atomically",
@@ -150,34 +150,37 @@ impl Form {
 
 /// The names that the closure updates atomically, assigns to or borrows exclusively, and those on which it calls a
 /// method unless it also reads other items' slots through them. The first mention of a name gives its form.
-fn written_names(closure: &ExprClosure) -> Vec<(&Ident, Form)> {
+fn written_names(closure: &ExprClosure) -> Vec<(&Ident, LoanKind)> {
     let item = closure.inputs.first().and_then(|pattern| match pattern {
         Pat::Ident(binding) => Some(&binding.ident),
         Pat::Type(typed) if let Pat::Ident(binding) = &*typed.pat => Some(&binding.ident),
         _ => None,
     });
-    let mut uses = Uses { item, ..Uses::default() };
+    let mut uses = PhaseUses { item, ..PhaseUses::default() };
     uses.visit_expr(&closure.body);
-    let Uses { atomic, written, mut maybe_written, read_widely, .. } = uses;
+    let PhaseUses { atomic, written, mut maybe_written, read_widely, .. } = uses;
     maybe_written.retain(|(name, _)| !read_widely.contains(name));
-    maybe_written.sort_by_key(|&(_, form)| form == Form::Passed);
-    let atomic = atomic.into_iter().map(|name| (name, Form::Atomic));
-    atomic.chain(written.into_iter().map(|name| (name, Form::Own))).chain(maybe_written).collect()
+    maybe_written.sort_by_key(|&(_, form)| form == LoanKind::Passed);
+    let atomic = atomic.into_iter().map(|name| (name, LoanKind::Atomic));
+    atomic
+        .chain(written.into_iter().map(|name| (name, LoanKind::Own)))
+        .chain(maybe_written)
+        .collect()
 }
 
 #[derive(Default)]
-struct Uses<'e> {
+struct PhaseUses<'e> {
     item: Option<&'e Ident>,
     atomic: Vec<&'e Ident>,
     written: Vec<&'e Ident>,
-    maybe_written: Vec<(&'e Ident, Form)>,
+    maybe_written: Vec<(&'e Ident, LoanKind)>,
     read_widely: Vec<&'e Ident>,
 }
 
-impl<'e> Uses<'e> {
+impl<'e> PhaseUses<'e> {
     fn pass(&mut self, arguments: impl IntoIterator<Item = &'e Expr>) {
         self.maybe_written
-            .extend(arguments.into_iter().filter_map(name).map(|name| (name, Form::Passed)));
+            .extend(arguments.into_iter().filter_map(name).map(|name| (name, LoanKind::Passed)));
     }
 
     fn write(&mut self, target: &'e Expr) {
@@ -191,7 +194,7 @@ impl<'e> Uses<'e> {
     }
 }
 
-impl<'e> Visit<'e> for Uses<'e> {
+impl<'e> Visit<'e> for PhaseUses<'e> {
     fn visit_expr(&mut self, expr: &'e Expr) {
         match expr {
             Expr::Assign(assign) => self.write(&assign.left),
@@ -210,8 +213,11 @@ impl<'e> Visit<'e> for Uses<'e> {
                     _ => false,
                 };
                 self.atomic.extend(name(&call.receiver).filter(|_| is_atomic));
-                let form =
-                    if operands(&call.receiver).1.is_empty() { Form::Passed } else { Form::Own };
+                let form = if operands(&call.receiver).1.is_empty() {
+                    LoanKind::Passed
+                } else {
+                    LoanKind::Own
+                };
                 self.maybe_written.extend(root(&call.receiver).map(|name| (name, form)));
                 self.pass(&call.args);
             }

@@ -15,7 +15,7 @@ use crate::names;
 
 /// A variable or a label.
 #[derive(Clone)]
-pub struct Binding {
+pub struct ScopedName {
     key: String,
     pub id: Id,
     pub is_mutable: bool,
@@ -29,7 +29,7 @@ pub struct Binding {
     pub probe: Option<SlotId>,
 }
 
-impl Binding {
+impl ScopedName {
     pub fn is_spelled(&self, spelling: &str) -> bool {
         self.key.strip_prefix(VARIABLE_PREFIX) == Some(spelling)
     }
@@ -55,7 +55,7 @@ impl Namespace {
     }
 }
 
-enum Event {
+enum ScopeEvent {
     Enter,
     Leave,
     Declare(String, Span, Id),
@@ -65,10 +65,10 @@ enum Event {
 #[derive(Default)]
 pub struct Scopes {
     /// Those in scope, outermost first.
-    pub bindings: Vec<Binding>,
+    pub bindings: Vec<ScopedName>,
     /// The positions in `bindings` of each spelling.
     candidates: HashMap<String, Vec<usize>>,
-    events: Vec<Event>,
+    events: Vec<ScopeEvent>,
     questions: usize,
     /// The uses that may name an item and so find no variable, each with the answer to give then.
     fallbacks: Vec<(Ident, Id)>,
@@ -77,22 +77,22 @@ pub struct Scopes {
 impl Scopes {
     /// Returns what to pass to [`leave`](Self::leave).
     pub fn enter(&mut self) -> usize {
-        self.events.push(Event::Enter);
+        self.events.push(ScopeEvent::Enter);
         self.bindings.len()
     }
 
     pub fn leave(&mut self, depth: usize) {
-        self.events.push(Event::Leave);
+        self.events.push(ScopeEvent::Leave);
         for binding in self.bindings.drain(depth..) {
             self.candidates.entry(binding.key).or_default().pop();
         }
     }
 
-    pub fn declare(&mut self, namespace: Namespace, name: &Ident, id: Id) -> &mut Binding {
+    pub fn declare(&mut self, namespace: Namespace, name: &Ident, id: Id) -> &mut ScopedName {
         let (key, position) = (namespace.key(name), self.bindings.len());
-        self.events.push(Event::Declare(key.clone(), name.span(), id));
+        self.events.push(ScopeEvent::Declare(key.clone(), name.span(), id));
         self.candidates.entry(key.clone()).or_default().push(position);
-        self.bindings.push(Binding {
+        self.bindings.push(ScopedName {
             key,
             id,
             is_mutable: false,
@@ -123,14 +123,14 @@ impl Scopes {
         may_be_item: bool,
     ) -> Option<Name> {
         let (&innermost, others) = self.candidates(namespace, name).split_last()?;
-        let Binding { id, ref key, .. } = self.bindings[innermost];
+        let ScopedName { id, ref key, .. } = self.bindings[innermost];
         if others.is_empty() {
             return Some(Name::Only(id));
         }
         if may_be_item {
             self.fallbacks.push((Ident::new(key, name.span()), id));
         }
-        self.events.push(Event::Ask(key.clone(), name.span()));
+        self.events.push(ScopeEvent::Ask(key.clone(), name.span()));
         self.questions += 1;
         Some(Name::Asked(self.questions - 1))
     }
@@ -138,23 +138,23 @@ impl Scopes {
     /// A constant expression for the array that [`Name::Asked`] indexes.
     pub fn answers(&self) -> TokenStream {
         let asked: HashSet<&String> = (self.events.iter())
-            .filter_map(|event| if let Event::Ask(key, _) = event { Some(key) } else { None })
+            .filter_map(|event| if let ScopeEvent::Ask(key, _) = event { Some(key) } else { None })
             .collect();
         let (found, count) = (names::hidden("found", 0), self.questions);
         let (mut outer, mut scope, mut question) = (Vec::new(), TokenStream::new(), 0usize);
         for event in &self.events {
             match event {
-                Event::Enter => outer.push(std::mem::take(&mut scope)),
-                Event::Leave => {
+                ScopeEvent::Enter => outer.push(std::mem::take(&mut scope)),
+                ScopeEvent::Leave => {
                     let inner = std::mem::replace(&mut scope, outer.pop().unwrap_or_default());
                     scope.extend((!inner.is_empty()).then(|| quote!({ #inner })));
                 }
-                Event::Declare(key, span, id) if asked.contains(key) => {
+                ScopeEvent::Declare(key, span, id) if asked.contains(key) => {
                     let name = Ident::new(key, *span);
                     scope.extend(quote!(let #name = #id;));
                 }
-                Event::Declare(..) => {}
-                Event::Ask(key, span) => {
+                ScopeEvent::Declare(..) => {}
+                ScopeEvent::Ask(key, span) => {
                     let name = Ident::new(key, *span);
                     scope.extend(quote!(#found[#question] = #name;));
                     question += 1;

@@ -29,12 +29,12 @@ pub struct Run {
 }
 
 #[derive(Default)]
-pub struct Slots {
+pub struct SlotCounter {
     leaves: usize,
     parents: usize,
 }
 
-impl Slots {
+impl SlotCounter {
     pub fn leaf(&mut self) -> (OpenSlot, SlotId) {
         let id = self.leaves;
         self.leaves += 1;

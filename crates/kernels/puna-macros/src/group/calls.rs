@@ -129,8 +129,8 @@ impl Grouper {
 
     /// Whether the operator takes its left operand by value, and its right one has a call to take out.
     fn needs_left_first(&self, binary: &syn::ExprBinary) -> bool {
-        struct FindCall<'a>(&'a Grouper, bool);
-        impl Visit<'_> for FindCall<'_> {
+        struct FindHoistable<'a>(&'a Grouper, bool);
+        impl Visit<'_> for FindHoistable<'_> {
             fn visit_expr(&mut self, expr: &Expr) {
                 match expr {
                     Expr::Call(call) => self.1 |= self.0.can_hoist(call),
@@ -151,7 +151,7 @@ impl Grouper {
                 }
             }
         }
-        let mut find = FindCall(self, false);
+        let mut find = FindHoistable(self, false);
         find.visit_expr(&binary.right);
         find.1
             && matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))

@@ -47,13 +47,13 @@ pub struct Variable {
 
 /// A `let` or a parameter.
 #[derive(Clone, Default)]
-pub struct Declaration {
+pub struct LetOrParameter {
     pub variables: Vec<Variable>,
     /// The patterns and values of those that are [`Class::Linear`].
     pub repeated: Vec<(Pat, Expr)>,
 }
 
-impl Declaration {
+impl LetOrParameter {
     pub fn of_parameter(pattern: &Pat, class: Class, may_be_port: bool) -> Self {
         let variables = bindings(pattern)
             .into_iter()

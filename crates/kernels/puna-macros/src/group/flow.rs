@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprForLoop, ExprIf, Item, Label, RangeLimits, Stmt, parse_quote};
 
-use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding};
+use super::class::{Class, LetOrParameter, Variable, bindings, has_mutable_binding};
 use super::folds::Fold;
 use super::{Grouper, Reason, local};
 use crate::body::is_over_numbers;
@@ -131,7 +131,7 @@ impl Grouper {
                 keep.extend(variable.keep());
             }
         }
-        self.declarations.push(Declaration { variables, repeated: Vec::new() });
+        self.declarations.push(LetOrParameter { variables, repeated: Vec::new() });
         let (pass, after) = self.passes(each.label.as_ref(), &each.body.stmts)?;
         self.declarations.pop();
         let (pattern, counter) = (&each.pat, names::hidden("counter", self.fresh_id()));

@@ -8,7 +8,7 @@ use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Block, ExprForLoop, ExprMethodCall, PatType, Signature, Stmt, Type, parse_quote};
 
-use super::class::{Class, Declaration, bindings, has_mutable_binding};
+use super::class::{Class, LetOrParameter, bindings, has_mutable_binding};
 use super::folds::Fold;
 use super::segment::mentions;
 use super::{Grouper, flow, local, typed_inputs};
@@ -95,7 +95,11 @@ fn helper_form(
         // SAFETY: the caller promises that the arguments are plain data.
         if is_shared {
             grouper.open.extend(quote!(let #input = unsafe { #arguments.#number.__puna_get(0) };));
-            grouper.declarations.push(Declaration::of_parameter(&input.pat, Class::Uniform, false));
+            grouper.declarations.push(LetOrParameter::of_parameter(
+                &input.pat,
+                Class::Uniform,
+                false,
+            ));
         } else {
             statements
                 .push(parse_quote!(let #input = unsafe { #arguments.#number.__puna_get(#lane) };));

@@ -6,15 +6,15 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Ident, Pat};
 
-use super::class::{Class, Declaration, Variable};
+use super::class::{Class, LetOrParameter, Variable};
 use super::rewrite::Read;
-use super::segment::{Segment, Step, label, mentions};
+use super::segment::{LaneStatement, Segment, label, mentions};
 use super::{Grouper, local};
 use crate::body::{bare, sorted};
 use crate::names;
 
 /// What becomes of the variables that a lane can change.
-enum Changes<'a> {
+enum LaneWrites<'a> {
     Dropped,
     WrittenBack,
     /// They are read from copies, which the statements added here make before the loop. Otherwise the compiler sees
@@ -39,7 +39,7 @@ fn relabelled(tokens: TokenStream, name: &str) -> TokenStream {
 
 /// Makes a lane loop that seldom runs work on copies. It would otherwise keep the variables out of registers in the
 /// loop that always runs, since it is not unrolled.
-fn on_copies(code: &TokenStream, declarations: &[Declaration]) -> TokenStream {
+fn on_copies(code: &TokenStream, declarations: &[LetOrParameter]) -> TokenStream {
     let (mentioned, copies) = (mentions(code.clone()), local("copies"));
     let variables = declarations.iter().flat_map(|each| &each.variables);
     let storage =
@@ -64,11 +64,11 @@ impl Grouper {
         &mut self,
         depth: usize,
         inner: TokenStream,
-        mut changes: Changes<'_>,
+        mut changes: LaneWrites<'_>,
     ) -> TokenStream {
-        let writes_back = !matches!(changes, Changes::Dropped);
+        let writes_back = !matches!(changes, LaneWrites::Dropped);
         let (mut needed, mut block) = (mentions(inner.clone()), inner);
-        for Declaration { variables, repeated } in self.declarations[..depth].iter().rev() {
+        for LetOrParameter { variables, repeated } in self.declarations[..depth].iter().rev() {
             let is_needed =
                 |variable: &&Variable| variable.id != 0 && needed.contains(&variable.spelling);
             let (linear, loaded): (Vec<_>, Vec<_>) =
@@ -84,7 +84,7 @@ impl Grouper {
                     variable.element(),
                     variable.is_mutable.then(|| quote!(mut)),
                 );
-                if let (Changes::WrittenBackFromCopies(copies), true) =
+                if let (LaneWrites::WrittenBackFromCopies(copies), true) =
                     (&mut changes, variable.is_mutable)
                 {
                     let copy = names::hidden("copy", variable.id);
@@ -125,7 +125,7 @@ impl Grouper {
         lane: usize,
         inner: TokenStream,
     ) -> TokenStream {
-        let (variable, block) = (local("lane"), self.in_scope(depth, inner, Changes::Dropped));
+        let (variable, block) = (local("lane"), self.in_scope(depth, inner, LaneWrites::Dropped));
         if !self.is_masked {
             return quote!(({ let #variable = #lane; #block }));
         }
@@ -226,7 +226,7 @@ impl Grouper {
         &mut self,
         segment: &Segment,
         is_hot: bool,
-        code: fn(&Step) -> &TokenStream,
+        code: fn(&LaneStatement) -> &TokenStream,
     ) -> TokenStream {
         let (depth, is_masked) = segment.start.unwrap_or_default();
         // A later `let` may shadow a variable, so each that changes is kept after a block of what follows it.
@@ -269,9 +269,9 @@ impl Grouper {
                 segment.steps.iter().any(|step| mentions(step.checked.clone()).contains(*word))
             });
         let changes = if is_hot && has_branches {
-            Changes::WrittenBackFromCopies(&mut copies)
+            LaneWrites::WrittenBackFromCopies(&mut copies)
         } else {
-            Changes::WrittenBack
+            LaneWrites::WrittenBack
         };
         let (body, first) = (self.in_scope(depth, body, changes), local("first"));
         let offset = local("offset");

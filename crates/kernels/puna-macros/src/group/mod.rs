@@ -41,7 +41,7 @@ use crate::kernel::{is_plain_value, lists};
 use crate::names;
 use crate::options::Options;
 pub use class::bindings;
-use class::{Class, Declaration};
+use class::{Class, LetOrParameter};
 use flow::Jumps;
 pub use helper::helper_items;
 pub use rewrite::is_trusted;
@@ -63,7 +63,7 @@ struct Grouper {
     open: TokenStream,
     /// In a helper, the type of its result.
     result: Option<TokenStream>,
-    declarations: Vec<Declaration>,
+    declarations: Vec<LetOrParameter>,
     segment: Segment,
     /// The grouped loops around the current statement, outermost first.
     loops: Vec<Jumps>,
@@ -205,7 +205,7 @@ fn kernel_form(
         } else if class == Class::Uniform && !is_plain {
             grouper.conditions.push(quote!(#needs.__puna_is_uniform()));
         }
-        grouper.declarations.push(Declaration::of_parameter(pat, class, !is_plain));
+        grouper.declarations.push(LetOrParameter::of_parameter(pat, class, !is_plain));
     }
     grouper.translate(&block.stmts, &quote!(__puna::Pauses::<__WIDTH>::__puna_new()))
 }

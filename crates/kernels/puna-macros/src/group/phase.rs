@@ -4,7 +4,7 @@ use quote::quote;
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure, Ident, Pat, Stmt, parse_quote};
 
-use super::class::{Class, Declaration};
+use super::class::{Class, LetOrParameter};
 use super::flow::is_constant;
 use super::folds::Fold;
 use super::{Grouper, local};
@@ -25,13 +25,13 @@ pub fn form(phase: &ExprClosure, varying: &[Ident], fuses: bool) -> Option<ExprC
     };
     let outer = varying
         .iter()
-        .map(|name| Declaration::of_parameter(&parse_quote!(#name), Class::Varying, true));
+        .map(|name| LetOrParameter::of_parameter(&parse_quote!(#name), Class::Varying, true));
     grouper.declarations.extend(outer);
     let item = if let Pat::Type(typed) = item { &typed.pat } else { item };
     if super::class::has_mutable_binding(item) {
         return None;
     }
-    grouper.declarations.push(Declaration::of_parameter(item, Class::Item, true));
+    grouper.declarations.push(LetOrParameter::of_parameter(item, Class::Item, true));
     let statements = match &*phase.body {
         Expr::Block(body) if body.label.is_none() => body.block.stmts.clone(),
         body => vec![Stmt::Expr(body.clone(), None)],

@@ -7,7 +7,7 @@ use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Lifetime, Local, Pat, Stmt, parse_quote};
 
-use super::class::{Class, Declaration, Variable, bindings, has_mutable_binding, inner_names};
+use super::class::{Class, LetOrParameter, Variable, bindings, has_mutable_binding, inner_names};
 use super::linear::{Assumed, unfailing};
 use super::rewrite::{PauseJumps, Read, TrustReads, hides_a_jump};
 use super::{Grouper, Reason, local};
@@ -17,7 +17,7 @@ use crate::names::{self, spelling};
 /// The statements that have been met since the last lane loop.
 #[derive(Clone, Default)]
 pub struct Segment {
-    pub steps: Vec<Step>,
+    pub steps: Vec<LaneStatement>,
     /// How many declarations were in scope at its start, and whether lanes may be paused there.
     pub start: Option<(usize, bool)>,
     /// Whether the kernel has had no effect at its start.
@@ -32,7 +32,7 @@ pub struct Segment {
 }
 
 #[derive(Clone)]
-pub struct Step {
+pub struct LaneStatement {
     pub checked: TokenStream,
     /// The same, for a steady group in which the segment's reads need no check.
     pub trusting: TokenStream,
@@ -161,7 +161,7 @@ impl Grouper {
             Stmt::Local(local) => self.declare(local, &inner)?,
             _ => Default::default(),
         };
-        self.segment.steps.push(Step {
+        self.segment.steps.push(LaneStatement {
             checked: quote!(#first #checked;),
             trusting: quote!(#first #trusting;),
             kept,
@@ -188,7 +188,7 @@ impl Grouper {
     ) -> Result<(TokenStream, Vec<Variable>), Reason> {
         let init = local.init.as_ref().ok_or("it declares a variable without a value")?;
         let value = &*init.expr;
-        let (mut declaration, mut integers) = (Declaration::default(), Vec::new());
+        let (mut declaration, mut integers) = (LetOrParameter::default(), Vec::new());
         for (pattern, value) in parts(&local.pat, value) {
             let (classifier, mut assumed) = (self.classifier(inner), Assumed::default());
             let (is_mutable, may_be_port) =
@@ -237,7 +237,7 @@ impl Grouper {
     }
 
     /// Makes a variable of `bend`, so that it keeps its meaning where later ones hide those that it uses.
-    fn name_bend(&mut self, bend: Expr, declaration: &mut Declaration) -> Ident {
+    fn name_bend(&mut self, bend: Expr, declaration: &mut LetOrParameter) -> Ident {
         if let Some(name) = bare(&bend) {
             return name.clone();
         }

@@ -32,7 +32,7 @@ use super::Timeline;
 use crate::QueueId;
 use crate::internal::Access;
 use crate::memory::ByteBox;
-use sharing::Sharing;
+use sharing::Handovers;
 use uses::{TimelineUses, Uses};
 
 /// The most zones of one allocation: room for a few dozen columns, or for the faces, edges and interior of a grid.
@@ -81,7 +81,7 @@ struct Zone {
 pub struct Marks {
     whole: Uses,
     zones: Vec<Zone>,
-    sharing: Sharing,
+    sharing: Handovers,
 }
 
 impl Marks {
@@ -188,7 +188,7 @@ impl Marks {
     pub fn disown(&mut self) {
         self.forget_zones();
         self.whole.disown();
-        self.sharing = Sharing::default();
+        self.sharing = Handovers::default();
     }
 
     /// Forgets the uses that are over, failed or not, and says whether none remain.

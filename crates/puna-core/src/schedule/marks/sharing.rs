@@ -13,14 +13,14 @@ const SHARED_FOR: u8 = 64;
 const LONGEST_AWAITED_RUN: u8 = 8;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Sharing {
+pub(super) struct Handovers {
     shared_for: u8,
     last_access: Option<Access>,
     /// How many uses just before the last commute with it.
     run: u8,
 }
 
-impl Sharing {
+impl Handovers {
     #[inline]
     pub(super) fn note(&mut self, access: Access, changes_hands: bool) {
         let commutes = self.last_access.replace(access) == Some(access) && !access.is_exclusive();

@@ -19,14 +19,14 @@ const QUEUES_PER_MISS: usize = 64;
 
 /// A region that has been handed out.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Piece {
+pub(crate) struct HeapPiece {
     region: usize,
     pub(crate) size: usize,
     /// A number with the alignment of its first byte.
     pub(crate) position: usize,
 }
 
-struct Segment {
+struct HeapSegment {
     block: Block,
     position: usize,
     is_for_small_blocks: bool,
@@ -63,7 +63,7 @@ pub(crate) struct Heap {
     /// Whether a queue takes regions that are pending on it. If not, pending regions are not
     /// merged, since the one that passes first would then have to wait for the other.
     reuses_in_order: bool,
-    segments: Slab<Segment>,
+    segments: Slab<HeapSegment>,
     regions: Slab<HeapRegion>,
     by_fit: BTreeSet<FitKey>,
     pending: BTreeSet<PendingKey>,
@@ -104,7 +104,7 @@ impl Heap {
         size: usize,
         alignment: usize,
         queue: Option<QueueId>,
-    ) -> Option<Piece> {
+    ) -> Option<HeapPiece> {
         self.take_from(size <= LARGEST_SMALL_BLOCK, size, alignment, queue)
     }
 
@@ -114,7 +114,7 @@ impl Heap {
         size: usize,
         alignment: usize,
         queue: Option<QueueId>,
-    ) -> Option<Piece> {
+    ) -> Option<HeapPiece> {
         self.take_from(size > LARGEST_SMALL_BLOCK, size, alignment, queue)
     }
 
@@ -124,7 +124,7 @@ impl Heap {
         size: usize,
         alignment: usize,
         queue: Option<QueueId>,
-    ) -> Option<Piece> {
+    ) -> Option<HeapPiece> {
         let (least, most) = match self.splits {
             true => (size.checked_add(alignment.saturating_sub(GRANULE))?, usize::MAX),
             false => (size, size.saturating_add(size / 4)),
@@ -142,11 +142,11 @@ impl Heap {
     }
 
     /// Adds a segment, which is aligned for a block of `size`, and takes that block from its start.
-    pub(crate) fn grow(&mut self, block: Block, position: usize, size: usize) -> Piece {
+    pub(crate) fn grow(&mut self, block: Block, position: usize, size: usize) -> HeapPiece {
         let (whole, mut marks) = (block.len(), block.marks());
         marks.disown();
         let is_for_small_blocks = size <= LARGEST_SMALL_BLOCK;
-        let segment = self.segments.insert(Segment { block, position, is_for_small_blocks });
+        let segment = self.segments.insert(HeapSegment { block, position, is_for_small_blocks });
         let region = HeapRegion {
             segment,
             offset: 0,
@@ -161,13 +161,13 @@ impl Heap {
     }
 
     /// Where a piece starts, and the work that may still use it.
-    pub(crate) fn hand_over(&mut self, piece: Piece) -> (Address, Marks) {
+    pub(crate) fn hand_over(&mut self, piece: HeapPiece) -> (Address, Marks) {
         let region = &mut self.regions[piece.region];
         let start = self.segments[region.segment].block.record().address();
         (start.advanced(region.offset), std::mem::take(&mut region.marks))
     }
 
-    pub(crate) fn give_back(&mut self, piece: Piece, marks: Marks) {
+    pub(crate) fn give_back(&mut self, piece: HeapPiece, marks: Marks) {
         self.regions[piece.region].marks = marks;
         self.free(piece.region);
     }
@@ -235,7 +235,7 @@ impl Heap {
     }
 
     /// Trims a taken region down to an aligned piece, and frees the rest.
-    fn cut(&mut self, mut region: usize, size: usize, alignment: usize) -> Piece {
+    fn cut(&mut self, mut region: usize, size: usize, alignment: usize) -> HeapPiece {
         if self.splits {
             let padding = self.position(region).wrapping_neg() % alignment;
             if padding > 0 {
@@ -247,7 +247,7 @@ impl Heap {
                 self.free(rest);
             }
         }
-        Piece { region, size: self.regions[region].size, position: self.position(region) }
+        HeapPiece { region, size: self.regions[region].size, position: self.position(region) }
     }
 
     fn position(&self, region: usize) -> usize {
@@ -329,7 +329,7 @@ impl Heap {
     /// Where a free region is listed. Nothing that these depend on changes while it is.
     fn keys(&self, id: usize) -> (FitKey, Option<PendingKey>, Option<(usize, usize)>) {
         let HeapRegion { segment, offset, size, state, ref marks, .. } = self.regions[id];
-        let Segment { is_for_small_blocks, ref block, .. } = self.segments[segment];
+        let HeapSegment { is_for_small_blocks, ref block, .. } = self.segments[segment];
         (
             (is_for_small_blocks, state, size, segment, offset, id),
             marks.queues().next().map(|(queue, number)| (queue, number, id)),

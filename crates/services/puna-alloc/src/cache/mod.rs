@@ -4,7 +4,7 @@
 mod heap;
 mod shelf;
 
-pub(crate) use heap::{Heap, Piece};
+pub(crate) use heap::{Heap, HeapPiece};
 pub(crate) use shelf::{Shelf, Shelved};
 
 /// Every piece starts at, and is as long as, a multiple of this: a GPU's memory transaction.

@@ -2,14 +2,14 @@
 
 use puna_core::internal::Record;
 
-use super::{GRANULE, LARGEST_SMALL_BLOCK, Piece};
+use super::{GRANULE, HeapPiece, LARGEST_SMALL_BLOCK};
 
 const ROW_BITS: u32 = 5;
 
 /// A piece, with the tracking record that it last had.
 pub(crate) struct Shelved {
     pub(crate) record: Box<Record>,
-    pub(crate) piece: Piece,
+    pub(crate) piece: HeapPiece,
 }
 
 #[derive(Default)]

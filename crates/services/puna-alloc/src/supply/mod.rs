@@ -13,7 +13,7 @@ use puna_core::{Allocator, Block, Device, MemoryLocation, QueueId};
 use slab::Slab;
 
 use crate::AllocatorStats;
-use crate::cache::{Heap, LARGEST_SMALL_BLOCK, Piece};
+use crate::cache::{Heap, HeapPiece, LARGEST_SMALL_BLOCK};
 use crate::front::Front;
 use crate::options::Settings;
 
@@ -23,7 +23,7 @@ const SHELF_BYTES: usize = 4 * LARGEST_SMALL_BLOCK;
 /// The memory behind a live block.
 pub(crate) enum Backing {
     /// Part of a cached segment.
-    Piece(Piece),
+    Piece(HeapPiece),
     /// An upstream block of its own.
     Whole(Block),
 }

@@ -26,7 +26,7 @@ use puna_core::{AllocRequest, Block, Error, ErrorKind, Queue, QueueId, Result, S
 
 use super::{Backing, Supply};
 use crate::AllocatorPolicy;
-use crate::cache::{GRANULE, Heap, LARGEST_SMALL_BLOCK, Piece, rounded};
+use crate::cache::{GRANULE, Heap, HeapPiece, LARGEST_SMALL_BLOCK, rounded};
 use crate::front::Front;
 
 /// A huge page on the CPU, and the unit in which GPU drivers map memory.
@@ -95,7 +95,7 @@ impl Supply {
     fn cached(
         &self,
         request: &AllocRequest<'_>,
-        take: impl Fn(&mut Heap, usize, usize, Option<QueueId>) -> Option<Piece>,
+        take: impl Fn(&mut Heap, usize, usize, Option<QueueId>) -> Option<HeapPiece>,
         ask: impl FnOnce(&mut Heap) -> Vec<QueueId>,
     ) -> Option<Supplied> {
         let (size, alignment) = (rounded(request.layout().size()), request.layout().align());
@@ -121,7 +121,7 @@ impl Supply {
         Ok(self.supplied_piece(heap, piece, false))
     }
 
-    fn supplied_piece(&self, heap: &mut Heap, piece: Piece, hit: bool) -> Supplied {
+    fn supplied_piece(&self, heap: &mut Heap, piece: HeapPiece, hit: bool) -> Supplied {
         let (address, marks) = heap.hand_over(piece);
         // SAFETY: the piece lies within a segment that the heap keeps while it is taken or pending,
         // no other piece overlaps it, and the marks are those of its earlier uses.

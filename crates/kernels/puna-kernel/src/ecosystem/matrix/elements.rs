@@ -7,7 +7,7 @@ use crate::{Number, func};
 
 #[func(crate = crate)]
 #[allow(clippy::len_without_is_empty, reason = "a size is a constant")]
-pub trait Elements<T, const R: usize, const C: usize>: Sized {
+pub trait MatrixElements<T, const R: usize, const C: usize>: Sized {
     fn zeros() -> Self;
     fn identity() -> Self;
     fn repeat(value: T) -> Self;
@@ -72,7 +72,7 @@ fn require_within(first: usize, count: usize, length: usize) {
 }
 
 #[func(crate = crate)]
-impl<T: Number, const R: usize, const C: usize> Elements<T, R, C> for SMatrix<T, R, C> {
+impl<T: Number, const R: usize, const C: usize> MatrixElements<T, R, C> for SMatrix<T, R, C> {
     fn zeros() -> Self {
         build(|_, _| T::ZERO)
     }

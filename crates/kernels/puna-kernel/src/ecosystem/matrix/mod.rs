@@ -17,10 +17,10 @@ use crate::{Number, Value, func};
 
 pub mod methods {
     pub use super::cholesky::{Factor as _, Factored as _};
-    pub use super::elements::{Axes as _, Elements as _, Square as _};
+    pub use super::elements::{Axes as _, MatrixElements as _, Square as _};
     pub use super::inverse::Invert as _;
     pub use super::literals::methods::*;
-    pub use super::products::{Cross as _, Lengths as _, Products as _};
+    pub use super::products::{Cross as _, Norms as _, Products as _};
 }
 
 // SAFETY: a device holds only the columns, behind the two public fields that lead to them.

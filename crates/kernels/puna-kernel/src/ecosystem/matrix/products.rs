@@ -125,7 +125,7 @@ impl<T: Number> Cross for RowVector3<T> {
 }
 
 #[func(crate = crate)]
-pub trait Lengths<T>: Sized {
+pub trait Norms<T>: Sized {
     fn norm_squared(&self) -> T;
     fn norm(&self) -> T;
     fn magnitude_squared(&self) -> T;
@@ -139,7 +139,7 @@ pub trait Lengths<T>: Sized {
 }
 
 #[func(crate = crate)]
-impl<T: Float, const R: usize, const C: usize> Lengths<T> for SMatrix<T, R, C> {
+impl<T: Float, const R: usize, const C: usize> Norms<T> for SMatrix<T, R, C> {
     fn norm_squared(&self) -> T {
         let mut sum = T::ZERO;
         for column in 0..C {

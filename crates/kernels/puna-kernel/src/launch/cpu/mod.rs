@@ -29,7 +29,7 @@ use crate::bind::batches::InPlace;
 use crate::bind::lengths::Lengths;
 use crate::bind::part::PartsSummary;
 use crate::lang::item::Work;
-use crate::lang::print::Printer;
+use crate::lang::print::PrintSink;
 use crate::param::{Parameter, Share};
 use shares::Shares;
 use streaming_stores::StoreStaging;
@@ -42,15 +42,15 @@ const MOST_BRIEF_COST: usize = 1 << 11;
 
 /// The first element of a piece in one `Out`, and the size of an element.
 #[derive(Clone, Copy, Debug)]
-pub struct Output {
+pub struct StreamedOutput {
     start: *mut u8,
     element: usize,
 }
 
-pub type LentOutputs = [Output; LENT_OUTPUTS];
+pub type LentOutputs = [StreamedOutput; LENT_OUTPUTS];
 
 const NO_OUTPUTS: LentOutputs =
-    [Output { start: std::ptr::dangling_mut(), element: 0 }; LENT_OUTPUTS];
+    [StreamedOutput { start: std::ptr::dangling_mut(), element: 0 }; LENT_OUTPUTS];
 
 #[expect(missing_debug_implementations, reason = "it is public only for generated code")]
 pub struct CpuLaunch<K: Kernel<D>, const D: usize> {
@@ -87,7 +87,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
         let items = job.borrow().extents.iter().product::<usize>().max(kernel.frame_items());
         let is_brief =
             summary.cost.is_some_and(|cost| cost.saturating_mul(items) <= MOST_BRIEF_COST);
-        let printer = kernel.prints.is_some().then(|| Printer::new(kernel.name));
+        let printer = kernel.prints.is_some().then(|| PrintSink::new(kernel.name));
         let run = move |workers: &dyn Workers| {
             if let Some(lengths) = lengths {
                 // SAFETY: core runs this while the launch holds its memory, and no item has started.
@@ -223,7 +223,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
             let mut vacant = outputs.iter_mut();
             K::Parameters::outputs(&self.raw, start, &mut |start, element| {
                 if let Some(output) = vacant.next() {
-                    *output = Output { start, element };
+                    *output = StreamedOutput { start, element };
                 }
             });
         }

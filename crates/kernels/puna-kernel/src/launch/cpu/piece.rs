@@ -8,8 +8,8 @@ use std::mem::MaybeUninit;
 use super::form::{LEAST_GROUP, LONG_GROUP, ROW_GROUP, UNEVEN_GROUP};
 use super::levels::Levels;
 use super::walk::Piece;
-use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, Output};
-use crate::lang::culprit::{FailedChecks, Offset, Origin};
+use super::{CpuLaunch, LENT_OUTPUTS, LentOutputs, StreamedOutput};
+use crate::lang::culprit::{FailedChecks, FirstItem, Offset};
 use crate::lang::item::{Context, LANES, Placement, Work};
 use crate::launch::program::Program;
 use crate::launch::{Group, Kernel, Opened};
@@ -135,7 +135,7 @@ pub unsafe fn run_rows<K: Kernel<D>, const D: usize>(
 ) -> u32 {
     let (length, mut failed_check) = (piece.length, 0);
     // SAFETY: the row of an output has `length` elements, which are the piece's alone.
-    let lend = |Output { start, element }| unsafe {
+    let lend = |StreamedOutput { start, element }| unsafe {
         std::slice::from_raw_parts_mut(start.cast(), length * element)
     };
     piece.for_each_row(
@@ -146,7 +146,7 @@ pub unsafe fn run_rows<K: Kernel<D>, const D: usize>(
                 Some(staged) => *staged,
                 None => job.outputs(&start),
             };
-            let origin = Origin { index: start, extents: &job.extents };
+            let origin = FirstItem { index: start, extents: &job.extents };
             // SAFETY: the caller's promise.
             let failed = unsafe {
                 row(job, state, start, length, lend(first), lend(second), lend(third), lend(fourth))

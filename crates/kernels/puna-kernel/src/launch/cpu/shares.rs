@@ -10,9 +10,9 @@ use super::form::LEAST_GROUP;
 use super::stack;
 use crate::lang::culprit;
 use crate::lang::failure::{self, Failure};
-use crate::lang::print::Printer;
+use crate::lang::print::PrintSink;
 use crate::launch::program::{Program, source_of};
-use crate::param::share::{Posted, Share};
+use crate::param::share::{PostedSubtotals, Share};
 
 /// A share has at least this many statements to run, or handing it to another thread would not pay.
 const LEAST_COST_OF_SHARE: usize = 1 << 17;
@@ -27,7 +27,7 @@ pub(super) struct Shares<'a> {
     pub stack_need: usize,
     /// The extents of the launch as the user gave them.
     pub range: &'a [usize],
-    pub printer: Option<&'a Arc<Printer>>,
+    pub printer: Option<&'a Arc<PrintSink>>,
     /// Runs the items or frames of a share. It returns the number of a failed check, or zero.
     pub run: &'a (dyn Fn(Range<usize>, Share<'_>) -> u32 + Sync),
 }
@@ -45,7 +45,7 @@ impl Shares<'_> {
     #[cold]
     fn run_printing(
         &self,
-        printer: &Arc<Printer>,
+        printer: &Arc<PrintSink>,
         workers: &dyn Workers,
         units: usize,
         least_items: usize,
@@ -83,7 +83,7 @@ impl Shares<'_> {
             size = size.next_multiple_of(LEAST_GROUP);
         }
         let (first_error, posted, count) =
-            (OnceLock::new(), Posted::default(), units.div_ceil(size));
+            (OnceLock::new(), PostedSubtotals::default(), units.div_ceil(size));
         workers.run(count, &|number| {
             let own = number * size..units.min((number + 1) * size);
             if first_error.get().is_none()

@@ -4,7 +4,7 @@
 //! fastest cache instead, and the run is then sent to memory whole.
 
 use super::cache::LAST_LEVEL_BYTES;
-use super::{LENT_OUTPUTS, LentOutputs, Output};
+use super::{LENT_OUTPUTS, LentOutputs, StreamedOutput};
 use crate::ir::PortKind;
 use crate::launch::program::Program;
 
@@ -87,7 +87,7 @@ impl StoreStaging {
     ) {
         let (mut done, mut count) = (0, self.first_run(outputs).min(length));
         while done < length {
-            let in_place = outputs.map(|output| Output {
+            let in_place = outputs.map(|output| StreamedOutput {
                 start: output.start.wrapping_add(done * output.element),
                 ..output
             });
@@ -113,7 +113,7 @@ impl StoreStaging {
     #[inline]
     fn first_run(&self, outputs: &LentOutputs) -> usize {
         let first = outputs.iter().zip(&self.buffers).find(|(_, buffer)| !buffer.is_empty());
-        let to_line = |(output, _): (&Output, _)| {
+        let to_line = |(output, _): (&StreamedOutput, _)| {
             (0..LINE)
                 .find(|items| (output.start.addr() + items * output.element).is_multiple_of(LINE))
         };
