@@ -319,9 +319,10 @@ impl ParameterList {
                 results += &format!("({name:?}, bits(&queue.download(&{name})?)), ");
             }
         }
-        // A window refuses a range on the device, and the parts have no spare room for one.
-        let needs_extents =
-            |each: &KernelParameter| matches!(each.role, Role::Window { .. } | Role::Part { .. });
+        // A window refuses a range on the device, and the parts and arrays have no spare room for one.
+        let needs_extents = |each: &KernelParameter| {
+            matches!(each.role, Role::Window { .. } | Role::Part { .. } | Role::Columns { .. })
+        };
         let on_device = match self.rank == 1 && !self.all.iter().any(needs_extents) {
             true => "range_on_device(queue, problem)?",
             false => "None::<Frames<_>>",

@@ -148,7 +148,7 @@ cases! { |i, input, out|
 
     a_fold_comes_after_what_is_left_of_it: true {
         let mut count = input[i];
-        out[i] = count + (0..2).map(|_| { count += 1; count }).sum::<u32>();
+        out[i] = count + (0..i.extents()[0] as u32 - ITEMS + 2).map(|_| { count += 1; count }).sum::<u32>();
     } => |(n, _)| 3 * n + 3;
 
     a_fold_captures_the_name_of_a_counter: false {
