@@ -108,9 +108,8 @@ mod tests {
     #[test]
     fn one_thread_sets_the_length_of_an_output() {
         let kernel = copying(&[LengthStep::Set(OUT)]);
-        assert!(
-            outline(&after("lengths", &kernel, WARPS)).starts_with("until(if(, report exit) if()")
-        );
+        let outline = outline(&after("lengths", &kernel, WARPS));
+        assert!(outline.starts_with("until(unless(report exit) if()"), "{outline}");
     }
 
     #[test]

@@ -48,7 +48,8 @@ fn only_a_tiny_term_keeps_an_atomic_sum_from_the_cards_own_instruction() {
         let place = Place { ty: Scalar::F32.into(), ..extra(word(0)) };
         b.atomic(AtomicOp::Add, place, Operand::Constant(Scalar::F32, 0));
     });
-    assert!(source(&kernel, &CUDA).contains(">= 0x1p-101f)\n        return atomicAdd("));
+    let source = source(&kernel, &CUDA);
+    assert!(source.contains(">= 0x1p-101f)\n        return (float)atomicAdd("), "{source}");
 }
 
 #[test]
