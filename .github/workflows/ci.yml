@@ -30,11 +30,14 @@ jobs:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
     container: rust:1.95-bookworm
-    timeout-minutes: 120
+    timeout-minutes: 180
     steps:
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: ci/install
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: ci/install deep
       - run: ci/deep

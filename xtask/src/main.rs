@@ -64,6 +64,9 @@ enum Task {
     Matrix {
         /// The steps to run, if not all.
         steps: Vec<matrix::MatrixStep>,
+        /// Compile kernels only with NVRTC 13 and the system's hiprtc.
+        #[arg(long)]
+        quick: bool,
     },
     /// Time puna against hand-written code. `--help` lists the benchmark's own arguments.
     #[command(disable_help_flag = true)]
@@ -102,7 +105,7 @@ fn main() -> anyhow::Result<()> {
         Task::Asan => asan::run(&shell),
         Task::Mpi => mpi::run(&shell),
         Task::Mutate => mutate::run(&shell),
-        Task::Matrix { steps } => matrix::run(&shell, &steps),
+        Task::Matrix { steps, quick } => matrix::run(&shell, &steps, quick),
         Task::Bench { arguments } => bench::run(&shell, &arguments),
         Task::BuildTime => build_time::run(&shell),
         Task::Compat => compat::run(&shell),

@@ -130,7 +130,7 @@ pub use select::{default_device, devices, discover, find_device};
 pub mod cuda {
     pub use puna_cuda::check;
     #[doc(hidden)]
-    pub use puna_cuda::{compile_for, compile_native_for};
+    pub use puna_cuda::{compile_for, compiler_for};
 }
 
 /// For your own HIP calls, beside [`interop`].
@@ -138,7 +138,7 @@ pub mod cuda {
 pub mod hip {
     pub use puna_hip::check;
     #[doc(hidden)]
-    pub use puna_hip::compile_for;
+    pub use puna_hip::{compile_for, compiler_for};
 }
 
 /// For your own OpenCL calls, beside [`interop`].

@@ -1,13 +1,43 @@
 //! The stand-in builds kernels with the host's compiler, so this gives them to the vendors' own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Context;
+use anyhow::ensure;
 use xshell::{Shell, cmd};
 
+use super::fetch;
 use crate::workspace::Workspace;
 
-const NVRTC_WHEEL: &str = "nvidia-cuda-nvrtc==13.0.*";
+struct Nvrtc {
+    major: u32,
+    wheel: &'static str,
+    /// Where the wheel keeps the library.
+    folder: &'static str,
+    targets: &'static [&'static str],
+}
+
+/// Newest first.
+const NVRTC: [Nvrtc; 3] = [
+    Nvrtc {
+        major: 13,
+        wheel: "nvidia-cuda-nvrtc==13.0.*",
+        folder: "nvidia/cu13/lib",
+        targets: &["sm_75", "sm_90"],
+    },
+    Nvrtc {
+        major: 12,
+        wheel: "nvidia-cuda-nvrtc-cu12==12.9.*",
+        folder: "nvidia/cuda_nvrtc/lib",
+        targets: &["sm_60", "sm_120"],
+    },
+    Nvrtc {
+        major: 11,
+        wheel: "nvidia-cuda-nvrtc-cu11==11.8.*",
+        folder: "nvidia/cuda_nvrtc/lib",
+        targets: &["sm_50", "sm_80"],
+    },
+];
 
 /// Every kernel that the conformance suite emits for CUDA and HIP.
 pub struct Dumped<'a> {
@@ -29,24 +59,43 @@ impl<'a> Dumped<'a> {
         Ok(Self { shell, target, kernels })
     }
 
-    pub fn compile_with_nvrtc(&self) -> anyhow::Result<()> {
-        let Self { shell, target, kernels } = self;
-        let wheel = target.join("matrix/nvrtc");
-        let libraries = wheel.join("nvidia/cu13/lib");
-        if !libraries.exists() {
-            cmd!(shell, "python3 -m pip install --quiet --no-deps --target {wheel} {NVRTC_WHEEL}")
-                .run()
-                .context("fetching NVRTC needs Python's pip")?;
+    pub fn compile_with_nvrtc(&self, is_quick: bool) -> anyhow::Result<()> {
+        for &Nvrtc { major, wheel, folder, targets } in &NVRTC[..if is_quick { 1 } else { 3 }] {
+            let unpacked = self.target.join(format!("matrix/nvrtc-{major}"));
+            let libraries = fetch::wheels(self.shell, unpacked, &[wheel])?.join(folder);
+            self.compile(Some((major, &libraries)), targets)?;
         }
-        let compile = cmd!(shell, "{target}/debug/compile-kernels {kernels} sm_75 sm_90");
-        Ok(compile.env("LD_LIBRARY_PATH", libraries).run()?)
+        Ok(())
     }
 
-    pub fn compile_with_hiprtc(&self) -> anyhow::Result<()> {
-        let Self { shell, target, kernels } = self;
-        let compile = cmd!(shell, "{target}/debug/compile-kernels {kernels} gfx90a");
-        compile.run().context(
-            "hiprtc, which Debian's `libamdhip64-dev` provides, is missing or rejected a kernel",
-        )
+    pub fn compile_with_hiprtc(&self, is_quick: bool) -> anyhow::Result<()> {
+        self.compile(None, &["gfx90a"])?;
+        if is_quick {
+            return Ok(());
+        }
+        let prefix = self.target.join("matrix/rocm-6");
+        let libraries = fetch::conda(self.shell, prefix, &["hip-runtime-amd=6.3"])?.join("lib");
+        self.compile(Some((6, &libraries)), &["gfx942", "gfx1100"])
+    }
+
+    /// Compiles for all `targets` at once, with the system's compiler or with a `fetched` major version in its folder.
+    fn compile(&self, fetched: Option<(u32, &Path)>, targets: &[&str]) -> anyhow::Result<()> {
+        let Self { shell, target: built, kernels } = self;
+        let start = |target: &&str| {
+            let mut compile = cmd!(shell, "{built}/debug/compile-kernels {kernels} {target}");
+            if let Some((major, libraries)) = fetched {
+                compile = compile.arg(major.to_string()).env("LD_LIBRARY_PATH", libraries);
+            }
+            Command::from(compile).spawn()
+        };
+        let running = Vec::from_iter(targets.iter().map(start));
+        let statuses = Vec::from_iter(running.into_iter().map(|child| child?.wait()));
+        for (target, status) in targets.iter().zip(statuses) {
+            ensure!(
+                status?.success(),
+                "the compiler for {target} is missing, or rejected a kernel"
+            );
+        }
+        Ok(())
     }
 }

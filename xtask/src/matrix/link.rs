@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use xshell::{Shell, cmd};
 
+use super::fetch;
 use crate::workspace::Workspace;
 
 pub fn run(shell: &Shell, workspace: &Workspace) -> anyhow::Result<()> {
@@ -68,18 +69,15 @@ pub fn run(shell: &Shell, workspace: &Workspace) -> anyhow::Result<()> {
 
 /// NVIDIA's stub of the driver, from a toolkit or else from conda-forge.
 fn cuda_stub(shell: &Shell, folder: &Path) -> anyhow::Result<PathBuf> {
-    let prefix = folder.join("cuda-stub");
-    let fetched = prefix.join("targets/x86_64-linux/lib/stubs/libcuda.so");
     let installed = PathBuf::from("/usr/local/cuda/lib64/stubs/libcuda.so");
     if installed.exists() {
         return Ok(installed);
     }
-    if !fetched.exists() {
-        cmd!(shell, "micromamba create --yes --quiet --prefix {prefix} --channel conda-forge cuda-driver-dev_linux-64")
-            .run()
-            .context("NVIDIA's stub library needs the CUDA toolkit in /usr/local/cuda, or `micromamba` to fetch it")?;
-    }
-    Ok(fetched)
+    let prefix = fetch::conda(shell, folder.join("cuda-stub"), &["cuda-driver-dev_linux-64"])
+        .context(
+            "there is no CUDA toolkit in /usr/local/cuda to take NVIDIA's stub library from",
+        )?;
+    Ok(prefix.join("targets/x86_64-linux/lib/stubs/libcuda.so"))
 }
 
 fn exports(shell: &Shell, library: &Path) -> anyhow::Result<BTreeSet<String>> {

@@ -66,8 +66,8 @@ pub fn compile_for(capability: i32, source: &str) -> Result<Vec<u8>> {
     nvrtc::compiler(capability, i32::MAX)?.compile(source)
 }
 
-/// Like `compile_for`, for a native module with these options.
+/// The compiler for a card of this compute capability, under a driver for this major version of CUDA.
 #[doc(hidden)]
-pub fn compile_native_for(capability: i32, source: &str, options: &[&str]) -> Result<Vec<u8>> {
-    nvrtc::compiler(capability, i32::MAX)?.compile_native(source, options)
+pub fn compiler_for(capability: i32, driver_major: i32) -> Result<puna_gpu::Compiler> {
+    nvrtc::compiler(capability, driver_major)
 }

@@ -122,6 +122,11 @@ impl Compiler {
         Self { include_folder, ..self }
     }
 
+    /// With its version.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(crate) fn identity(&self) -> String {
         format!("{} {:?}", self.name, self.options)
     }

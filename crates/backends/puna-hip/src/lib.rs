@@ -61,3 +61,9 @@ pub fn check(code: i32) -> Result<()> {
 pub fn compile_for(architecture: &str, source: &str) -> Result<Vec<u8>> {
     hiprtc::compiler(architecture)?.compile(source)
 }
+
+/// The compiler for a card of this architecture.
+#[doc(hidden)]
+pub fn compiler_for(architecture: &str) -> Result<puna_gpu::Compiler> {
+    hiprtc::compiler(architecture)
+}

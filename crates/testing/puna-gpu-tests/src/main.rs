@@ -1,28 +1,46 @@
-//! `compile-kernels FOLDER TARGET...` gives the kernels that `PUNA_DUMP_KERNELS` wrote to the real
-//! NVRTC (targets such as `sm_90`) and hiprtc (such as `gfx90a`), with the back ends' own options.
+//! `compile-kernels FOLDER TARGET [MAJOR]` gives the kernels that `PUNA_DUMP_KERNELS` wrote to the real
+//! NVRTC (for a target such as `sm_90`) or hiprtc (such as `gfx90a`), with the back end's own options.
+//! The compiler has to be of version `MAJOR`, if that is given.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 fn main() -> anyhow::Result<()> {
-    let mut arguments = std::env::args().skip(1);
-    let folder = arguments.next().context("usage: compile-kernels FOLDER TARGET...")?;
-    for target in arguments {
-        let capability: Option<i32> = target.strip_prefix("sm_").map(str::parse).transpose()?;
-        let files = sources(folder.as_ref(), if capability.is_some() { "cu" } else { "hip" })?;
-        ensure!(!files.is_empty(), "{folder} has no kernels for {target}");
-        for file in &files {
-            let source = std::fs::read_to_string(file)?;
-            let image = match capability {
-                Some(capability) => puna::cuda::compile_for(capability, &source),
-                None => puna::hip::compile_for(&target, &source),
-            };
-            let image = image.with_context(|| format!("{} for {target}", file.display()))?;
-            ensure!(!image.is_empty(), "{} gave no code for {target}", file.display());
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let (folder, target, major) = match &arguments[..] {
+        [folder, target] => (folder, target, None),
+        [folder, target, major] => (folder, target, Some(major.parse()?)),
+        _ => bail!("usage: compile-kernels FOLDER TARGET [MAJOR]"),
+    };
+    let (compiler, extension, version) = match target.strip_prefix("sm_") {
+        Some(capability) => {
+            let compiler = puna::cuda::compiler_for(capability.parse()?, major.unwrap_or(i32::MAX));
+            (compiler?, "cu", "__CUDACC_VER_MAJOR__")
         }
-        println!("{target}: compiled {} kernels", files.len());
+        None => (puna::hip::compiler_for(target)?, "hip", "HIP_VERSION_MAJOR"),
+    };
+    let name = compiler.name();
+    if let Some(major) = major {
+        let probe =
+            format!("static_assert({version} == {major}, \"\"); __global__ void probe() {{}}");
+        compiler.compile(&probe).with_context(|| format!("{name} is not version {major}"))?;
     }
+
+    let files = sources(folder.as_ref(), extension)?;
+    ensure!(!files.is_empty(), "{folder} has no kernels for {target}");
+    let mut rejected = 0;
+    for file in &files {
+        match compiler.compile(&std::fs::read_to_string(file)?) {
+            Ok(image) => ensure!(!image.is_empty(), "{} gave no code for {target}", file.display()),
+            Err(error) => {
+                eprintln!("{} for {target}: {}", file.display(), error.message());
+                rejected += 1;
+            }
+        }
+    }
+    ensure!(rejected == 0, "{name} rejected {rejected} of {} kernels for {target}", files.len());
+    println!("{name} compiled {} kernels for {target}", files.len());
     Ok(())
 }
 
