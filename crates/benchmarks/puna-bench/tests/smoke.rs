@@ -37,5 +37,5 @@ fn the_cuda_rows_run_on_the_stand_in() {
     let Some(standin) = puna_standin::install() else { return };
     let (names, notes) =
         smoke(bench().arg("cuda").env("LD_LIBRARY_PATH", standin.library_folder().unwrap()));
-    assert_eq!((names.len(), notes.as_str()), (12, ""));
+    assert_eq!((names.len(), notes.as_str()), (13, ""));
 }

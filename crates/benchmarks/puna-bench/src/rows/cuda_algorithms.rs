@@ -81,3 +81,14 @@ pub fn scan(bench: &Bench) -> Result<Measurement> {
     verify(&contest.scan_by_twins()?, &sums, 0.0)?;
     contest.race(bench, "scan", &sums, |out| queue.inclusive_scan(input, out, Plus))
 }
+
+/// puna sorts in place, so its turn includes a copy of the input, which CUB does not need.
+pub fn sort(bench: &Bench) -> Result<Measurement> {
+    let contest @ Contest { queue, numbers, input } = &Contest::new(bench, 1 << 26)?;
+    let mut sorted = numbers.clone();
+    sorted.sort_unstable();
+    contest.race(bench, "sort", &sorted, |out| {
+        queue.copy(input, &mut *out)?;
+        queue.sort(out)
+    })
+}

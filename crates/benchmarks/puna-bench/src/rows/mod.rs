@@ -121,6 +121,7 @@ const ROWS: &[Row] = &[
     row("cuda.stencil", 1.05, "CUDA C", cuda::stencil),
     row("cuda.reduce", 1.10, CUB, cuda_algorithms::reduce),
     row("cuda.scan", 1.60, CUB, cuda_algorithms::scan),
+    row("cuda.sort", 2.00, CUB, cuda_algorithms::sort),
     row("cuda.launch", 1.10, "cuLaunchKernel", cuda::launch),
     row("cuda.alloc", 0.25, "cuMemAllocAsync and cuMemFreeAsync", cuda::alloc),
     row("cuda.upload", 1.02, "cuMemcpyHtoDAsync", cuda::upload),
