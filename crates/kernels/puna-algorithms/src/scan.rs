@@ -9,8 +9,10 @@ use crate::reduce::{Totals, is_integer};
 use crate::runs::{MOST_BYTES_IN_CHUNKS, RUN, RUNS, tile_length};
 use crate::{Operator, TILE, is_on_cpu};
 
-/// What a core is taken to have of the last level of cache.
-const CACHED_BYTES_FOR_CORE: usize = 2_000_000;
+/// A core's part of a shorter input stays in tiles, which the CPU shares out only if that pays.
+const LEAST_STRETCH: usize = 64 * TILE;
+/// The elements that the CPU holds at once. A whole run would not fit its registers.
+const CPU_RUN: usize = 8;
 
 /// What a scan does, besides whether it is exclusive.
 #[derive(Clone, Copy, Value)]
@@ -89,12 +91,12 @@ impl<T: Element, O: Operator<T>> Scanning<T, O> {
         [results[N - 1], elements[N - 1]]
     }
 
-    /// Scans the elements from `start` up to `end`.
+    /// Scans the elements from `start` up to `end`, `N` at a time.
     ///
     /// # Safety
     ///
     /// As for [`read`](Self::read) of them all.
-    unsafe fn scan_stretch<const EXCLUSIVE: bool>(
+    unsafe fn scan_stretch<const N: usize, const EXCLUSIVE: bool>(
         self,
         i: Item,
         input: &Table<T>,
@@ -104,16 +106,16 @@ impl<T: Element, O: Operator<T>> Scanning<T, O> {
     ) {
         let (mut next, mut before) = (start, first_before);
         while next < end {
-            let is_run = const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } && next + RUN <= end;
+            let is_run = const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } && next + N <= end;
             // SAFETY: the caller's promise.
             let [result, element] = unsafe {
                 if const { size_of::<T>() <= MOST_BYTES_IN_CHUNKS } && is_run {
-                    self.scan::<RUN, EXCLUSIVE>(i, input, out, next, before)
+                    self.scan::<N, EXCLUSIVE>(i, input, out, next, before)
                 } else {
                     self.scan::<1, EXCLUSIVE>(i, input, out, next, before)
                 }
             };
-            next += if is_run { RUN } else { 1 };
+            next += if is_run { N } else { 1 };
             if next < end {
                 before =
                     Some(if EXCLUSIVE { self.operator.combine(result, element) } else { result });
@@ -167,27 +169,29 @@ unsafe fn scan_tiles<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
     frame.for_each(|i| {
         let run = [i.index() * RUN, (i.index() * RUN + RUN).min(out.len())];
         // SAFETY: the run is this item's.
-        unsafe { scanning.scan_stretch::<EXCLUSIVE>(i, &input, &out, run, before[i]) };
+        unsafe { scanning.scan_stretch::<RUN, EXCLUSIVE>(i, &input, &out, run, before[i]) };
     });
 }
 
+/// Each item scans a stretch of `length` elements, which are whole tiles.
+///
 /// # Safety
 ///
 /// Unless the scan is in place, `input` is as long as `out`.
 #[kernel(crate = puna_kernel)]
-unsafe fn scan_tile_by_item<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
+unsafe fn scan_by_item<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
     i: Item,
     input: Table<T>,
     running_totals: Table<T>,
     out: Scatter<T>,
     scanning: Scanning<T, O>,
-    first_tile: usize,
+    length: usize,
 ) {
-    let tile = first_tile + i.index();
-    let stretch = [tile * TILE, (tile * TILE + TILE).min(out.len())];
-    let before = scanning.before(&running_totals, tile);
-    // SAFETY: the tile is this item's.
-    unsafe { scanning.scan_stretch::<EXCLUSIVE>(i, &input, &out, stretch, before) };
+    let start = i.index() * length;
+    let stretch = [start, (start + length).min(out.len())];
+    let before = scanning.before(&running_totals, start / TILE);
+    // SAFETY: the stretch is this item's.
+    unsafe { scanning.scan_stretch::<CPU_RUN, EXCLUSIVE>(i, &input, &out, stretch, before) };
 }
 
 /// For each tile but perhaps the last, the combination of all elements up to its end. `depth` counts the scans of totals
@@ -229,17 +233,19 @@ fn scan<T: Element, const EXCLUSIVE: bool>(
     // The kernels go by the length of `out`, so the input's room is all that has to suit them.
     assert!(input.is_none_or(|input| input.len() >= out.len()), "the output has been fitted");
     let scanning = Scanning { initial, operator, is_in_place };
-    if let Some(block) = tiles_in_block::<T>(queue, &length) {
-        // SAFETY: the assertion.
-        return unsafe { scan_by_blocks::<T, _, EXCLUSIVE>(queue, input, out, scanning, block) };
+    let stretch = is_on_cpu(queue).then(|| stretch_length::<T>(queue, &length));
+    let mut totalled = input.unwrap_or(out.view());
+    if let Some(stretch) = stretch.filter(|&stretch| stretch > TILE) {
+        // This ends with the first element of the last stretch.
+        totalled = totalled.storage().slice(..(out.len() - 1) / stretch * stretch + 1)?;
     }
-    let running = running_totals(queue, input.unwrap_or(out.view()), operator, depth)?;
+    let running = running_totals(queue, totalled, operator, depth)?;
     let input = input.map_or(running.view(), View::storage);
-    if is_on_cpu(queue) {
+    if let Some(stretch) = stretch {
         // SAFETY: the assertion.
         let call =
-            unsafe { scan_tile_by_item::<T, _, EXCLUSIVE>(input, &running, out, scanning, 0) };
-        queue.launch(length.div_ceil(TILE), if is_in_place { call } else { call.overwriting() })
+            unsafe { scan_by_item::<T, _, EXCLUSIVE>(input, &running, out, scanning, stretch) };
+        queue.launch(length.div_ceil(stretch), if is_in_place { call } else { call.overwriting() })
     } else {
         // SAFETY: the assertion, and the range has an item for each run.
         let call = unsafe { scan_tiles::<T, _, EXCLUSIVE>(input, &running, out, scanning) };
@@ -247,45 +253,14 @@ fn scan<T: Element, const EXCLUSIVE: bool>(
     }
 }
 
-/// How many tiles the CPU takes through both passes at once, if not all. Floats take all, or their rounding would depend
-/// on whether the length is on the host.
-fn tiles_in_block<T: Element>(queue: &Queue, length: &Length) -> Option<usize> {
-    let elements = length.on_host().filter(|_| is_on_cpu(queue) && is_integer::<T>())?;
-    let bytes = queue.device().properties().multiprocessors * CACHED_BYTES_FOR_CORE;
-    let tiles = bytes / (TILE * size_of::<T>());
-    (elements > 4 * tiles * TILE).then_some(tiles)
-}
-
-/// Makes both passes over `block` tiles at a time, so that the second finds its input in a cache.
-///
-/// # Safety
-///
-/// As for [`scan_tile_by_item`].
-#[track_caller]
-unsafe fn scan_by_blocks<T: Element, O: Operator<T>, const EXCLUSIVE: bool>(
-    queue: &Queue,
-    input: Option<View<'_, T>>,
-    mut out: ViewMut<'_, T>,
-    scanning: Scanning<T, O>,
-    block: usize,
-) -> Result<()> {
-    let (tiles, operator) = (out.len().div_ceil(TILE), scanning.operator);
-    let mut running = queue.alloc(tiles - 1)?;
-    for first in (0..tiles).step_by(block) {
-        let end = (first + block).min(running.len());
-        let elements = input.unwrap_or(out.view()).storage().slice(first * TILE..end * TILE)?;
-        let totals = Totals::of::<RUNS, _, 1>(queue, elements, Identity, operator)?;
-        queue.copy(&totals.values, running.slice_mut(first..end)?)?;
-        inclusive_in_place(queue, running.slice_mut(first.saturating_sub(1)..end)?, operator)?;
-        let (input, out) = (input.map_or(running.view(), View::storage), out.view_mut());
-        // SAFETY: the caller's promise.
-        let call =
-            unsafe { scan_tile_by_item::<T, O, EXCLUSIVE>(input, &running, out, scanning, first) };
-        let overwrites = first == 0 && !scanning.is_in_place;
-        queue
-            .launch(block.min(tiles - first), if overwrites { call.overwriting() } else { call })?;
+/// The elements that one item scans on the CPU. With one stretch for each core, the first pass can leave out the last
+/// stretch. Floats keep to tiles, or their rounding would depend on whether the length is on the host.
+fn stretch_length<T: Element>(queue: &Queue, length: &Length) -> usize {
+    let for_core = length.capacity().div_ceil(queue.device().properties().multiprocessors);
+    match is_integer::<T>() && length.on_host().is_some() && for_core >= LEAST_STRETCH {
+        true => for_core.next_multiple_of(TILE),
+        false => TILE,
     }
-    Ok(())
 }
 
 /// `out` has been [fitted](crate::lengths::fit) to the length of `input`.

@@ -9,7 +9,7 @@ use crate::kit::{Outcome, Subject, assert_same, enrol, expect_error, pattern};
 
 enrol![
     scans_work_in_place_and_at_any_alignment,
-    a_scan_passes_its_total_from_block_to_block,
+    a_long_scan_joins_its_stretches,
     large_elements_are_reduced_and_scanned,
     an_exclusive_scan_leaves_out_the_last_element,
     views_with_gaps_reduce_in_row_major_order,
@@ -56,19 +56,18 @@ fn scans_work_in_place_and_at_any_alignment(subject: &Subject) -> Outcome {
     Ok(())
 }
 
-/// The CPU takes a long input of integers a few megabytes at a time.
-fn a_scan_passes_its_total_from_block_to_block(subject: &Subject) -> Outcome {
-    let cores = subject.device().properties().multiprocessors;
-    subject.require(subject.device().runs_on_host() && cores <= 8, "a CPU of up to 8 cores")?;
-    // The last block has one element.
-    let (queue, length) = (subject.queue()?, 5 * (cores * 2_000_000 / 8192) * 1024 + 1);
-    let (mut values, mut out) = (queue.alloc::<u64, 1>(length)?, queue.alloc(length)?);
-    queue.fill(&mut values, 3)?;
-    queue.exclusive_scan(&values, &mut out, 3, Plus)?;
-    queue.inclusive_scan_in_place(&mut values, Plus)?;
-    let expected = Vec::from_iter((1..=length as u64).map(|count| 3 * count));
-    assert_same(&queue.download(&out)?, &expected);
-    assert_same(&queue.download(&values)?, &expected);
+/// The CPU gives each core one stretch of a long input of integers.
+fn a_long_scan_joins_its_stretches(subject: &Subject) -> Outcome {
+    subject.require(subject.device().runs_on_host(), "the CPU")?;
+    let (queue, cores) = (subject.queue()?, subject.device().properties().multiprocessors);
+    for length in [cores << 16, (cores << 16) + 1] {
+        let numbers = pattern(length, 7);
+        let (mut values, mut out) = (queue.upload(&numbers)?, queue.alloc(length)?);
+        queue.exclusive_scan(&values, &mut out, INITIAL, Chain)?;
+        assert_same(&queue.download(&out)?, &chained_before_each(&numbers));
+        queue.inclusive_scan_in_place(&mut values, Chain)?;
+        assert_same(&queue.download(&values)?, &running(&numbers, Chain));
+    }
     Ok(())
 }
 
