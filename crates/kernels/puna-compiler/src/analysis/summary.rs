@@ -15,6 +15,9 @@ const MOST_PACKED_ITEMS: usize = 4;
 const MEMORY_BOUND_COST: usize = 128;
 /// Statements that a maths function is assumed to be worth.
 const LIBRARY_CALL_COST: usize = 16;
+/// LLVM takes neighbouring elements of up to eight numbers apart with shuffles. With AVX-512 it gathers and scatters each
+/// number of a wider one, which is slower than leaving the items apart, as it does with AVX2.
+const WIDEST_SHUFFLED_ELEMENT: usize = 8 * size_of::<f64>();
 
 #[derive(Debug)]
 pub struct Summary {
@@ -77,6 +80,8 @@ impl Summary {
         });
         let has_port = |test: fn(PortKind) -> bool| kernel.ports.iter().any(|port| test(port.kind));
         let has_windows = has_port(|kind| matches!(kind, PortKind::Window { .. }));
+        let stores_wide_elements =
+            kernel.storage.iter().any(|storage| storage.element.size() > WIDEST_SHUFFLED_ELEMENT);
         Self {
             overwritten: overwritten.collect(),
             keeps_to_member: super::members::keeps_to_member(kernel),
@@ -105,7 +110,7 @@ impl Summary {
                 .filter(|_| is_memory_bound)
                 .map(|size| (PACK_BYTES / size).min(MOST_PACKED_ITEMS)),
             is_packable: kernel.ports.iter().map(is_packable).collect(),
-            prefers_wide_vectors: calls_library || !is_memory_bound,
+            prefers_wide_vectors: (calls_library || !is_memory_bound) && !stores_wide_elements,
             prefers_tiles: super::locality::prefers_tiles(kernel),
             has_angles: any(&kernel.body, &|statement| {
                 matches!(
@@ -244,6 +249,16 @@ mod tests {
             || b.store(own(OUT), word(1)),
             || b.push(Statement::Abandon)
         )));
+    }
+
+    #[test]
+    fn a_frame_that_stores_wide_elements_avoids_the_widest_vectors() {
+        let prefers_wide_vectors = |words| {
+            let mut kernel = frame_kernel(64, |_| ());
+            kernel.storage.push(crate::ir::Storage::shared(array(words), vec![64]));
+            Summary::of(&kernel).prefers_wide_vectors
+        };
+        assert!(prefers_wide_vectors(4) && !prefers_wide_vectors(28));
     }
 
     #[test]
