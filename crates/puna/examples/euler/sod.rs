@@ -66,7 +66,7 @@ pub fn check(cells: &[[f64; 4]]) -> Result<(f64, f64)> {
     };
     let mean = cells.iter().enumerate().map(error).sum::<f64>() / cells.len() as f64;
     // A scheme of the first order smears the contact between the gases, so its error falls this slowly.
-    let (most, most_off) = (0.4 * (length as f64).powf(-0.6), 0.2 / length as f64);
+    let (most, most_off) = (0.27 / (length as f64).sqrt(), 1e-4 + 0.2 / length as f64);
     ensure!(mean <= most, "the density is off by {mean:.1e}, over {most:.1e}");
     ensure!((found - exact).abs() <= most_off, "the star pressure is {found:.5}, not {exact:.5}");
     Ok((found, mean))

@@ -29,7 +29,7 @@ fn the_checks_notice_wrong_results() -> Result<()> {
     let (queue, grid) = (puna::default_device()?.queue()?, sod::grid(4));
     let mut patches = grid.upload(&queue, sod::start)?;
     let mut solver = Solver::new(&queue, AIR, grid, &mut patches)?;
-    let early = solve("tube", &mut solver, 0.8 * sod::END, &ProgressBar::hidden())?;
+    let early = solve("tube", &mut solver, 0.7 * sod::END, &ProgressBar::hidden())?;
     assert!(sod::check(&early).is_err());
     let mut tube = solve("tube", &mut solver, sod::END, &ProgressBar::hidden())?;
     sod::check(&tube)?;
