@@ -1,25 +1,21 @@
 //! The `pixels` example, against its own plain Rust with `rayon` over the events.
 
-#![allow(dead_code, reason = "the example uses the rest")]
-
-#[path = "../../../../puna/examples/pixels/detector.rs"]
-mod detector;
-#[path = "../../../../puna/examples/pixels/filter.rs"]
-mod filter;
-#[path = "../../../../puna/examples/pixels/plain.rs"]
-mod plain;
-#[path = "../../../../puna/examples/pixels/reconstruct.rs"]
-mod reconstruct;
-#[path = "../../../../puna/examples/pixels/simulate.rs"]
-mod simulate;
-#[path = "../../../../puna/examples/pixels/tracking.rs"]
-mod tracking;
-#[path = "../../../../puna/examples/pixels/vertex.rs"]
-mod vertex;
+#[allow(dead_code, reason = "the example uses the rest")]
+#[path = "../../../../puna/examples/pixels"]
+mod example {
+    pub mod detector;
+    pub mod filter;
+    pub mod plain;
+    pub mod reconstruct;
+    pub mod simulate;
+    pub mod tracking;
+    pub mod vertex;
+}
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use self::example::{detector, plain, reconstruct, simulate};
 use crate::measure::{Bench, Measurement, device};
 
 /// As the example has by default.

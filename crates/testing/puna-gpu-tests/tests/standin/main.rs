@@ -6,6 +6,7 @@ mod calls;
 mod euler;
 mod faults;
 mod interop;
+mod pixels;
 mod preparing;
 mod quirks;
 mod sharing;
