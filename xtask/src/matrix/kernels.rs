@@ -39,7 +39,7 @@ const NVRTC: [Nvrtc; 3] = [
     },
 ];
 
-/// Every kernel that the conformance suite emits for CUDA and HIP.
+/// The kernels that a test emits for CUDA and HIP.
 pub struct Dumped<'a> {
     shell: &'a Shell,
     target: PathBuf,
@@ -47,25 +47,41 @@ pub struct Dumped<'a> {
 }
 
 impl<'a> Dumped<'a> {
-    pub fn by_the_suite(shell: &'a Shell, workspace: &Workspace) -> anyhow::Result<Self> {
+    pub fn by_test(
+        shell: &'a Shell,
+        workspace: &Workspace,
+        test: &str,
+        filter: &str,
+    ) -> anyhow::Result<Self> {
         let target = workspace.target_folder();
         let kernels = target.join("matrix/kernels");
         shell.remove_path(&kernels)?;
-        // `--workspace` reuses the build of `cargo test --workspace`. It also builds `compile-kernels`.
-        cmd!(shell, "cargo test --workspace --test conformance -- --format terse")
+        // `--workspace` reuses the build of `cargo test --workspace`. A test of `puna-gpu-tests` also builds
+        // `compile-kernels`.
+        cmd!(shell, "cargo test --workspace --test {test} -- --format terse {filter}")
             .env("PUNA_DUMP_KERNELS", shell.create_dir(&kernels)?)
             .env("PUNA_REQUIRE_STANDIN", "1")
             .run()?;
         Ok(Self { shell, target, kernels })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.kernels
+    }
+
     pub fn compile_with_nvrtc(&self, is_quick: bool) -> anyhow::Result<()> {
-        for &Nvrtc { major, wheel, folder, targets } in &NVRTC[..if is_quick { 1 } else { 3 }] {
-            let unpacked = self.target.join(format!("matrix/nvrtc-{major}"));
-            let libraries = fetch::wheels(self.shell, unpacked, &[wheel])?.join(folder);
-            self.compile(Some((major, &libraries)), targets)?;
-        }
-        Ok(())
+        let versions = &NVRTC[..if is_quick { 1 } else { 3 }];
+        versions.iter().try_for_each(|nvrtc| self.compile_with(nvrtc, nvrtc.targets))
+    }
+
+    pub fn compile_with_newest_nvrtc(&self, target: &str) -> anyhow::Result<()> {
+        self.compile_with(&NVRTC[0], &[target])
+    }
+
+    fn compile_with(&self, nvrtc: &Nvrtc, targets: &[&str]) -> anyhow::Result<()> {
+        let unpacked = self.target.join(format!("matrix/nvrtc-{}", nvrtc.major));
+        let libraries = fetch::wheels(self.shell, unpacked, &[nvrtc.wheel])?.join(nvrtc.folder);
+        self.compile(Some((nvrtc.major, &libraries)), targets)
     }
 
     pub fn compile_with_hiprtc(&self, is_quick: bool) -> anyhow::Result<()> {

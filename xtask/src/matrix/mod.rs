@@ -6,6 +6,7 @@ mod drivers;
 mod fetch;
 mod kernels;
 mod link;
+mod sass;
 
 use clap::ValueEnum;
 use xshell::Shell;
@@ -24,6 +25,8 @@ pub enum MatrixStep {
     Nvrtc,
     /// Compile every conformance kernel with the system's hiprtc for gfx90a, and with hiprtc 6 for gfx942 and gfx1100.
     Hiprtc,
+    /// Hold the machine code of the benchmark and algorithm kernels for sm_90 to its ceilings.
+    Sass,
     /// Run the suite and the random kernels on Intel's OpenCL runtime and on PoCL 7, in one process.
     Drivers,
     /// Check the build for Arm Linux, Windows and macOS, and run the CPU's suite on an emulated Arm.
@@ -44,13 +47,16 @@ pub fn run(shell: &Shell, steps: &[MatrixStep], is_quick: bool) -> anyhow::Resul
         link::run(shell, &workspace)?;
     }
     if wanted(MatrixStep::Nvrtc) || wanted(MatrixStep::Hiprtc) {
-        let dumped = kernels::Dumped::by_the_suite(shell, &workspace)?;
+        let dumped = kernels::Dumped::by_test(shell, &workspace, "conformance", "")?;
         if wanted(MatrixStep::Nvrtc) {
             dumped.compile_with_nvrtc(is_quick)?;
         }
         if wanted(MatrixStep::Hiprtc) {
             dumped.compile_with_hiprtc(is_quick)?;
         }
+    }
+    if wanted(MatrixStep::Sass) {
+        sass::run(shell, &workspace)?;
     }
     if wanted(MatrixStep::Drivers) {
         drivers::run(shell, &workspace)?;

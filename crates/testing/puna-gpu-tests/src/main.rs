@@ -1,6 +1,7 @@
 //! `compile-kernels FOLDER TARGET [MAJOR]` gives the kernels that `PUNA_DUMP_KERNELS` wrote to the real
 //! NVRTC (for a target such as `sm_90`) or hiprtc (such as `gfx90a`), with the back end's own options.
-//! The compiler has to be of version `MAJOR`, if that is given.
+//! The compiler has to be of version `MAJOR`, if that is given. Each image is saved beside its source,
+//! with the target as its extension.
 
 use std::path::{Path, PathBuf};
 
@@ -32,7 +33,10 @@ fn main() -> anyhow::Result<()> {
     let mut rejected = 0;
     for file in &files {
         match compiler.compile(&std::fs::read_to_string(file)?) {
-            Ok(image) => ensure!(!image.is_empty(), "{} gave no code for {target}", file.display()),
+            Ok(image) => {
+                ensure!(!image.is_empty(), "{} gave no code for {target}", file.display());
+                std::fs::write(file.with_extension(target), image)?;
+            }
             Err(error) => {
                 eprintln!("{} for {target}: {}", file.display(), error.message());
                 rejected += 1;
