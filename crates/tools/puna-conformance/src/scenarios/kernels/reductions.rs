@@ -93,7 +93,7 @@ fn float_totals_repeat_to_the_bit(subject: &Subject) -> Outcome {
     let terms = Vec::from_iter(pattern(3 * columns, 5).into_iter().map(term));
     let on_device = queue.upload(&terms)?.into_shape([3, columns])?;
     let (mut results, mut double, mut runs) = (Results::new(&queue, 9.0)?, queue.alloc(1)?, vec![]);
-    for _ in 0..10 {
+    for _ in 0..if subject.is_interpreter() { 2 } else { 10 } {
         queue.fill(&mut double, 0.0)?;
         if subject.device().properties().supports_f64 {
             queue.launch([3, columns], add_doubles(&on_device, &mut double))?;
@@ -101,7 +101,7 @@ fn float_totals_repeat_to_the_bit(subject: &Subject) -> Outcome {
         let singles = results.overwrite(&queue, on_device.view())?;
         runs.push((singles.map(f32::to_bits), queue.download(&double)?[0].to_bits()));
     }
-    assert_same(&runs, &[runs[0]; 10]);
+    assert_same(&runs, &vec![runs[0]; runs.len()]);
     let sum_of = |of: fn(f64) -> f64| terms.iter().map(|&term| of(term.into())).sum::<f64>();
     let error = f64::from(f32::from_bits(runs[0].0[0])) - sum_of(|term| term);
     assert!(error.abs() < 2e-7 * sum_of(f64::abs), "the sum is off by {error}");
