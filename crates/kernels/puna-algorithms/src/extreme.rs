@@ -46,5 +46,5 @@ pub(crate) fn find<T: Number, const D: usize>(
     totals.finish(queue, value.view_mut(), initial, choose)?;
     let tile_length = tile_length(queue, RUNS);
     let call = find_extreme(input, &totals.values, value.view(), tile_length, Overwrite(index));
-    queue.launch(&totals.tiles.times(RUNS), call)
+    queue.launch(totals.tiles.times(RUNS), call)
 }

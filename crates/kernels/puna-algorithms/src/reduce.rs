@@ -251,7 +251,7 @@ impl<U: Element> Totals<U> {
             if !is_on_cpu(queue) {
                 let call =
                     reduce_tiles::<_, _, _, _, _, D, ITEMS>(first, second, out, function, operator);
-                queue.launch(&count.div_ceil(RUN), call)?;
+                queue.launch(count.div_ceil(RUN), call)?;
             } else if is_combined_by_pairs::<U>() {
                 queue
                     .launch(&tiles, reduce_tile_by_pairs(first, second, out, function, operator))?;
