@@ -52,7 +52,10 @@ fn events_per_fence(platform: Platform) -> Result<usize> {
     let queue = platform.device(0).queue()?;
     let mut buffer = platform.device(0).alloc::<u32, 1>(1)?;
     queue.fill(&mut buffer, 0)?;
-    let [_, events, _] = calls_of(platform, || Ok(drop(queue.record())));
+    let [_, events, _] = calls_of(platform, || {
+        drop(queue.record());
+        Ok(())
+    });
     queue.wait().map(|()| events)
 }
 

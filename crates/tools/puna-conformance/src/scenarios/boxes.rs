@@ -171,7 +171,10 @@ fn boxes_that_share_a_byte_take_turns(subject: &Subject) -> Outcome {
             // A wait for too much hangs here, and one for too little lets the first paint cover the second.
             let found = painted(first, second, &|| match overlaps {
                 true => free.wait(),
-                false => Ok(assert!(!free.is_idle(), "a box did not wait")),
+                false => {
+                    assert!(!free.is_idle(), "a box did not wait");
+                    Ok(())
+                }
             })?;
             assert_same(&found, &Vec::from_iter(both().map(|(below, above)| below.max(above))));
         }

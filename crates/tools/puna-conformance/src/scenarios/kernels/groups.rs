@@ -151,7 +151,7 @@ cases! {
         let mut state = ([seed, taps % 99, helpers::halved(seed)], seed as u8);
         for tap in 0..width {
             for axis in 0..3 {
-                state.0[axis] = (state.0[2 - axis] + table[tap] + state.1 as u32) % 1009;
+                state.0[axis] = (state.0[2 - axis] + table[at + tap] + state.1 as u32) % 1009;
             }
         }
         result += state.0[0] + 3 * state.0[1] + 9 * state.0[2] + (0..width).filter(|&tap| table[tap] < seed).count() as u32;
