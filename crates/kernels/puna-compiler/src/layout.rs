@@ -151,7 +151,7 @@ pub struct StreamLayout {
     pub record: ArgumentId,
     pub scratch: ArgumentId,
     pub ticket: ArgumentId,
-    /// Which of the first two scratch words this launch sets if it fails.
+    /// Which of the two scratch words this launch sets if it fails.
     pub turn: ArgumentId,
 }
 

@@ -9,14 +9,12 @@ use super::{AbortSite, Address, Function};
 
 /// The `u32` words of device memory that each stream lends to its kernels. They start as zeros.
 ///
-/// Words 0 and 1 tell later kernels of a failure, since the [record](super::AbortRecord) may be slow to read. A launch
+/// They tell later kernels of a failure, since the [record](super::AbortRecord) may be slow to read. A launch
 /// is told its `turn`, which is 0 or 1, and sets that word if it fails. The turn changes just before each
 /// [guarded](NativeLaunch::is_guarded) launch, which reads the other word, and if that is set, sets its
 /// own and ends. So no launch reads a word that it may write, and all its threads see the same. After the
 /// first failure, each launch finds its own word set, and so leaves the record alone.
-///
-/// A kernel may use the other words as it likes, and leaves them zero.
-pub const SCRATCH_WORDS: usize = 512;
+pub const SCRATCH_WORDS: usize = 2;
 
 /// One argument of a native kernel.
 #[derive(Clone, Copy, Debug)]
