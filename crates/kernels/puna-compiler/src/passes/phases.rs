@@ -13,6 +13,12 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     // take the wrong way at it in a partial frame.
     let hides_test = plan.profile.may_loop_over_threads && has_branch_between_phases(&kernel.body);
     rebuild(kernel, |b, body| {
+        // The same goes for whether a slot lies within a range, which the loops of two phases may both ask.
+        let hide_slot = || {
+            if hides_test {
+                b.set(at.slot, b.math(Math::Opaque, &[at.slot.into()]));
+            }
+        };
         for (axis, &size) in frame.iter().enumerate() {
             b.set(at.origin[axis], b.mul(at.frame[axis], plan.size(size)));
         }
@@ -26,10 +32,12 @@ pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
                 })
             }
             Statement::Phase(Participants::First, body) => each_turn(b, plan, 1, || {
+                hide_slot();
                 find_item(b, plan);
                 b.when(b.less(at.slot, word(1)), || b.extend(body));
             }),
             Statement::Phase(Participants::Slots(slots), body) => each_turn(b, plan, slots, || {
+                hide_slot();
                 b.when(b.less(at.slot, word(slots)), || b.extend(body))
             }),
             other => b.push(other),
@@ -112,6 +120,18 @@ mod tests {
             [hidden(true, LOOPS), hidden(false, LOOPS), hidden(true, WARPS)],
             [true, false, false]
         );
+    }
+
+    #[test]
+    fn such_a_block_also_takes_its_slot_afresh_in_a_phase_over_slots() {
+        let kernel = frame_kernel(8, |b| {
+            b.when(b.less(argument(b), word(1)), || b.push(Statement::Abandon));
+            let body = b.nested(|| check(b, b.less(argument(b), word(9))));
+            b.push(Statement::Phase(Participants::Slots(8), body));
+        });
+        let is_hidden =
+            |profile| output(&kernel, profile, Variant::Direct).source.contains("opaque_u32");
+        assert_eq!([LOOPS, WARPS].map(is_hidden), [true, false]);
     }
 
     #[test]
