@@ -165,7 +165,7 @@ impl Queue {
     ///
     /// ```
     /// # let queue = puna::default_device()?.queue()?;
-    /// queue.try_host_task((), |()| Err(std::io::Error::other("no disk")))?;
+    /// queue.try_host_task((), |()| Err("the disk is full".into()))?;
     /// assert!(queue.wait().is_err());
     /// # puna::Result::<()>::Ok(())
     /// ```
