@@ -6,14 +6,25 @@
 use super::ThreadPlan;
 use crate::Variant;
 use crate::ir::build::{Builder, rebuild, word};
-use crate::ir::{Kernel, LengthStep, Operand, Place, Pointer, Root, Scalar, Statement};
+use crate::ir::{Kernel, LengthStep, Math, Operand, Place, Pointer, Root, Scalar, Statement};
 use crate::layout::ViewLayout;
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     if kernel.lengths.is_empty() {
         return;
     }
+    let strides_over_frames = plan.source.frame.is_some() && plan.variant != Variant::Direct;
     rebuild(kernel, |b, body| {
+        // PoCL 7.1's compiler crashes on an exit before a loop with barriers, so there a failure leaves no frames instead.
+        if plan.profile.may_loop_over_threads && strides_over_frames && plan.layout.part.is_none() {
+            let extent = b.named("checked_extent", plan.size(0));
+            b.labelled(|end| {
+                steps(b, plan, &|| b.push(Statement::Exit(end)));
+                b.set(extent, plan.extent(0));
+            });
+            b.set(plan.at.numbers[plan.layout.extents[0]], b.math(Math::Opaque, &[extent.into()]));
+            return b.extend(body);
+        }
         b.labelled(|end| {
             let leave = || b.push(Statement::Exit(end));
             steps(b, plan, &leave);
@@ -103,6 +114,15 @@ mod tests {
         assert!(
             !text[..at("report")].contains("p3_extent") && text[..at("for ")].contains("p3_extent")
         );
+    }
+
+    #[test]
+    fn a_block_that_may_run_as_loops_never_jumps_over_its_frames() {
+        let frames = frame_kernel(8, |b| phase(b, || b.store(own(OUT), word(1))));
+        let kernel = frames.with_lengths(&[READ_RANGE, LengthStep::Range]);
+        let outline = |profile| outline(&stage("lengths", &kernel, profile, Variant::Striding));
+        assert!(outline(LOOPS).starts_with("until(unless(report exit)) "), "{}", outline(LOOPS));
+        assert!(outline(WARPS).starts_with("until(unless(report exit) for("), "{}", outline(WARPS));
     }
 
     #[test]
