@@ -9,9 +9,9 @@ use puna_gpu::{Attributes, Calls, Entry, EntryLoader, Flags, Library, PoolCalls,
 
 use crate::sys::{self, hipDeviceAttribute_t as Attribute};
 
-/// Earlier versions export the pool calls, but do not implement them all. Until 6.2 a device offers pools only under
-/// `HIP_MEM_POOL_SUPPORT=1`.
-const FIRST_WITH_POOLS: c_int = 50_400_000;
+/// Asked whether a device has pools, earlier versions answer for another attribute. Until 6.2 a device offers pools only
+/// under `HIP_MEM_POOL_SUPPORT=1`.
+const FIRST_WITH_POOLS: c_int = 50_500_000;
 
 pub(crate) static ATTRIBUTES: Attributes = Attributes {
     multiprocessors: Attribute::hipDeviceAttributeMultiprocessorCount as _,
@@ -146,7 +146,7 @@ pub(crate) fn calls(runtime: EntryLoader) -> Result<Calls> {
             event_destroy: bind!(runtime, sys::hipEventDestroy(event)),
             event_record: bind!(runtime, sys::hipEventRecord(event, stream)),
             event_query: bind!(runtime, sys::hipEventQuery(event)),
-            // It spins whatever the event's flags, and meanwhile holds a lock that a stream's wait needs too.
+            // Before 6.3 it spins whatever the event's flags, and holds a lock that a stream's wait needs too.
             event_synchronize: None,
             event_elapsed: bind!(runtime, sys::hipEventElapsedTime(milliseconds, start, end)),
             module_unload: bind!(runtime, sys::hipModuleUnload(module)),

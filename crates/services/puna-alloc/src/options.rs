@@ -95,7 +95,7 @@ impl AllocatorOptions {
         {
             let message = format!(
                 "{device} cannot offer the asynchronous policy for {location} memory: \
-                 that needs the device memory pools of CUDA 11.2 or HIP 5.4"
+                 that needs the device memory pools of CUDA 11.2 or HIP 5.5"
             );
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
