@@ -6,6 +6,7 @@ use xshell::{Shell, cmd};
 use crate::workspace::Workspace;
 
 const PACKAGES: [&str; 2] = ["puna-cli", "puna-bench"];
+const ARCHIVE: &str = "bundle/puna.tar.gz";
 const MOST_BYTES: u64 = 30 << 20;
 
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
@@ -26,19 +27,17 @@ pub fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "install -m 755 xtask/bundle/run.sh {folder}").run()?;
     cmd!(shell, "cp LICENSE-APACHE LICENSE-MIT {folder}").run()?;
 
-    let mut bytes = 0;
-    for file in shell.read_dir(&folder)? {
-        bytes += file.metadata()?.len();
-    }
+    cmd!(shell, "tar -czf {ARCHIVE} -C bundle puna").run()?;
+
+    let bytes = shell.current_dir().join(ARCHIVE).metadata()?.len();
     let mebibytes = bytes as f64 / f64::from(1 << 20);
     ensure!(
         bytes < MOST_BYTES,
-        "the bundle holds {mebibytes:.1} MiB, and must stay under {}",
+        "{ARCHIVE} has {mebibytes:.1} MiB, and must stay under {}",
         MOST_BYTES >> 20
     );
-    cmd!(shell, "tar -czf bundle/puna.tar.gz -C bundle puna").run()?;
     println!(
-        "bundle/puna.tar.gz unpacks to {mebibytes:.1} MiB. On the other machine, run puna/run.sh"
+        "{ARCHIVE} has {mebibytes:.1} MiB. Unpack it on the other machine, and run puna/run.sh"
     );
     Ok(())
 }
