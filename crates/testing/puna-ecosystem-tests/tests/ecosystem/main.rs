@@ -1,4 +1,5 @@
-//! The types of `half`, `nalgebra` and `num-complex` on the CPU, on OpenCL, and on the stand-in for CUDA and HIP.
+//! The types of `half`, `nalgebra` and `num-complex` on the CPU, on OpenCL, and on the stand-in for CUDA and HIP. With
+//! `PUNA_DEVICE` set, they run on that device instead, through the machine's own driver.
 
 mod compare;
 mod complex;
@@ -17,17 +18,22 @@ macro_rules! tests {
 }
 use tests;
 
-fn main() -> std::process::ExitCode {
+/// The names of the devices to test, and whether each has to be there.
+fn devices() -> Vec<(&'static str, bool)> {
+    if let Some(name) = std::env::var("PUNA_DEVICE").ok().filter(|name| !name.is_empty()) {
+        return vec![(name.leak(), true)];
+    }
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     let has_standin = puna_standin::install().is_some();
     #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
     let has_standin = false;
     let needs_opencl = std::env::var("PUNA_REQUIRE").is_ok_and(|names| names.contains("opencl"));
+    vec![("host", true), ("opencl", needs_opencl), ("cuda", has_standin), ("hip", has_standin)]
+}
 
+fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
-    let devices =
-        [("host", true), ("opencl", needs_opencl), ("cuda", has_standin), ("hip", has_standin)];
-    for (device, is_required) in devices {
+    for (device, is_required) in devices() {
         for &(name, test) in [complex::TESTS, matrices::TESTS, short_floats::TESTS].concat().iter()
         {
             let run = move || match puna::find_device(device) {
