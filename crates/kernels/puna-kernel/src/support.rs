@@ -23,7 +23,7 @@ pub use crate::lang::index::{At, reach};
 pub use crate::lang::integer::Integer;
 pub use crate::lang::item::Work;
 pub use crate::lang::iterator::{add_term, empty_product, empty_sum, multiply_term};
-pub use crate::lang::operand::Operand;
+pub use crate::lang::operand::Operands;
 pub use crate::lang::operator::functions::*;
 pub use crate::lang::operator::{Binary, Equality, Overloaded, Unary, Update, op, ordered};
 pub use crate::lang::option::{Tried, option, tied};
@@ -80,7 +80,10 @@ pub mod methods {
     pub use crate::lang::loan::{LendData as _, LendParameter as _};
     pub use crate::lang::math::Elementary as _;
     pub use crate::lang::number::{Number as _, Ordered as _, Widen as _, WidenInto as _};
-    pub use crate::lang::operand::{OtherOperand as _, RefersToNumber as _};
+    pub use crate::lang::operand::{
+        BothReferToNumbers as _, LeftRefersToNumber as _, OtherOperands as _,
+        RightRefersToNumber as _,
+    };
     pub use crate::lang::option::{
         Fallible as _, NoData as _, Optional as _, OptionalOption as _, OptionalReference as _,
         Truth as _,

@@ -94,8 +94,6 @@ pub enum Node {
     /// With whether it is `&mut`.
     Borrow(Box<Node>, bool),
     Deref(Box<Node>, LineId),
-    /// What stands beside an operator. If it refers to a number, it stands for that number.
-    Operand(Box<Node>),
     Cast(SlotId, Box<Node>),
     /// A value that rustc has coerced to the type which the slot names.
     Coerced(SlotId, Box<Node>, LineId),

@@ -166,6 +166,10 @@ impl Lowering {
         }
         let arguments: Vec<_> =
             arguments.into_iter().map(|argument| self.settled(argument)).collect::<Flow<_>>()?;
+        // An operand that was chosen among references is read first, so that a product beside it is fused only once.
+        let is_operator = matches!(intrinsic, Intrinsic::Binary(_));
+        let read = |argument| if is_operator { self.read(argument) } else { argument };
+        let arguments = Vec::from_iter(arguments.into_iter().map(read));
         for (position, argument) in arguments.iter().enumerate() {
             if let Val::Choice(choice) = argument {
                 return self.dispatch(choice.clone(), &mut |lowering, one| {

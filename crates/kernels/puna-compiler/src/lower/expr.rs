@@ -78,14 +78,6 @@ impl Lowering {
                 let (reference, _) = (self.evaluate(reference)?, self.locate(*line));
                 self.dereference(reference)?
             }
-            Node::Operand(variable) => match self.value(variable)? {
-                Val::Reference(number)
-                    if matches!(self.natural_type(&number), Some(Type::Scalar(_))) =>
-                {
-                    *number
-                }
-                other => other,
-            },
             Node::Cast(slot, value) => match (self.data(value)?, self.witnessed_type(*slot)?) {
                 (value, Type::Scalar(to)) => Val::Data(self.cast(value, to)?),
                 (value, _) => Val::Data(value),

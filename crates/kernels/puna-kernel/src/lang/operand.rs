@@ -1,7 +1,8 @@
 //! References to a number, beside an operator.
 //!
 //! An `impl` of each operator for references would keep rustc from inferring one operand's type from the other's.
-//! So method resolution chooses a reader for the operand: the first of these three that suits its type.
+//! So method resolution chooses a reader for each operand. A reference is read only if both sides are then numbers, since
+//! a user's own type may have an operator that takes the reference itself.
 
 use std::marker::PhantomData;
 
@@ -9,40 +10,60 @@ use super::number::Plain;
 use crate::value::Value;
 
 #[derive(Debug)]
-pub struct Operand<T>(PhantomData<T>);
+pub struct Operands<L, R>(PhantomData<(L, R)>);
 
-impl<T> Operand<T> {
+impl<L, R> Operands<L, R> {
     #[inline(always)]
-    pub fn of(_: &T) -> Self {
+    pub fn of(_: &L, _: &R) -> Self {
         Self(PhantomData)
     }
 }
 
-/// A type that is not known yet comes here too.
-impl<T: Value> Operand<T> {
+/// Types that are not known yet come here too.
+impl<L: Value, R: Value> Operands<L, R> {
     #[inline(always)]
-    pub fn __puna_reader(self) -> AsItIs {
-        AsItIs
+    pub fn __puna_readers(self) -> (AsItIs, AsItIs) {
+        (AsItIs, AsItIs)
     }
 }
 
-pub trait RefersToNumber: Sized {
+pub trait LeftRefersToNumber: Sized {
     #[inline(always)]
-    fn __puna_reader(self) -> Referent {
-        Referent
+    fn __puna_readers(self) -> (Referent, AsItIs) {
+        (Referent, AsItIs)
     }
 }
 
-impl<T: Plain> RefersToNumber for Operand<&T> {}
+impl<L: Plain, R: Plain> LeftRefersToNumber for Operands<&L, R> {}
 
-pub trait OtherOperand {
+pub trait RightRefersToNumber: Sized {
     #[inline(always)]
-    fn __puna_reader(&self) -> AsItIs {
-        AsItIs
+    fn __puna_readers(self) -> (AsItIs, Referent) {
+        (AsItIs, Referent)
     }
 }
 
-impl<T> OtherOperand for Operand<T> {}
+impl<L: Plain, R: Plain> RightRefersToNumber for Operands<L, &R> {}
+
+/// It takes `&self` so that it comes after those above, which a type that is not known yet would suit as well.
+pub trait BothReferToNumbers {
+    #[inline(always)]
+    fn __puna_readers(&self) -> (Referent, Referent) {
+        (Referent, Referent)
+    }
+}
+
+impl<L: Plain, R: Plain> BothReferToNumbers for Operands<&L, &R> {}
+
+/// With `&mut self` it comes last.
+pub trait OtherOperands {
+    #[inline(always)]
+    fn __puna_readers(&mut self) -> (AsItIs, AsItIs) {
+        (AsItIs, AsItIs)
+    }
+}
+
+impl<L, R> OtherOperands for Operands<L, R> {}
 
 #[derive(Debug)]
 pub struct AsItIs;

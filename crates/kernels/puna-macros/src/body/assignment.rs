@@ -244,7 +244,7 @@ impl Walker {
         let fusion = self.fusing(name).zip(super::as_product(right));
         let Code { rust: value, syntax: value_node } = match fusion {
             Some((_, product)) => self.product(product)?,
-            None => self.operand(right)?,
+            None => self.expr(right)?,
         };
         let value = self.step(&mut steps, &value, span);
         let fusing = fusion.filter(|_| self.form == Form::Cpu).map(|(marker, _)| marker);
@@ -273,11 +273,14 @@ impl Walker {
         } else {
             steps.steps.extend(place_steps.steps);
         }
-        let operands = quote_spanned!(span=> &mut #place, #value);
-        let (mut call, operator) = self.operator(name, span, &operands);
+        let sides = [quote_spanned!(span=> &mut #place), value.to_token_stream()];
+        let operands = self.operands(binary, sides, span);
+        let arguments = operands.arguments();
+        let (mut call, operator) = self.operator(name, span, &arguments);
         if let Some(marker) = fusing {
-            call = quote_spanned!(span=> __puna::product_update(#marker, #operands));
+            call = quote_spanned!(span=> __puna::product_update(#marker, #arguments));
         }
+        let call = operands.around(call);
         let update =
             Update { operator, target, value: value_node, order, line: self.lines.id(span) };
         Ok(Code { rust: steps.then(&call), syntax: Node::Update(update.into()) })

@@ -6,6 +6,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprStruct, ExprUnary, Ident, Lit, UnOp};
 
+use super::operands;
 use super::{Code, Form, Walker, lines, unsupported};
 use crate::names::{self, label, spelling};
 
@@ -131,33 +132,14 @@ impl Walker {
         if let (UnOp::Neg(_), Expr::Lit(literal)) = (unary.op, &*unary.expr) {
             return self.literal(whole, &literal.lit, true);
         }
-        let (Code { rust, syntax }, span) = (self.operand(&unary.expr)?, unary.op.span());
+        let (Code { mut rust, syntax }, span) = (self.expr(&unary.expr)?, unary.op.span());
         let name = if matches!(unary.op, UnOp::Neg(_)) { "neg" } else { "not" };
+        if self.may_refer_to_number(&unary.expr) {
+            rust = operands::read_alone(&rust, span);
+        }
         let (rust, callee) = self.operator(name, span, &rust);
         let path = Path { callee, identity: None };
         Ok(Code { rust, syntax: Node::Call(path, vec![syntax], self.lines.id(span)) })
-    }
-
-    /// An operand of arithmetic. The operators take values, so what may refer to a number is read first.
-    pub(super) fn operand(&mut self, expr: &Expr) -> syn::Result<Code> {
-        let (code, references) = (self.expr(expr)?, &self.variables.references);
-        // The grouped form puts operands in variables of its own.
-        let is_generated =
-            super::bare(expr).is_some_and(|name| name.to_string().starts_with("__earlier"));
-        let is_variable = references.has(expr) || is_generated && !references.is_empty();
-        // The methods that read it are not `const`.
-        if self.is_const || !(is_variable || super::survey::is_unwrapped(expr)) {
-            return Ok(code);
-        }
-        let (Code { rust, syntax }, span, value) = (code, expr.span(), names::hidden("operand", 0));
-        let read = |operand: &dyn ToTokens| quote_spanned!(span=> __puna::Operand::of(&#operand).__puna_reader().read(#operand));
-        let rust = if is_variable {
-            read(&rust)
-        } else {
-            let read = read(&value);
-            quote_spanned!(span=> (match (#rust) { #value => #read }))
-        };
-        Ok(Code { rust, syntax: Node::Operand(syntax.into()) })
     }
 
     /// A call of the support function for an operator, or in the witness of its twin.
@@ -191,10 +173,8 @@ impl Walker {
         {
             return Ok(code);
         }
-        let side =
-            if matches!(class, OperatorKind::Arithmetic(_)) { Self::operand } else { Self::expr };
-        let Code { rust: left, syntax: left_node } = side(self, &binary.left)?;
-        let Code { rust: right, syntax: right_node } = side(self, &binary.right)?;
+        let Code { rust: left, syntax: left_node } = self.expr(&binary.left)?;
+        let Code { rust: right, syntax: right_node } = self.expr(&binary.right)?;
         let (rust, syntax) = match class {
             OperatorKind::And => {
                 (quote!(#left #op #right), Node::And(left_node.into(), right_node.into()))
@@ -221,7 +201,9 @@ impl Walker {
                 )
             }
             OperatorKind::Arithmetic(name) | OperatorKind::Update(name) => {
-                let (rust, callee) = self.operator(name, span, &quote!(#left, #right));
+                let operands = self.operands(binary, [left, right], span);
+                let (call, callee) = self.operator(name, span, &operands.arguments());
+                let rust = operands.around(call);
                 let path = Path { callee, identity: None };
                 (rust, Node::Call(path, vec![left_node, right_node], self.lines.id(span)))
             }

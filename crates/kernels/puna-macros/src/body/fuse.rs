@@ -31,14 +31,19 @@ impl Walker {
     }
 
     pub(super) fn product(&mut self, product: &ExprBinary) -> syn::Result<Code> {
-        let (left, right) = (self.operand(&product.left)?, self.operand(&product.right)?);
-        let (factors, nodes) = ([left.rust, right.rust], vec![left.syntax, right.syntax]);
-        let (factors, span) = (quote!(#(#factors),*), syn::spanned::Spanned::span(&product.op));
-        let (mut rust, callee) = self.operator("mul", span, &factors);
+        let (left, right) = (self.expr(&product.left)?, self.expr(&product.right)?);
+        let (nodes, span) =
+            (vec![left.syntax, right.syntax], syn::spanned::Spanned::span(&product.op));
+        let operands = self.operands(product, [left.rust, right.rust], span);
+        let factors = operands.arguments();
+        let (mut call, callee) = self.operator("mul", span, &factors);
         if self.form == Form::Cpu {
-            rust = quote_spanned!(span=> __puna::product(#factors));
+            call = quote_spanned!(span=> __puna::product(#factors));
         }
-        Ok(Code { rust, syntax: Node::Product(callee, nodes, self.lines.id(span)) })
+        Ok(Code {
+            rust: operands.around(call),
+            syntax: Node::Product(callee, nodes, self.lines.id(span)),
+        })
     }
 
     /// `None` unless it is a sum or a difference to fuse. Of two products, the second is fused.
@@ -49,16 +54,19 @@ impl Walker {
         span: Span,
     ) -> syn::Result<Option<Code>> {
         let Some(marker) = self.fusing(name) else { return Ok(None) };
-        let (function, left, right) = match (as_product(&sum.left), as_product(&sum.right)) {
-            (_, Some(last)) => ("product_last", self.operand(&sum.left)?, self.product(last)?),
-            (Some(first), _) => ("product_first", self.product(first)?, self.operand(&sum.right)?),
+        let (function, side, left, right) = match (as_product(&sum.left), as_product(&sum.right)) {
+            (_, Some(last)) => ("product_last", 1, self.expr(&sum.left)?, self.product(last)?),
+            (Some(first), _) => ("product_first", 0, self.product(first)?, self.expr(&sum.right)?),
             (None, None) => return Ok(None),
         };
-        let (function, operands) = (syn::Ident::new(function, span), [left.rust, right.rust]);
-        let (mut rust, callee) = self.operator(name, span, &quote!(#(#operands),*));
+        let mut operands = self.operands(sum, [left.rust, right.rust], span);
+        let (function, arguments) = (syn::Ident::new(function, span), operands.arguments());
+        let (mut call, callee) = self.operator(name, span, &arguments);
         if self.form == Form::Cpu {
-            rust = quote_spanned!(span=> __puna::#function(#marker, #(#operands),*));
+            operands = operands.with_product(side);
+            call = quote_spanned!(span=> __puna::#function(#marker, #arguments));
         }
+        let rust = operands.around(call);
         let (path, nodes) = (Path { callee, identity: None }, vec![left.syntax, right.syntax]);
         Ok(Some(Code { rust, syntax: Node::Call(path, nodes, self.lines.id(span)) }))
     }

@@ -15,6 +15,7 @@ mod format;
 mod fuse;
 mod lines;
 mod name;
+mod operands;
 mod option;
 mod pattern;
 mod phase;

@@ -13,10 +13,10 @@ enrol![
 ];
 
 samples! {
-    references_mean_what_they_do_in_rust: own_indices, chosen, reassigned, optional, shrinking;
+    references_mean_what_they_do_in_rust: own_indices, own_operators, chosen, reassigned, optional, shrinking;
 
     {
-        use std::ops::{Index, IndexMut};
+        use std::ops::{AddAssign, Index, IndexMut, Mul};
 
         /// It keeps its columns, so that its `Index` has something to do.
         #[derive(Clone, Copy, puna::Value)]
@@ -88,6 +88,46 @@ samples! {
             points[at % 2][axis] -= matrix[1][1];
             std::mem::swap(&mut points[0][Axis::Y], &mut matrix[(at, at)]);
             matrix[at as u8].iter().sum::<i32>() + 7 * points[0][axis] + 13 * points[1][Axis::Y].abs()
+        }
+
+        impl Mul<Point> for &i32 {
+            type Output = i32;
+
+            fn mul(self, point: Point) -> i32 {
+                *self * point.x
+            }
+        }
+
+        /// It differs from the one above, so that it shows whether a reference was read first.
+        impl Mul<Point> for i32 {
+            type Output = i32;
+
+            fn mul(self, point: Point) -> i32 {
+                self * point.y
+            }
+        }
+
+        impl<'a> Mul<&'a i32> for Point {
+            type Output = i32;
+
+            fn mul(self, factor: &'a i32) -> i32 {
+                self.x - factor
+            }
+        }
+
+        impl<'a> AddAssign<&'a i32> for Point {
+            fn add_assign(&mut self, step: &'a i32) {
+                self.y += step;
+            }
+        }
+
+        fn scaled(factor: &i32, mut point: Point) -> i32 {
+            point += factor;
+            factor * point + 3 * (*factor * point) + 5 * (point * factor) + factor * factor - -factor
+        }
+
+        fn own_operators(n: i32) -> i32 {
+            scaled(&n, Point { x: 2, y: 7 })
         }
 
         fn larger<'a>(a: &'a mut i32, b: &'a mut i32) -> &'a mut i32 {
@@ -255,7 +295,7 @@ macro_rules! cases {
 
                 let call = $name(&table_there, ring, &mut out);
                 let (found, wanted): (_, &[&str]) = (call.why_ungrouped()?, &[$($reason)?]);
-                let is_due = found.map_or(wanted.is_empty(), |why| wanted.iter().any(|word| why.contains(word)));
+                let is_due = found.as_ref().map_or(wanted.is_empty(), |why| wanted.iter().any(|word| why.contains(word)));
                 assert!(is_due, "`{}` gives {found:?}", stringify!($name));
                 queue.launch(ITEMS, call)?;
                 let mut expected = [0; ITEMS];
