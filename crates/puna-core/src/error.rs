@@ -79,8 +79,8 @@ pub struct DriverStatus {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelFailure {
-    /// The index of the item, slowest dimension first. The code between phases has no item, and an optimised
-    /// build for the CPU does not know which item failed a `check`.
+    /// The index of the item, slowest dimension first. The code between phases has no item. On the CPU a failed
+    /// `check` has none if another one fails among its neighbours too, or in a launch of 2³² items or more.
     pub item: Option<Vec<usize>>,
     /// Where a frame failed outside its items' code, the index of its first item.
     pub frame_origin: Option<Vec<usize>>,

@@ -21,7 +21,7 @@ type Totals = HashMap<(Device, &'static str), (u64, Duration)>;
 /// let queue = puna::default_device()?.queue_with(puna::QueueOptions::new().profile(&profile))?;
 /// queue.fill(&mut queue.alloc(1000)?, 1.0)?;
 /// queue.wait()?;
-/// assert_eq!((profile.rows()[0].name, profile.rows()[0].count), ("fill", 1));
+/// assert_eq!((&*profile.rows()[0].name, profile.rows()[0].count), ("fill", 1));
 /// # puna::Result::<()>::Ok(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,7 @@ pub struct ProfileRow {
     /// The device of its queues.
     pub device: Device,
     /// The kernel's name, or else `fill`, `memset`, `copy`, `copy to device` or `copy to host`.
-    pub name: &'static str,
+    pub name: String,
     /// How many times it ran.
     pub count: u64,
     /// The sum of their times.
@@ -79,9 +79,9 @@ impl Profile {
         let whole: Duration = totals.iter().map(|(_, (_, time))| time).sum();
         let mut rows = Vec::from_iter(totals.into_iter().map(|((device, name), (count, time))| {
             let share = if whole.is_zero() { 0.0 } else { time.div_duration_f64(whole) };
-            ProfileRow { device, name, count, time, share }
+            ProfileRow { device, name: name.to_owned(), count, time, share }
         }));
-        rows.sort_by_key(|row| (std::cmp::Reverse(row.time), row.name));
+        rows.sort_by_key(|row| (std::cmp::Reverse(row.time), row.name.clone()));
         rows
     }
 

@@ -75,8 +75,11 @@
 //!
 //! - items hidden from these pages, which serve the macros and puna's other crates;
 //! - the words of errors, `Debug` output and `tracing` events, and the generated C;
-//! - choices made for speed, such as frame sizes, the order of a float sum and the last bits of a
-//!   maths function.
+//! - choices made for speed, such as frame sizes, which kernels run in groups, the order of a float
+//!   sum and the last bits of a maths function.
+//!
+//! A release may add names to the prelude, methods to puna's types and sealed traits, and `impl`s to
+//! its derives. As with any crate, one of your own with the same name may then need its full path.
 //!
 //! The only other crates in the API are `bytemuck` 1 and, each behind its feature, `allocator-api2` 0.2, `half` 2,
 //! `nalgebra` 0.35, `ndarray` 0.17 and `num-complex` 0.4.
@@ -122,7 +125,7 @@ pub use puna_kernel::{
     PrintCapture, QueueKernelExt, Scatter, Shared, Shared1, Shared2, Shared3, SharedArray, Sum,
     Table, Tile, Value, Window, abort, func, kernel, language, random,
 };
-pub use puna_kernel::{DeviceSoa, HostSoa, Overwrite, Reduction, Soa, soa};
+pub use puna_kernel::{DeviceSoa, HostSoa, Overwrite, Soa, soa};
 pub use select::{default_device, devices, discover, find_device};
 
 /// For your own CUDA calls, beside [`interop`].
@@ -152,7 +155,7 @@ pub mod prelude {
     pub use crate::DeviceVec;
     #[cfg(feature = "ndarray")]
     pub use crate::QueueArrayExt;
-    pub use crate::algorithms::QueueAlgorithmsExt;
+    pub use crate::algorithms::{DeviceAlgorithmsExt, QueueAlgorithmsExt};
     pub use crate::{Along, Frames, Part, PartIn, Segments};
     pub use crate::{
         Append, Atomic, Bins, Border, Float, Frame1, Frame2, Frame3, FrameOut, In, Integer, Item,

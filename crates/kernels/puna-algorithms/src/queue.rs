@@ -82,24 +82,24 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         function: impl Transform<T, Output = U>,
         operator: impl Operator<U>,
     ) -> Result<()> {
-        self.transform_reduce_view(input, result, initial, function, operator)
+        self.transform_reduce_nd(input, result, initial, function, operator)
     }
 
     /// Like [`reduce`](Self::reduce), over a view of any rank in row-major order. Its rows may have gaps between them.
     #[track_caller]
-    fn reduce_view<'i, 'o, T: Element, const D: usize>(
+    fn reduce_nd<'i, 'o, T: Element, const D: usize>(
         &self,
         input: impl Into<View<'i, T, D>>,
         result: impl Into<ViewMut<'o, T>>,
         initial: T,
         operator: impl Operator<T>,
     ) -> Result<()> {
-        self.transform_reduce_view(input, result, initial, Identity, operator)
+        self.transform_reduce_nd(input, result, initial, Identity, operator)
     }
 
-    /// Like [`reduce_view`](Self::reduce_view), over `function` of each element.
+    /// Like [`reduce_nd`](Self::reduce_nd), over `function` of each element.
     #[track_caller]
-    fn transform_reduce_view<'i, 'o, T: Element, U: Element, const D: usize>(
+    fn transform_reduce_nd<'i, 'o, T: Element, U: Element, const D: usize>(
         &self,
         input: impl Into<View<'i, T, D>>,
         result: impl Into<ViewMut<'o, U>>,
@@ -111,7 +111,7 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
         reduce::transform_reduce(self.queue(), input, result, initial, function, operator)
     }
 
-    /// Like [`reduce_view`](Self::reduce_view), over `function` of each pair of elements of two views of the same extents.
+    /// Like [`reduce_nd`](Self::reduce_nd), over `function` of each pair of elements of two views of the same extents.
     ///
     /// ```
     /// use puna::algorithms::{Plus, Transform};
@@ -233,18 +233,18 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
     /// Segments of these `lengths`, one after another from zero, for views of at least `capacity` elements.
     ///
     /// If the lengths add up to more than that, or to `u32::MAX` or more, the queue fails with `KernelAborted`, and
-    /// no kernel writes through the segments.
+    /// no kernel writes through the segments. The host must know their number, so `lengths` cannot be a [`DeviceVec`].
     ///
     /// ```
     /// use puna::prelude::*;
     ///
     /// let queue = puna::default_device()?.queue()?;
-    /// let cells = queue.scan_segments(&queue.upload(&[2, 0, 3])?, 8)?;
+    /// let cells = queue.segments_from_lengths(&queue.upload(&[2, 0, 3])?, 8)?;
     /// assert_eq!(queue.download(cells.offsets())?, [0, 2, 2, 5]);
     /// # puna::Result::<()>::Ok(())
     /// ```
     #[track_caller]
-    fn scan_segments<'i>(
+    fn segments_from_lengths<'i>(
         &self,
         lengths: impl Into<View<'i, u32>>,
         capacity: usize,
@@ -270,14 +270,14 @@ pub trait QueueAlgorithmsExt: sealed::Sealed {
 
     /// Like [`copy_if`](Self::copy_if), where the length of `out` is the count.
     #[track_caller]
-    fn filter_into<'i, T: Element>(
+    fn filter<'i, T: Element>(
         &self,
         input: impl Into<View<'i, T>>,
         out: &mut DeviceVec<T>,
         keep: impl Transform<T, Output = bool>,
     ) -> Result<()> {
         let input = input.into();
-        require_countable("filter_into", input.len())?;
+        require_countable("filter", input.len())?;
         compact::copy_if(self.queue(), input, out.view_mut(), None, keep)
     }
 

@@ -3,6 +3,7 @@
 use puna_core::{Queue, Result, View};
 use puna_kernel::{Item, Out, QueueKernelExt, Segments, Table, func, kernel};
 
+use crate::lengths::invalid;
 use crate::{Operator, scan};
 
 /// A sum that stays at `u32::MAX` once it gets there, and so never decreases.
@@ -37,6 +38,12 @@ pub(crate) fn from_lengths(
     lengths: View<'_, u32>,
     capacity: usize,
 ) -> Result<Segments> {
+    if lengths.device_length().is_some() {
+        return Err(invalid(
+            "the host must know the number of segments, so their lengths cannot be a collection"
+                .into(),
+        ));
+    }
     // A scan reads its input twice, and another thread can launch atomic updates of the caller's buffer in between.
     let mut steady = queue.alloc(lengths.len())?;
     queue.copy(lengths, &mut steady)?;

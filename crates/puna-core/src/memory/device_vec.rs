@@ -13,7 +13,8 @@ use crate::{Device, Length, Pod, Queue, Result, View, ViewMut};
 /// launch, and `&vec` or `&mut vec` the argument of an `In`, `Out`, `Table` or `Append`, or of an algorithm.
 /// [`Queue::download`] gives its elements, and [`Queue::write`] replaces them.
 ///
-/// Whatever reads the length compares it with the capacity, and fails if it is past that.
+/// Whatever reads the length compares it with the capacity, and fails if it is past that. An `Append` takes such a list
+/// for a full one.
 ///
 /// ```
 /// use puna::prelude::*;

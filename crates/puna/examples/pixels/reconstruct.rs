@@ -54,7 +54,7 @@ fn reconstruct(queue: &Queue, event: &HostSoa<Pixel>) -> puna::Result<DeviceSoa<
     queue.launch(count, calibrate(&pixels, &mut charges, &mut sizes))?;
 
     // Segments cut the columns into a part for each module. There cannot be more hits than pixels.
-    let modules = queue.scan_segments(&sizes, count)?;
+    let modules = queue.segments_from_lengths(&sizes, count)?;
     let mut found = DeviceSoa::<Hit>::with_capacity(queue, count)?;
     let module = ModuleArgs {
         columns: (pixels.columns().column, &modules),

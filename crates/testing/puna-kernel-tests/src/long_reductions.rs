@@ -45,9 +45,9 @@ fn check(queue: &Queue, length: usize) -> puna::Result<()> {
     queue.inclusive_scan_in_place(&mut vector, Chain)?;
     assert!(queue.download(&vector)? == totals, "inclusive_scan_in_place");
 
-    queue.filter_into(&input, &mut vector, IsHigh)?;
+    queue.filter(&input, &mut vector, IsHigh)?;
     let high = numbers.iter().copied().filter(|&number| IsHigh.apply(number));
-    assert!(queue.download(&vector)?.into_iter().eq(high), "filter_into");
+    assert!(queue.download(&vector)?.into_iter().eq(high), "filter");
     let (mut bins, mut counts) = (queue.alloc(1000)?, vec![0; 1000]);
     queue.integer_histogram(&input, &mut bins, ..)?;
     numbers.iter().for_each(|&number| counts[((u128::from(number) * 1000) >> 64) as usize] += 1);

@@ -192,7 +192,8 @@ impl<'a, T: Number, const D: usize> SharedAtomic<'a, T, D> {
         unsafe { AtomicCell::private(element) }
     }
 
-    /// A copy of itself.
+    /// A copy of itself, so that `atomic` can be called on any shared storage.
+    #[doc(hidden)]
     #[intrinsic(Intrinsic::Receiver)]
     pub fn atomic(self) -> Self {
         self

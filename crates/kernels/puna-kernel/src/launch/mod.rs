@@ -166,8 +166,8 @@ impl<'a, K: Kernel<D>, const D: usize> Call<'a, K, D> {
     ///
     /// `Compile`, if no device can run the kernel.
     #[track_caller]
-    pub fn why_ungrouped(&self) -> Result<Option<&'static str>> {
-        Ok(Program::of::<K, D>()?.why_ungrouped)
+    pub fn why_ungrouped(&self) -> Result<Option<String>> {
+        Ok(Program::of::<K, D>()?.why_ungrouped.map(str::to_owned))
     }
 
     /// Says that the kernel assigns every element of its outputs, which the IR cannot see of a

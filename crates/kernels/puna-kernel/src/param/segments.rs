@@ -7,7 +7,7 @@ use puna_core::{Buffer, Error, ErrorKind, Queue, Result, View};
 /// Consecutive ranges of a buffer, of any lengths: the hits of each module, or the entries of each sparse row.
 ///
 /// It is a list of offsets on a device that is known not to decrease, since only [`upload`](Self::upload) and the
-/// algorithms `scan_segments` and `group_by_key` make one and nothing can change it. So each item or frame can own one
+/// algorithms `segments_from_lengths` and `group_by_key` make one and nothing can change it. So each item or frame can own one
 /// range, as a [`Part`](crate::Part). As the range of a launch, it gives an item or a whole frame to each segment.
 ///
 /// ```

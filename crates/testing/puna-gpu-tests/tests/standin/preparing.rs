@@ -28,7 +28,7 @@ fn use_algorithms(on: &impl QueueAlgorithmsExt, queue: &Queue, length: usize) ->
     on.integer_histogram(&input, &mut queue.alloc(length.min(3))?, ..)?;
     on.reduce(&vector, &mut value, 0, Plus)?;
     on.inclusive_scan_in_place(&mut vector, Plus)?;
-    on.filter_into(&input, &mut vector, IsOdd)
+    on.filter(&input, &mut vector, IsOdd)
 }
 
 fn use_sorts(on: &impl QueueAlgorithmsExt, queue: &Queue, length: usize) -> Result<()> {

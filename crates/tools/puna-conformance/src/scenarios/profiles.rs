@@ -13,10 +13,12 @@ fn advance(i: Item, most: u32, mut steps: Out<u32>) {
     steps[i] += 1;
 }
 
-fn counts(profile: &Profile) -> Vec<(&'static str, u64)> {
-    let mut counts = Vec::from_iter(profile.rows().iter().map(|row| (row.name, row.count)));
+#[track_caller]
+fn assert_counts(profile: &Profile, expected: &[(&str, u64)]) {
+    let rows = profile.rows();
+    let mut counts = Vec::from_iter(rows.iter().map(|row| (&*row.name, row.count)));
     counts.sort_unstable();
-    counts
+    assert_eq!(counts, expected);
 }
 
 fn each_kernel_copy_and_fill_is_counted(subject: &Subject) -> Outcome {
@@ -42,7 +44,7 @@ fn each_kernel_copy_and_fill_is_counted(subject: &Subject) -> Outcome {
         Api::Host => &[("copy", 2)],
         _ => &[("copy", 1), ("copy to host", 1)],
     };
-    assert_eq!(counts(&profile), [&[("advance", 70)], copies, &[("fill", 1)]].concat());
+    assert_counts(&profile, &[&[("advance", 70)], copies, &[("fill", 1)]].concat());
     let rows = profile.rows();
     assert!(rows.iter().all(|row| row.device == *subject.device()));
     assert!(rows.is_sorted_by(|first, second| first.time >= second.time));
@@ -56,6 +58,6 @@ fn work_after_a_failure_is_not_counted(subject: &Subject) -> Outcome {
     let queue = subject.queue_with(QueueOptions::new().profile(&profile))?;
     let launched = (0..5).try_for_each(|_| queue.launch(1, advance(2, &mut steps)));
     expect_error(launched.and_then(|()| queue.wait()), ErrorKind::KernelAborted, &["most"]);
-    assert_eq!(counts(&profile), [("advance", 3)]);
+    assert_counts(&profile, &[("advance", 3)]);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Reductions, scans, compaction and histograms over views of any shape and over vectors, against loops on the host.
 
 use puna::ErrorKind;
-use puna::algorithms::{DeviceAlgorithmsExt, Operator, Plus, Transform};
+use puna::algorithms::{Operator, Plus, Transform};
 use puna::prelude::*;
 
 use super::algorithms::{Below, Chain, running};
@@ -140,9 +140,9 @@ fn views_with_gaps_reduce_in_row_major_order(subject: &Subject) -> Outcome {
         let numbers = queue.upload(&pattern(whole.iter().product(), 3))?.into_shape(whole)?;
         let view = numbers.slice([0..planes, 1..rows + 1, 2..columns + 2])?;
         let expected = chained(queue.download(view)?);
-        queue.reduce_view(view, &mut total, INITIAL, Chain)?;
+        queue.reduce_nd(view, &mut total, INITIAL, Chain)?;
         assert_eq!(queue.download(&total)?, [expected], "{view:?}");
-        queue.transform_reduce_view(view, &mut spread, [INITIAL; 5], Spread, ChainEach)?;
+        queue.transform_reduce_nd(view, &mut spread, [INITIAL; 5], Spread, ChainEach)?;
         assert_eq!(queue.download(&spread)?, [[expected; 5]], "{view:?}");
     }
     Ok(())
@@ -274,7 +274,7 @@ fn vectors_are_inputs_and_outputs(subject: &Subject) -> Outcome {
         assert_same(&queue.download(&out)?, &chained_before_each(&numbers));
 
         let low = Vec::from_iter(numbers.iter().copied().filter(|&number| number < 1 << 31));
-        queue.filter_into(&input, &mut out, Below(1 << 31))?;
+        queue.filter(&input, &mut out, Below(1 << 31))?;
         assert_same(&queue.download(&out)?, &low);
         queue.inclusive_scan_in_place(&mut out, Chain)?;
         assert_same(&queue.download(&out)?, &running(&low, Chain));
@@ -300,9 +300,9 @@ fn vectors_that_do_not_fit_fail(subject: &Subject) -> Outcome {
     failing.inclusive_scan(&input, &mut small, Chain)?;
     expect_error(failing.download(&small), ErrorKind::KernelAborted, &["3", "capacity of 2"]);
     let failing = subject.queue()?;
-    failing.filter_into(&input, &mut small, Below(9))?;
+    failing.filter(&input, &mut small, Below(9))?;
     expect_error(failing.download(&small), ErrorKind::KernelAborted, &["more than the 2 elements"]);
-    queue.filter_into(&input, &mut small, Below(3))?;
+    queue.filter(&input, &mut small, Below(3))?;
     assert_eq!(queue.download(&small)?, [1, 2], "the failure is cleared");
     Ok(())
 }
@@ -314,8 +314,8 @@ fn a_preparation_changes_nothing(subject: &Subject) -> Outcome {
     preparation.inclusive_scan(&input, &mut out, Plus)?;
     preparation.integer_histogram(&input, &mut out, 0..10)?;
     preparation.reduce(&input, &mut vector, INITIAL, Chain)?;
-    preparation.filter_into(&input, &mut vector, Below(9))?;
-    let segments = preparation.scan_segments(&input, 6)?;
+    preparation.filter(&input, &mut vector, Below(9))?;
+    let segments = preparation.segments_from_lengths(&input, 6)?;
     assert_eq!((queue.download(&out)?, queue.download(&vector)?), (vec![7; 3], vec![8]));
     assert_eq!(queue.download(segments.offsets())?, [0; 4]);
     let refused = preparation.inclusive_scan(&input, out.slice_mut(..2)?, Plus);

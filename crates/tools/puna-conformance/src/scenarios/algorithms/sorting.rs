@@ -134,7 +134,7 @@ fn sort_twice(
 fn a_frame_sorts_stably(subject: &Subject) -> Outcome {
     let queue = subject.queue()?;
     let lengths = [0, 1, 2, 3, 47, 48, 49, 64, 65, 300];
-    let segments = queue.scan_segments(&queue.upload(&lengths)?, 579)?;
+    let segments = queue.segments_from_lengths(&queue.upload(&lengths)?, 579)?;
     let keys = awkward_floats(579, 6);
     let (input, mut by_keys, mut by_bits) =
         (queue.upload(&keys)?, queue.alloc(579)?, queue.alloc(579)?);

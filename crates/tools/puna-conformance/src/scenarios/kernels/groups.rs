@@ -268,7 +268,10 @@ fn kernels_that_cannot_be_grouped_say_why(subject: &Subject) -> Outcome {
         reason: &str,
     ) -> Outcome {
         let found = call.why_ungrouped()?;
-        assert!(found.is_some_and(|found| found.contains(reason)), "{found:?} lacks `{reason}`");
+        assert!(
+            found.as_ref().is_some_and(|found| found.contains(reason)),
+            "{found:?} lacks `{reason}`"
+        );
         Ok(queue.launch(ITEMS, call)?)
     }
     let (queue, counts) = (subject.queue()?, Vec::from_iter((0..ITEMS as u32).map(|at| at % 5)));

@@ -45,7 +45,7 @@ fn sort_by_counting(
 
 fn frames_sort_their_segments_by_counting(subject: &Subject) -> Outcome {
     let (queue, capacity) = (subject.queue()?, LENGTHS.iter().sum::<u32>() as usize + 5);
-    let segments = queue.scan_segments(&queue.upload(&LENGTHS)?, capacity)?;
+    let segments = queue.segments_from_lengths(&queue.upload(&LENGTHS)?, capacity)?;
     let mut keys = Vec::from_iter(pattern(capacity, 1).iter().map(|key| (key >> 9) % KEYS as u32));
     let sort = |keys: &[u32]| {
         let (keys, mut counted) = (queue.upload(keys)?, queue.alloc(segments.len())?);
@@ -153,7 +153,7 @@ fn items_own_segments(subject: &Subject) -> Outcome {
     for count in [0, 1, subject.at_most(3001)] {
         let lengths = Vec::from_iter(pattern(count, 3).iter().map(|length| length >> 30));
         let capacity = lengths.iter().sum::<u32>() as usize;
-        let rows = queue.scan_segments(&queue.upload(&lengths)?, capacity)?;
+        let rows = queue.segments_from_lengths(&queue.upload(&lengths)?, capacity)?;
         let mut cells = queue.upload(&vec![9; capacity + 2])?;
         queue.launch(&rows, number_rows((cells.slice_mut(1..)?, &rows)))?;
         let numbers =
@@ -195,7 +195,7 @@ fn lengths_that_do_not_fit_write_nothing(subject: &Subject) -> Outcome {
         let [queue, reader] = subject.queues()?;
         let (lengths, mut cells) = (queue.upload(&lengths)?, queue.upload(&[9; 8])?);
         let gate = Gate::on(&queue)?;
-        let rows = queue.scan_segments(&lengths, 8)?;
+        let rows = queue.segments_from_lengths(&lengths, 8)?;
         queue.launch(&rows, number_rows((&mut cells, &rows)))?;
         gate.open();
         expect_error(queue.download(&cells), KernelAborted, &[problem]);
@@ -204,6 +204,9 @@ fn lengths_that_do_not_fit_write_nothing(subject: &Subject) -> Outcome {
         let again = reader.launch(&rows, number_rows((&mut other, &rows)));
         expect_error(again.and_then(|()| reader.wait()), KernelAborted, &[problem]);
     }
+    let queue = subject.queue()?;
+    let refused = queue.segments_from_lengths(&DeviceVec::upload(&queue, &[1, 2], 4)?, 8);
+    expect_error(refused, InvalidArgument, &["the number of segments"]);
     Ok(())
 }
 
@@ -220,7 +223,8 @@ fn offsets_keep_their_order_while_another_thread_changes_the_lengths(subject: &S
     std::thread::scope(|scope| {
         let scans = scope.spawn(|| {
             (0..300).try_for_each(|_| {
-                let offsets = queue.download(queue.scan_segments(&lengths, 9)?.offsets())?;
+                let offsets =
+                    queue.download(queue.segments_from_lengths(&lengths, 9)?.offsets())?;
                 assert!(offsets.is_sorted(), "segments overlap");
                 puna::Result::<()>::Ok(())
             })
