@@ -1,7 +1,7 @@
 //! Allocations, their addresses, and who may still be using them.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use super::clock::Clock;
 use super::control::Live;
@@ -31,6 +31,7 @@ impl Kind {
     }
 }
 
+#[derive(Clone)]
 struct Allocation {
     kind: Kind,
     device: usize,
@@ -66,6 +67,8 @@ struct Pool {
 #[derive(Default)]
 pub(super) struct Memory {
     allocations: BTreeMap<usize, Allocation>,
+    /// Freed in a stream's order, and so gone for later calls. Earlier kernels may still find these through a table.
+    being_freed: BTreeMap<usize, (Allocation, Weak<Storage>)>,
     quarantine: VecDeque<usize>,
     pools: HashMap<Handle, Pool>,
     /// By device, made when first asked for.
@@ -162,11 +165,27 @@ impl Memory {
         }
     }
 
-    /// The live allocation that holds `address`, if `device` can reach it, and how far into it that is.
+    /// Lets running kernels find the allocation at `address` for as long as the result is kept.
+    fn linger(&mut self, address: usize) -> Option<Arc<Storage>> {
+        self.being_freed.retain(|_, (_, storage)| storage.strong_count() > 0);
+        let mut allocation = self.allocations.get(&address)?.clone();
+        let storage = allocation.storage.take()?;
+        self.being_freed.insert(address, (allocation, Arc::downgrade(&storage)));
+        Some(storage)
+    }
+
+    /// The allocation that holds `address`, if a running kernel of `device` can reach it, and how far into it that is.
     fn find(&self, address: usize, device: usize) -> Option<(&Allocation, usize)> {
-        let (start, found) = self.allocations.range(..=address).next_back()?;
-        let is_near = found.device == device || found.kind.is_on_host();
-        (is_near && !found.freed && address - start < found.len).then_some((found, address - start))
+        let live = self.allocations.range(..=address).next_back();
+        let lingering = self.being_freed.range(..=address).next_back();
+        let lingering = lingering.filter(|(_, (_, storage))| storage.strong_count() > 0);
+        let candidates =
+            live.into_iter().chain(lingering.map(|(start, (found, _))| (start, found)));
+        candidates.map(|(start, found)| (found, address - start)).find(|(found, offset)| {
+            (found.device == device || found.kind.is_on_host())
+                && !found.freed
+                && *offset < found.len
+        })
     }
 
     /// The real places of the pointers in the table at `address`, which ends before the first word that leads to no
@@ -241,6 +260,13 @@ impl Driver {
             allocation.len,
             allocation.kind
         );
+        if let Some(stream) = stream {
+            let storage = state.memory.linger(address);
+            find(&mut state.streams, stream, "stream")?.run(move || {
+                drop(storage);
+                Ok(())
+            });
+        }
         state.memory.release(address);
         Ok(())
     }

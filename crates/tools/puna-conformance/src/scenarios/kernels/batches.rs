@@ -13,10 +13,10 @@ enrol![
     kernels_reach_other_members,
     frames_lie_in_one_member_or_several,
     parts_lie_in_members_or_span_them,
-    members_are_tracked_one_by_one,
     lines_and_failures_come_from_any_member,
     unsuitable_batches_are_refused,
 ];
+enrol![under each policy: members_are_tracked_one_by_one];
 
 /// More than one launch takes on PoCL.
 const MANY: usize = 150;
