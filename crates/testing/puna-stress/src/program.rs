@@ -106,6 +106,19 @@ pub enum ProgramStep {
         from: BoxPick,
         to: BoxPick,
     },
+    /// A launch over batches, with a member from each buffer.
+    Batch(Pick, BoxPick),
+    Scan {
+        queue: Pick,
+        from: BoxPick,
+        to: BoxPick,
+    },
+    /// Launches that pass vectors from one to the next, and end in a `Sum`.
+    Pipeline {
+        queue: Pick,
+        from: BoxPick,
+        to: BoxPick,
+    },
     AbortingLaunch(Pick),
     WriteGlobal(Pick, u32),
     Download(Pick, BoxPick),
@@ -187,6 +200,9 @@ fn step() -> impl Strategy<Value = ProgramStep> {
         5 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Task { queue, from, to }),
         1 => pick().prop_map(ProgramStep::FailingTask),
         16 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Launch { queue, from, to }),
+        4 => (pick(), part()).prop_map(|(queue, first)| ProgramStep::Batch(queue, first)),
+        2 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Scan { queue, from, to }),
+        2 => two_parts().prop_map(|(queue, from, to)| ProgramStep::Pipeline { queue, from, to }),
         1 => pick().prop_map(ProgramStep::AbortingLaunch),
         5 => (pick(), any::<u32>()).prop_map(|(queue, value)| ProgramStep::WriteGlobal(queue, value)),
         2 => (pick(), part()).prop_map(|(queue, from)| ProgramStep::Download(queue, from)),

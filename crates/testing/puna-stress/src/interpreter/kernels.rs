@@ -13,7 +13,7 @@ use crate::program::BoxPick;
 puna::global! { static OFFSET: u32 = 0; }
 
 #[puna::kernel]
-fn stir_in(i: Item<2>, input: In<u32, 2>, mut output: Out<u32, 2>) {
+pub(super) fn stir_in(i: Item<2>, input: In<u32, 2>, mut output: Out<u32, 2>) {
     output[i] = stir(output[i], input[i]);
 }
 
@@ -54,9 +54,7 @@ impl Interpreter {
     /// two that are apart, it copies instead.
     pub(super) fn launch(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
-        let is_in_reach = |index: usize| {
-            self.buffers[index].view(self.whole(index).1).is_ok_and(|view| queue.can_access(view))
-        };
+        let is_in_reach = |index: usize| self.is_in_reach(&queue, index);
         let Some((from, to)) = self.two_places(from, to, usize::MAX, is_in_reach) else {
             return self.copy(lane, from, to);
         };
@@ -76,6 +74,10 @@ impl Interpreter {
             None => queue.launch(to.1.extents, stir_in(input, output)),
         };
         self.submitted(lane, outcome, Some(to.0))
+    }
+
+    pub(super) fn is_in_reach(&self, queue: &Queue, index: usize) -> bool {
+        self.buffers[index].view(self.whole(index).1).is_ok_and(|view| queue.can_access(view))
     }
 
     pub(super) fn aborting_launch(&mut self, lane: usize) -> anyhow::Result<()> {

@@ -4,6 +4,7 @@
 //! and no others. A missing dependency in puna then shows as a wrong result, and a needless one as a
 //! hang.
 
+mod composites;
 mod kernels;
 mod memory;
 mod waits;
@@ -100,6 +101,9 @@ impl Interpreter {
             ProgramStep::Task { queue, from, to } => self.task(self.lane(queue), from, to),
             ProgramStep::FailingTask(queue) => self.failing_task(self.lane(queue)),
             ProgramStep::Launch { queue, from, to } => self.launch(self.lane(queue), from, to),
+            ProgramStep::Batch(queue, first) => self.batch(self.lane(queue), first),
+            ProgramStep::Scan { queue, from, to } => self.scan(self.lane(queue), from, to),
+            ProgramStep::Pipeline { queue, from, to } => self.pipeline(self.lane(queue), from, to),
             ProgramStep::AbortingLaunch(queue) => self.aborting_launch(self.lane(queue)),
             ProgramStep::WriteGlobal(queue, value) => self.write_global(self.lane(queue), value),
             ProgramStep::Download(queue, from) => self.download(self.lane(queue), self.place(from)),
