@@ -271,6 +271,11 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
             }
 
             #[inline(always)]
+            fn fetch_ahead(raw: &Self::Raw, at: &[usize], count: usize) {
+                <#list as #support::Parameter>::fetch_ahead(raw, at, count)
+            }
+
+            #[inline(always)]
             fn rim(raw: &Self::Raw, axis: usize) -> usize {
                 <#list as #support::Parameter>::rim(raw, axis)
             }

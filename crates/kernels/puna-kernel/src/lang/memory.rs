@@ -3,6 +3,20 @@
 use super::index::{At, Caller, Position, checked_along};
 use crate::ir::PortId;
 
+const LINE: usize = 64;
+/// About what a core reads from memory in the time that one read takes.
+const FETCH_DISTANCE: usize = 2048;
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 CPU has the instruction, which never faults and changes nothing that a program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
 /// A pointer into a launch's memory.
 #[derive(Debug)]
 pub struct Memory<T>(pub(crate) *mut T);
@@ -36,6 +50,15 @@ impl<T, const D: usize> Strided<T, D> {
             offset += if axis + 1 == D { index } else { index * self.strides[axis] };
         }
         offset
+    }
+
+    /// Asks the cache for as much memory as `count` elements take, a little way past `index`. It may lie past the view.
+    #[inline(always)]
+    pub(crate) fn fetch_ahead(&self, index: &[usize], count: usize) {
+        let first = self.start.0.wrapping_add(self.offset(index)).cast::<u8>();
+        for line in 0..(count * size_of::<T>()).div_ceil(LINE).min(FETCH_DISTANCE / LINE) {
+            prefetch(first.wrapping_add(FETCH_DISTANCE + line * LINE));
+        }
     }
 
     /// # Safety

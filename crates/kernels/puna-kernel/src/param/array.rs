@@ -95,6 +95,11 @@ macro_rules! arrays {
             }
 
             #[inline(always)]
+            fn fetch_ahead(raw: &Self::Raw, at: &[usize], count: usize) {
+                raw.iter().for_each(|each| <$element>::fetch_ahead(each, at, count));
+            }
+
+            #[inline(always)]
             fn rim(raw: &Self::Raw, axis: usize) -> usize {
                 raw.iter().fold(0, |rim, each| rim.max(<$element>::rim(each, axis)))
             }

@@ -102,6 +102,10 @@ pub unsafe trait Parameter: 'static {
     #[inline(always)]
     fn outputs(_raw: &Self::Raw, _at: &[usize], _found: &mut impl FnMut(*mut u8, usize)) {}
 
+    /// Asks the cache for what the items a little way past these `count`, from index `at` on, will be the first to read.
+    #[inline(always)]
+    fn fetch_ahead(_raw: &Self::Raw, _at: &[usize], _count: usize) {}
+
     /// How many items at each end of an axis may read past an edge. It is at most the radius of `NEEDS`.
     #[inline(always)]
     fn rim(_raw: &Self::Raw, _axis: usize) -> usize {
@@ -324,6 +328,12 @@ unsafe impl<H: Parameter, T: Parameter> Parameter for Cons<H, T> {
     #[inline(always)]
     fn bind<'a>(Cons(head, tail): Self::Bound<'a>, binder: &mut Binder<'a, '_>) -> Self::Raw {
         Cons(H::bind(head, binder), T::bind(tail, binder))
+    }
+
+    #[inline(always)]
+    fn fetch_ahead(raw: &Self::Raw, at: &[usize], count: usize) {
+        H::fetch_ahead(&raw.0, at, count);
+        T::fetch_ahead(&raw.1, at, count);
     }
 
     #[inline(always)]

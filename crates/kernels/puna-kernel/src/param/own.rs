@@ -146,6 +146,11 @@ unsafe impl<T: Element, const D: usize> Parameter for In<'static, T, D> {
     }
 
     #[inline(always)]
+    fn fetch_ahead(raw: &Self::Raw, at: &[usize], count: usize) {
+        raw.fetch_ahead(at, count);
+    }
+
+    #[inline(always)]
     unsafe fn open<'k>(raw: &'k Self::Raw, (): &mut (), cursor: &mut Cursor<'_>) -> Self::Open<'k> {
         // SAFETY: the cursor is within the launch.
         let elements = unsafe { raw.moved_to(raw.element(cursor.origin), cursor) };

@@ -196,6 +196,13 @@ unsafe impl<T: Element, const D: usize, const R: usize> Parameter for Window<'st
     fn start(_: &Self::Raw, _: bool) {}
 
     #[inline(always)]
+    fn fetch_ahead(raw: &Self::Raw, at: &[usize], count: usize) {
+        let mut leading: [usize; D] = std::array::from_fn(|axis| at[axis] + raw.margins[axis]);
+        leading[0] += R;
+        raw.region.strided.fetch_ahead(&leading, count);
+    }
+
+    #[inline(always)]
     fn rim(raw: &Self::Raw, axis: usize) -> usize {
         R.saturating_sub(raw.margins[axis])
     }

@@ -364,6 +364,10 @@ impl<K: Kernel<D>, const D: usize> Runner<'_, K, D> {
     #[inline(always)]
     unsafe fn groups<const WIDTH: usize>(&mut self, mut first: usize, end: usize) -> usize {
         while end - first >= WIDTH {
+            // A group reads in one burst and then computes, so the CPU's own prefetcher would fall behind.
+            let mut at = self.start;
+            at[D - 1] += first;
+            K::Parameters::fetch_ahead(&self.job.raw, &at, WIDTH);
             let offset = Offset::__puna_enter([first]);
             // SAFETY: the group ends before `end`.
             let has_run = unsafe { K::run_group::<WIDTH>(&mut Neighbours { runner: self, first }) };
