@@ -143,14 +143,18 @@ impl Timeline {
 
     #[inline]
     fn admit<'t>(self: &'t Arc<Self>, bindings: &[Binding<'_>]) -> Admitted<'t> {
-        let bindings = in_lock_order(bindings);
+        // It is filled in place, since moving it just after would stall on the stores.
+        let mut ordered = SmallVec::new();
+        put_in_lock_order(bindings, &mut ordered);
+        let bindings = &*ordered;
         let lane = self.lane.lock();
         let number = self.submitted.load(Ordering::Relaxed) + 1;
         self.submitted.store(number, Ordering::Release);
 
         let mut dependencies = Dependencies::new();
         let mut wants_fence = false;
-        let mut locked = SmallVec::<[_; 8]>::with_capacity(bindings.len());
+        let mut locked = SmallVec::<[_; 8]>::new();
+        locked.reserve(bindings.len());
         for of_one in bindings.chunk_by(|one, next| std::ptr::eq(one.record(), next.record())) {
             let record = of_one[0].record();
             let mut marks = record.lock_marks();
@@ -221,12 +225,14 @@ impl Timeline {
     }
 }
 
-/// The bindings that have any bytes, in the order in which their allocations are locked.
+/// Lists the bindings that have any bytes, in the order in which their allocations are locked.
 #[inline]
-fn in_lock_order<'b, 'a>(bindings: &'b [Binding<'a>]) -> SmallVec<[&'b Binding<'a>; 8]> {
-    let mut used = SmallVec::with_capacity(bindings.len());
+fn put_in_lock_order<'b, 'a>(
+    bindings: &'b [Binding<'a>],
+    used: &mut SmallVec<[&'b Binding<'a>; 8]>,
+) {
+    used.reserve(bindings.len());
     bindings.iter().filter(|binding| !binding.is_empty()).for_each(|binding| used.push(binding));
     // A batch lists its members in order, so this sort only merges a few runs.
     used.sort_by_key(|binding: &&Binding<'_>| binding.record().lock_rank());
-    used
 }

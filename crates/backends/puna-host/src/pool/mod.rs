@@ -96,7 +96,7 @@ struct Posting {
     /// Called only by the caller, and by helpers while they are counted in `helpers`.
     run_part: *const (dyn Fn(usize) + Sync),
     shares: SmallVec<[PoolShare; 8]>,
-    /// Changed under the board's lock.
+    /// Raised under the board's lock. A helper that lowers it takes the lock afterwards, to wake a sleeping caller.
     helpers: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
@@ -188,10 +188,11 @@ impl Crew {
             job.helpers.fetch_add(1, Ordering::Relaxed);
             drop(board);
             job.work(thread);
+            // The caller need not wait for the lock to change hands. From here on the job may be gone.
+            let was_last = job.helpers.fetch_sub(1, Ordering::Release) == 1;
             board = self.board.lock();
             board.at_work -= 1;
-            // From here on the job may be gone.
-            if job.helpers.fetch_sub(1, Ordering::Release) == 1 && board.asleep > 0 {
+            if was_last && board.asleep > 0 {
                 self.helper_left.notify_all();
             }
         }
@@ -208,7 +209,7 @@ impl Crew {
         self.sleep_until(&self.has_changed, has_changed)
     }
 
-    /// Whoever makes `done` true holds the board's lock, and signals `condition` if anyone is asleep.
+    /// Whoever makes `done` true holds or then takes the board's lock, and signals `condition` if anyone is asleep.
     fn sleep_until(&self, condition: &Condvar, done: impl Fn() -> bool) -> MutexGuard<'_, Board> {
         let mut board = self.board.lock();
         board.asleep += 1;
