@@ -200,6 +200,8 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
                     let mut run = |skipped: usize, length: usize, staged: &LentOutputs| {
                         let mut start = row;
                         start[D - 1] += skipped;
+                        // The inputs go on arriving while this run is sent to memory.
+                        K::Parameters::fetch_ahead(&job.raw, &start, length);
                         run(Piece { start, length, rows: 1 }, Some(staged));
                     };
                     // SAFETY: each output has that many elements from its start, which are this share's to write.
