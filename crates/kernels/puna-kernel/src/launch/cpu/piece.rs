@@ -74,11 +74,12 @@ pub unsafe fn run_row<K: Kernel<D>, const D: usize, const WIDEST: usize>(
     context.failed_checks.finish(<K::Work as Work<D>>::FRAME.map(|_| start), &job.extents)
 }
 
-/// The form that suits this CPU. The widest vectors repay only kernels that compute more than they load.
+/// The form that suits this CPU. Where the widest vectors lower its clock, they repay only kernels that compute more than
+/// they load.
 #[cfg(all(target_arch = "x86_64", not(unoptimised)))]
 #[inline]
 pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop<K, D> {
-    use super::simd::{LEVEL, Level};
+    use super::simd::{KEEPS_ITS_CLOCK, LEVEL, Level};
     if const { K::UNGROUPED.is_none() } && program.why_ungrouped.is_none() {
         match *LEVEL {
             Level::Avx512 => return K::Levels::avx512::<K, D, LONG_GROUP>(),
@@ -86,8 +87,13 @@ pub(super) fn best<K: Kernel<D>, const D: usize>(program: &Program) -> PieceLoop
             Level::Sse2 => {}
         }
     }
+    let streams_numbers = program.summary.pack.is_some();
     match *LEVEL {
-        Level::Avx512 if program.summary.prefers_wide_vectors => K::Levels::avx512::<K, D, 0>(),
+        Level::Avx512
+            if program.summary.prefers_wide_vectors || streams_numbers && *KEEPS_ITS_CLOCK =>
+        {
+            K::Levels::avx512::<K, D, 0>()
+        }
         Level::Avx512 | Level::Avx2 => K::Levels::avx2::<K, D, 0>(),
         Level::Sse2 => K::Levels::portable::<K, D, 0>(),
     }

@@ -22,3 +22,10 @@ pub(super) static LEVEL: LazyLock<Level> = LazyLock::new(|| {
         Level::Avx2
     }
 });
+
+/// Whether AVX-512 leaves the clock as it is, which is so on AMD's CPUs.
+pub(super) static KEEPS_ITS_CLOCK: LazyLock<bool> = LazyLock::new(|| {
+    raw_cpuid::CpuId::new()
+        .get_vendor_info()
+        .is_some_and(|vendor| vendor.as_str() == "AuthenticAMD")
+});
