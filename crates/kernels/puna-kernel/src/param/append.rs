@@ -131,3 +131,9 @@ unsafe impl<T: Element> Parameter for Append<'static, T> {
         List { destination, room: extent, port: room.port, length: binder.single(length) }
     }
 }
+
+// Released code may rely on this, and no signature shows it.
+const _: () = {
+    const fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<Append<'static, u32>>();
+};

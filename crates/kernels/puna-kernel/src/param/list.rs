@@ -66,6 +66,11 @@ pub(crate) struct OpenList<'a, T, D> {
     own: Option<(usize, *mut Hand)>,
 }
 
+// SAFETY: the pointer stands for a `&'a mut Hand`, which holds a `T`. The other fields have these bounds themselves.
+unsafe impl<T: Send, D: Sync> Send for OpenList<'_, T, D> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync, D: Sync> Sync for OpenList<'_, T, D> {}
+
 #[derive(Debug)]
 #[repr(C, align(64))]
 struct Room<const BYTES: usize>(MaybeUninit<[u8; BYTES]>);
