@@ -16,6 +16,8 @@ use super::{GRANULE, LARGEST_SMALL_BLOCK};
 
 /// How many other queues a miss asks whether their regions have passed.
 const QUEUES_PER_MISS: usize = 64;
+/// Fewer pending regions than this are left until the next miss.
+const LEAST_TO_SWEEP: usize = 32;
 
 /// A region that has been handed out.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +71,8 @@ pub(crate) struct Heap {
     pending: BTreeSet<PendingKey>,
     /// Where [`some_busy_queues`](Self::some_busy_queues) left off.
     last_visited: Option<QueueId>,
+    /// How many regions were still pending after the last [`sweep`](Self::sweep).
+    left_by_sweep: usize,
     /// Clean regions that are a whole segment, by size.
     unused: BTreeSet<(usize, usize)>,
     free_bytes: usize,
@@ -84,6 +88,7 @@ impl Heap {
             by_fit: BTreeSet::new(),
             pending: BTreeSet::new(),
             last_visited: None,
+            left_by_sweep: 0,
             unused: BTreeSet::new(),
             free_bytes: 0,
         }
@@ -170,6 +175,17 @@ impl Heap {
     pub(crate) fn give_back(&mut self, piece: HeapPiece, marks: Marks) {
         self.regions[piece.region].marks = marks;
         self.free(piece.region);
+        if self.pending.len() >= LEAST_TO_SWEEP.max(2 * self.left_by_sweep) {
+            self.sweep();
+        }
+    }
+
+    /// Reclaims all that has passed. A pending region keeps its queue's state alive, and a segment has room for
+    /// thousands before anything misses.
+    #[cold]
+    pub(crate) fn sweep(&mut self) {
+        self.reclaim(&self.busy_queues());
+        self.left_by_sweep = self.pending.len();
     }
 
     /// Every queue that a region is pending on.
@@ -380,6 +396,26 @@ mod tests {
             assert!(asked.len() <= QUEUES_PER_MISS && heap.reclaim(&asked));
         }
         assert_eq!(heap.unused.len(), QUEUES);
+        Ok(())
+    }
+
+    #[test]
+    fn finished_queues_are_let_go_though_nothing_misses() -> Result<()> {
+        const QUEUES: usize = 10 * LEAST_TO_SWEEP;
+        let (device, mut heap) = (puna_host::device()?, Heap::new(true, true));
+        let segment: Buffer<u8> = device.alloc((QUEUES + 1) * GRANULE)?;
+        heap.grow(segment.into_block(), 0, GRANULE);
+        for _ in 0..QUEUES {
+            let (queue, mut buffer): (_, Buffer<u8>) = (device.queue()?, device.alloc(1)?);
+            let (open, gate) = std::sync::mpsc::channel::<()>();
+            queue.host_task((), move |()| _ = gate.recv())?;
+            queue.fill(&mut buffer, 1)?;
+            let piece = heap.take(GRANULE, 1, Some(queue.id())).expect("the segment has room");
+            heap.give_back(piece, buffer.into_block().marks());
+            drop(open);
+            queue.wait()?;
+            assert!(heap.busy_queues().len() < LEAST_TO_SWEEP);
+        }
         Ok(())
     }
 }

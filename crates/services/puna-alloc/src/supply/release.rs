@@ -71,7 +71,7 @@ impl Supply {
     fn shrink_cache_to(&self, bytes: usize) {
         let mut store = self.store.lock();
         let heap = &mut store.heap;
-        heap.reclaim(&heap.busy_queues());
+        heap.sweep();
         let next = || if heap.free_bytes() > bytes { heap.remove_unused_segment() } else { None };
         let unused = std::iter::from_fn(next).collect();
         release(store, unused);
