@@ -320,7 +320,7 @@ impl Driver {
         };
         let next = find(&mut state.streams, stream, "stream")?.next();
         if let Some(allocation) = state.memory.allocations.get_mut(&start) {
-            allocation.uses.advance(stream, next);
+            allocation.uses.note_use(stream, next, &state.observed);
         }
         Ok(access)
     }

@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, RwLock};
 
 pub use capture::Capture;
-use clock::Clock;
+use clock::{Clock, Observed};
 use control::{Control, Fault};
 use rules::{Failure, Outcome, Rule, Violation, require};
 
@@ -79,8 +79,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[derive(Default)]
 pub(crate) struct State {
-    /// All that some host thread has seen finish.
-    observed: Clock,
+    observed: Observed,
     memory: memory::Memory,
     streams: HashMap<Handle, stream::Stream>,
     events: HashMap<Handle, event::Event>,

@@ -263,7 +263,11 @@ impl Driver {
         }
         let state = &mut *state;
         let queue = find(&mut state.streams, stream, "stream")?;
-        find(&mut state.modules, module, "module")?.uses.advance(stream, queue.next());
+        find(&mut state.modules, module, "module")?.uses.note_use(
+            stream,
+            queue.next(),
+            &state.observed,
+        );
         let vendor = self.vendor;
         queue.run(move || {
             let _held = held;

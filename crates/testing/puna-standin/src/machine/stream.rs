@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, MutexGuard, OnceLock};
 use std::time::Instant;
 
-use super::clock::Clock;
+use super::clock::{Clock, Observed};
 use super::rules::{Failure, Outcome, require};
 use super::{Driver, Handle, State, context, device_of, find, new_handle};
 
@@ -56,7 +56,7 @@ impl Stream {
         Marker { reached, clock: self.clock.clone() }
     }
 
-    pub fn wait_for(&mut self, marker: &Marker, observed: &Clock) {
+    pub fn wait_for(&mut self, marker: &Marker, observed: &Observed) {
         self.clock.join(&marker.clock);
         self.clock.forget(observed);
         self.push(Operation::WaitFor(marker.reached.clone()));
@@ -78,7 +78,9 @@ impl Driver {
         thread.spawn(move || self.serve(device, queued)).expect("a thread for the stream");
         let (handle, priority) = (new_handle(device), priority.clamp(range[1], range[0]));
         let stream = Stream { handle, priority, issued: 0, clock: Clock::default(), operations };
-        self.state().streams.insert(handle, stream);
+        let mut state = self.state();
+        state.streams.insert(handle, stream);
+        state.observed.open(handle);
         Ok(handle)
     }
 
@@ -136,9 +138,10 @@ impl Driver {
     /// Queued work still runs, as the headers promise.
     pub(crate) fn destroy_stream(&self, stream: Handle) -> Outcome {
         let mut state = self.state();
-        find(&mut state.streams, stream, "stream")?;
+        let end = find(&mut state.streams, stream, "stream")?.issued;
         let device = self.owner(stream)?;
         state.streams.remove(&stream);
+        state.observed.close(stream, end);
         self.alive(device)
     }
 
