@@ -10,7 +10,7 @@
 use super::ThreadPlan;
 use crate::Variant;
 use crate::analysis::{Variation, Variations};
-use crate::ir::visit::{any, each, rewrite};
+use crate::ir::visit::{any, each};
 use crate::ir::{Code, Computation, Kernel, Place, PortKind, Root, Statement};
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
@@ -41,33 +41,6 @@ fn divide(code: &mut Code, is_branch: bool) {
         code.push(statement);
         code.extend((is_phase && is_branch).then_some(Statement::Divider));
     }
-}
-
-/// For drivers that run a block as loops between barriers: ends each branch or labelled block that has
-/// barriers with one more, and the kernel too. Otherwise PoCL 3.1 sends all threads the way of the first
-/// at a branch that lies between a barrier and a point which the block can also reach without it.
-pub(super) fn close(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
-    if plan.profile.may_loop_over_threads && !close_code(&mut kernel.body, true) {
-        // With no barriers the block is one loop, which dividers would only keep from vectorising.
-        rewrite(&mut kernel.body, &mut |statement, code| {
-            code.extend((!matches!(statement, Statement::Divider)).then_some(statement));
-        });
-    }
-}
-
-/// Returns whether `code` has barriers.
-fn close_code(code: &mut Code, needs_end: bool) -> bool {
-    let mut has_barriers = false;
-    for statement in code.iter_mut() {
-        // PoCL ends the passes of a loop by itself.
-        let needs_end = !statement.repeats();
-        has_barriers |= matches!(statement, Statement::Barrier);
-        statement.nested_mut().for_each(|inner| has_barriers |= close_code(inner, needs_end));
-    }
-    let has_open_end =
-        !matches!(code.last(), Some(Statement::Barrier | Statement::Exit(_) | Statement::Loop(..)));
-    code.extend((has_barriers && needs_end && has_open_end).then_some(Statement::Barrier));
-    has_barriers
 }
 
 struct Barriers<'k> {
@@ -192,20 +165,5 @@ mod tests {
             count(&after("closing", &kernel, profile), "divider")
         };
         assert_eq!([dividers("w", LOOPS), dividers("o", LOOPS), dividers("w", WARPS)], [2, 0, 0]);
-    }
-
-    #[test]
-    fn a_block_that_may_run_as_loops_ends_its_branches_with_barriers() {
-        let kernel = frame_kernel(8, |b| phases(b, b.shared(Scalar::U32, 8), "wr"));
-        let skippable = frame_kernel(8, |b| {
-            b.when(b.less(argument(b), word(1)), || phases(b, b.shared(Scalar::U32, 8), "wr"));
-        });
-        assert_eq!(
-            outline(&after("closing", &skippable, LOOPS)),
-            "if(if() divider barrier if() divider barrier) barrier"
-        );
-        let ends_with_barrier =
-            |profile| outline(&after("closing", &kernel, profile)).ends_with("barrier");
-        assert!(ends_with_barrier(LOOPS) && !ends_with_barrier(WARPS));
     }
 }

@@ -5,6 +5,7 @@ mod barriers;
 mod bins;
 mod checks;
 mod chunks;
+mod closing;
 mod collectives;
 mod copies;
 mod culprits;
@@ -59,7 +60,7 @@ const PASSES: &[(&str, Pass, Stage)] = &[
     ("addresses", addresses::run, Stage::Threads),
     ("chunks", chunks::run, Stage::Threads),
     ("unused again", unused::run, Stage::Threads),
-    ("closing", barriers::close, Stage::Threads),
+    ("closing", closing::run, Stage::Threads),
     ("nesting", nesting::run, Stage::Threads),
 ];
 

@@ -2,55 +2,33 @@
 
 use super::ThreadPlan;
 use crate::ir::build::{Builder, rebuild, word};
-use crate::ir::{Kernel, Math, Operand, Participants, Statement, Unroll};
+use crate::ir::{Kernel, Operand, Participants, Statement, Unroll};
 
 /// Up to here turns are unrolled, which keeps per-item values in registers.
 const MOST_UNROLLED_TURNS: usize = 16;
 
 pub(super) fn run(kernel: &mut Kernel, plan: &ThreadPlan<'_>) {
     let (Some(frame), at) = (&plan.source.frame, &plan.at) else { return };
-    // LLVM shares one test of the launch's edge among all phases. Past a branch that can skip barriers, PoCL 3.1 may then
-    // take the wrong way at it in a partial frame.
-    let hides_test = plan.profile.may_loop_over_threads && has_branch_between_phases(&kernel.body);
     rebuild(kernel, |b, body| {
-        // The same goes for whether a slot lies within a range, which the loops of two phases may both ask.
-        let hide_slot = || {
-            if hides_test {
-                b.set(at.slot, b.math(Math::Opaque, &[at.slot.into()]));
-            }
-        };
         for (axis, &size) in frame.iter().enumerate() {
             b.set(at.origin[axis], b.mul(at.frame[axis], plan.size(size)));
         }
         b.rewrite(body, |statement| match statement {
             Statement::Phase(Participants::Items, body) => {
                 each_turn(b, plan, plan.source.frame_items(), || {
-                    let is_live = find_item(b, plan);
-                    let is_live =
-                        if hides_test { b.math(Math::Opaque, &[is_live]) } else { is_live };
-                    b.when(is_live, || b.extend(body));
+                    b.when(find_item(b, plan), || b.extend(body))
                 })
             }
             Statement::Phase(Participants::First, body) => each_turn(b, plan, 1, || {
-                hide_slot();
                 find_item(b, plan);
                 b.when(b.less(at.slot, word(1)), || b.extend(body));
             }),
             Statement::Phase(Participants::Slots(slots), body) => each_turn(b, plan, slots, || {
-                hide_slot();
                 b.when(b.less(at.slot, word(slots)), || b.extend(body))
             }),
             other => b.push(other),
         });
     });
-}
-
-fn has_branch_between_phases(code: &[Statement]) -> bool {
-    code.iter().any(|statement| match statement {
-        Statement::If(..) => true,
-        Statement::Phase(..) | Statement::Scan(_) => false,
-        other => other.nested().any(|inner| has_branch_between_phases(inner)),
-    })
 }
 
 /// Runs `body` in all threads, as often as it takes to cover `slots`. The last turn's slots may lie past those.
@@ -103,35 +81,6 @@ mod tests {
             [loops(512, WARPS), loops(1024, WARPS), loops(1024, LOOPS)],
             [[0, 0], [1, 1], [1, 0]]
         );
-    }
-
-    #[test]
-    fn a_block_that_may_run_as_loops_tests_the_edge_afresh_after_a_branch() {
-        let hidden = |has_branch: bool, profile| {
-            let kernel = frame_kernel(8, |b| {
-                if has_branch {
-                    b.when(b.less(argument(b), word(1)), || b.push(Statement::Abandon));
-                }
-                phase(b, || b.store(own(OUT), word(1)));
-            });
-            output(&kernel, profile, Variant::Direct).source.contains("opaque_")
-        };
-        assert_eq!(
-            [hidden(true, LOOPS), hidden(false, LOOPS), hidden(true, WARPS)],
-            [true, false, false]
-        );
-    }
-
-    #[test]
-    fn such_a_block_also_takes_its_slot_afresh_in_a_phase_over_slots() {
-        let kernel = frame_kernel(8, |b| {
-            b.when(b.less(argument(b), word(1)), || b.push(Statement::Abandon));
-            let body = b.nested(|| check(b, b.less(argument(b), word(9))));
-            b.push(Statement::Phase(Participants::Slots(8), body));
-        });
-        let is_hidden =
-            |profile| output(&kernel, profile, Variant::Direct).source.contains("opaque_u32");
-        assert_eq!([LOOPS, WARPS].map(is_hidden), [true, false]);
     }
 
     #[test]

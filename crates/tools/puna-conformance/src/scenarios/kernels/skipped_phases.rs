@@ -4,7 +4,11 @@ use puna::prelude::*;
 
 use crate::kit::{Outcome, Subject, assert_same, enrol};
 
-enrol![partial_frames_stay_partial_after_a_branch, a_scan_writes_nothing_past_its_view];
+enrol![
+    partial_frames_stay_partial_after_a_branch,
+    partial_frames_run_each_phase_of_a_kernel_that_could_hang,
+    a_scan_writes_nothing_past_its_view
+];
 
 /// Each of the ways ends in a phase that only the live items may run.
 #[puna::kernel]
@@ -37,6 +41,32 @@ fn partial_frames_stay_partial_after_a_branch(subject: &Subject) -> Outcome {
             "way {way}"
         );
     }
+    Ok(())
+}
+
+/// Its open loop has it skip all its barriers if an earlier kernel has failed.
+#[puna::kernel]
+fn round_up_and_scan(mut frame: Frame1<7>, input: In<u64>, mut out: Out<u64>) {
+    let mut own = frame.map(|i| input[i]);
+    let mut tile = frame.shared::<u64>();
+    frame.for_each(|i| {
+        let mut value = own[i] + 1;
+        while value % 5 != 0 {
+            value += 1;
+        }
+        own[i] = value;
+        tile[i] = value;
+    });
+    frame.for_each(|i| own[i] += tile[0]);
+    let total = frame.scan(&mut own, |a, b| a + b + 1);
+    frame.for_each(|i| out[i] = own[i] + total);
+}
+
+fn partial_frames_run_each_phase_of_a_kernel_that_could_hang(subject: &Subject) -> Outcome {
+    let queue = subject.queue()?;
+    let mut out = queue.alloc(3)?;
+    queue.launch(3, round_up_and_scan(&queue.upload(&[1, 6, 11])?, &mut out))?;
+    assert_eq!(queue.download(&out)?, [57, 73, 94]);
     Ok(())
 }
 
