@@ -78,8 +78,8 @@
 //! - choices made for speed, such as frame sizes, which kernels run in groups, the order of a float
 //!   sum and the last bits of a maths function.
 //!
-//! A release may add names to the prelude, methods to puna's types and sealed traits, and `impl`s to
-//! its derives. As with any crate, one of your own with the same name may then need its full path.
+//! A release may add names to the prelude, and methods to puna's types and sealed traits. As with
+//! any crate, one of your own with the same name may then need its full path.
 //!
 //! The only other crates in the API are `bytemuck` 1 and, each behind its feature, `allocator-api2` 0.2, `half` 2,
 //! `nalgebra` 0.35, `ndarray` 0.17 and `num-complex` 0.4.

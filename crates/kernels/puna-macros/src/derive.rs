@@ -200,7 +200,7 @@ pub fn arguments(options: &Options, item: &DeriveInput) -> syn::Result<TokenStre
     let docs = members.iter().map(|member| format!("The argument for `{member}`."));
     Ok(quote! {
         #[doc = #doc]
-        #[derive(Clone, Copy, Debug)]
+        #[derive(Debug)]
         #visibility struct #host<#(#placeholders),*> { #(#[doc = #docs] pub #members: #placeholders),* }
 
         #[diagnostic::do_not_recommend]

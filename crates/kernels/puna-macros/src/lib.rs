@@ -117,8 +117,8 @@ pub fn derive_element(item: TokenStream) -> TokenStream {
 
 /// Makes a struct of kernel parameters a parameter itself.
 ///
-/// For `Tracks<'a>` it also declares `TracksArgs`, whose fields take the arguments at the launch. That is `Copy` if
-/// they are, and `&mut` it is an argument too, which leaves it for the next launch.
+/// For `Tracks<'a>` it also declares `TracksArgs`, whose fields take the arguments at the launch. A `&mut` of
+/// that is an argument too, which leaves it for the next launch.
 /// `#[puna(crate = path)]` names puna when it is not at `::puna`.
 ///
 /// ```

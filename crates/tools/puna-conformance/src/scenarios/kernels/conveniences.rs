@@ -155,6 +155,15 @@ struct Sources<'a> {
     input: Window<'a, u32, 1, 1>,
 }
 
+// The derive leaves these to its user.
+impl<G: Copy, I: Copy> Copy for SourcesArgs<G, I> {}
+
+impl<G: Copy, I: Copy> Clone for SourcesArgs<G, I> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
 #[derive(puna::Arguments)]
 struct Stage<'a> {
     sources: Sources<'a>,
@@ -181,7 +190,6 @@ fn arguments_are_used_again(subject: &Subject) -> Outcome {
     queue.launch(2, accumulate(&mut stage))?;
     stage.offset = 100;
     queue.launch(2, accumulate(&mut stage))?;
-    // The struct of shared borrows and values is still there, since it is `Copy`.
     queue.launch(2, accumulate(StageArgs { sources, ..stage }))?;
     assert_same(&queue.download(&both)?, &[206, 203, 260, 230]);
     assert_same(&queue.download(list.slice(..6)?)?, &[0, 0, 100, 100, 100, 100]);
