@@ -1,6 +1,6 @@
 //! Whether the CPU runs a kernel's items in groups, or one by one.
 
-use puna_compiler::analysis::Summary;
+use puna_compiler::analysis::{Summary, Variation, Variations};
 
 use crate::ir::{self, PortKind};
 use crate::lang::stage::Stage;
@@ -67,9 +67,36 @@ pub(in crate::launch) fn why_not_grouped(
         && summary.cost.is_some_and(|cost| cost <= MOST_UNROLLED_COST)
     {
         Some("its loops are short enough to vectorise without groups")
+    } else if summary.cost.is_some_and(|cost| cost <= 2 * MOST_UNROLLED_COST)
+        && works_on_arrays(kernel)
+    {
+        Some("it does little work on short arrays, which are vectors already")
     } else {
         None
     }
+}
+
+/// Whether taking arrays apart into lanes would cost more than it gains: each item writes one, reads only arrays at
+/// positions of its own, and has none of the slow operations that are worth sharing among lanes.
+fn works_on_arrays(kernel: &ir::Kernel) -> bool {
+    use ir::{BinaryOp, Computation, Math, Root, Statement};
+    let is_array = |port: &ir::Port| matches!(port.element, ir::Type::Array(..));
+    if !kernel.ports.iter().any(|port| port.kind == PortKind::Out && is_array(port)) {
+        return false;
+    }
+    let variations = Variations::new(kernel);
+    let varies = |position: &ir::Operand| variations.of(*position) != Variation::Uniform;
+    !ir::visit::any(&kernel.body, &|statement| {
+        match statement {
+        Statement::Define(_, Computation::Math(Math::Library(name), _)) => *name != "fma",
+        Statement::Define(result, Computation::Binary(BinaryOp::Div, ..)) => {
+            kernel.variables[*result].scalar().is_some_and(ir::Scalar::is_float)
+        }
+        _ => statement.place().is_some_and(|place| {
+            matches!(&place.root, Root::Element(port, index, _) if !is_array(&kernel.ports[*port]) && index.iter().any(varies))
+        }),
+    }
+    })
 }
 
 /// Whether an item could wait for another in a loop. It would hold that one up if the two were in one group.

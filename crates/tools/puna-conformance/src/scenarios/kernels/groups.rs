@@ -261,6 +261,13 @@ fn through_a_gather(i: Item, passes: In<u32>, ones: Table<u32>, mut out: Out<u32
     }
 }
 
+#[puna::kernel]
+fn along_an_array(i: Item, scale: Table<u32>, mut out: Out<[u32; 3]>) {
+    for k in 0..3 {
+        out[i][k] *= scale[0];
+    }
+}
+
 fn kernels_that_cannot_be_grouped_say_why(subject: &Subject) -> Outcome {
     fn launch<K: puna::Kernel<1>>(
         queue: &Queue,
@@ -280,5 +287,8 @@ fn kernels_that_cannot_be_grouped_say_why(subject: &Subject) -> Outcome {
     launch(&queue, through_a_parameter(&passes, Count(0), &mut out), "by value")?;
     launch(&queue, through_a_gather(&passes, &queue.upload(&[1; 4])?, &mut out), "no pattern")?;
     assert_same(&queue.download(&out)?, &Vec::from_iter(counts.iter().map(|count| 3 * count)));
+    let mut triples = queue.upload(&[[1, 2, 3]; ITEMS])?;
+    launch(&queue, along_an_array(&queue.upload(&[2])?, &mut triples), "short arrays")?;
+    assert_same(&queue.download(&triples)?, &[[2, 4, 6]; ITEMS]);
     Ok(())
 }
