@@ -93,7 +93,9 @@ impl<'a> Scratch<'a> {
         shell.remove_path(&source)?;
         let files =
             cmd!(shell, "git ls-files --cached --others --exclude-standard").quiet().read()?;
-        for file in files.lines().map(Path::new).filter(|file| shell.path_exists(file)) {
+        // This leaves out what has been deleted, and the link to the manual, which only rustdoc follows.
+        let is_file = |file: &&Path| shell.current_dir().join(file).is_file();
+        for file in files.lines().map(Path::new).filter(is_file) {
             shell.write_file(source.join(file), shell.read_binary_file(file)?)?;
         }
         Ok(Self { shell, source, target })
