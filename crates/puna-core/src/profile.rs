@@ -81,7 +81,9 @@ impl Profile {
             let share = if whole.is_zero() { 0.0 } else { time.div_duration_f64(whole) };
             ProfileRow { device, name: name.to_owned(), count, time, share }
         }));
-        rows.sort_by_key(|row| (std::cmp::Reverse(row.time), row.name.clone()));
+        rows.sort_by(|one, other| {
+            other.time.cmp(&one.time).then_with(|| one.name.cmp(&other.name))
+        });
         rows
     }
 

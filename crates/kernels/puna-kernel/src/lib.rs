@@ -29,6 +29,7 @@
 use puna_compiler::ir;
 
 mod bind;
+mod cache;
 #[cfg(any(feature = "half", feature = "nalgebra", feature = "num-complex"))]
 #[expect(missing_docs, reason = "it is public only for generated code")]
 mod ecosystem;

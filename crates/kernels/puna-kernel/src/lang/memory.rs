@@ -1,21 +1,8 @@
 //! Where the elements of a launch's arguments lie, on the CPU.
 
 use super::index::{At, Caller, Position, checked_along};
+use crate::cache;
 use crate::ir::PortId;
-
-const LINE: usize = 64;
-/// About what a core reads from memory in the time that one read takes.
-const FETCH_DISTANCE: usize = 2048;
-
-#[inline(always)]
-fn prefetch(_address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has the instruction, which never faults and changes nothing that a program can see.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-    }
-}
 
 /// A pointer into a launch's memory.
 #[derive(Debug)]
@@ -56,9 +43,7 @@ impl<T, const D: usize> Strided<T, D> {
     #[inline(always)]
     pub(crate) fn fetch_ahead(&self, index: &[usize], count: usize) {
         let first = self.start.0.wrapping_add(self.offset(index)).cast::<u8>();
-        for line in 0..(count * size_of::<T>()).div_ceil(LINE).min(FETCH_DISTANCE / LINE) {
-            prefetch(first.wrapping_add(FETCH_DISTANCE + line * LINE));
-        }
+        cache::fetch_ahead(first, count * size_of::<T>());
     }
 
     /// # Safety

@@ -73,9 +73,7 @@ impl Interpreter {
     /// Writes the running sums of a row to another.
     pub(super) fn scan(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
-        let Some((from, to)) =
-            self.two_places(from, to, 1, |index| self.is_in_reach(&queue, index))
-        else {
+        let Some((from, to)) = self.two_reachable_places(&queue, from, to, 1) else {
             return self.copy(lane, from, to);
         };
         // Its first pass reads a shorter box, which counts during this step and still does after it.
@@ -99,9 +97,7 @@ impl Interpreter {
         to: BoxPick,
     ) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
-        let Some((from, row)) =
-            self.two_places(from, to, 1, |index| self.is_in_reach(&queue, index))
-        else {
+        let Some((from, row)) = self.two_reachable_places(&queue, from, to, 1) else {
             return self.copy(lane, from, to);
         };
         let (length, to) = (from.1.count(), (row.0, Area { extents: [1, 1], ..row.1 }));

@@ -54,8 +54,7 @@ impl Interpreter {
     /// two that are apart, it copies instead.
     pub(super) fn launch(&mut self, lane: usize, from: BoxPick, to: BoxPick) -> anyhow::Result<()> {
         let queue = self.lanes[lane].queue.clone();
-        let is_in_reach = |index: usize| self.is_in_reach(&queue, index);
-        let Some((from, to)) = self.two_places(from, to, usize::MAX, is_in_reach) else {
+        let Some((from, to)) = self.two_reachable_places(&queue, from, to, usize::MAX) else {
             return self.copy(lane, from, to);
         };
         // Until this program has written the device's global, it holds whatever an earlier program left,

@@ -103,7 +103,7 @@ impl Interpreter {
     }
 
     /// Equal boxes of at most `rows` rows, which are apart, in buffers that `suit`.
-    pub(super) fn two_places(
+    fn two_places(
         &self,
         from: BoxPick,
         to: BoxPick,
@@ -116,6 +116,17 @@ impl Interpreter {
             return Some(first_choice);
         }
         Some(alike(from, self.place_where(to, |index| index != from.0 && suit(index))?, rows))
+    }
+
+    /// The same, in buffers that a kernel on `queue` can use.
+    pub(super) fn two_reachable_places(
+        &self,
+        queue: &puna::Queue,
+        from: BoxPick,
+        to: BoxPick,
+        rows: usize,
+    ) -> Option<(BufferBox, BufferBox)> {
+        self.two_places(from, to, rows, |index| self.is_in_reach(queue, index))
     }
 
     pub(super) fn stir_model(&mut self, from: BufferBox, to: BufferBox, offset: u32) {

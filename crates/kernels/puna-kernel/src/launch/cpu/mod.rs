@@ -3,7 +3,6 @@
 //! A launch is cut into *shares* for the threads, and a share into *pieces*: a box of items from consecutive rows,
 //! or a frame. Only the loop over one piece is compiled for each kernel and SIMD level.
 
-mod cache;
 pub(super) mod form;
 mod lengths;
 pub(crate) mod levels;
@@ -138,7 +137,7 @@ impl<K: Kernel<D>, const D: usize> CpuLaunch<K, D> {
     fn should_stream(&self, items_per_thread: usize) -> bool {
         self.ready.program.why_ungrouped.is_none()
             && !self.parts.are_scattered
-            && self.parts.bytes > *cache::LAST_LEVEL_BYTES
+            && self.parts.bytes > *crate::cache::LAST_LEVEL_BYTES
             && self.extents[D - 1].min(items_per_thread) >= form::STREAMING_GROUP
     }
 

@@ -3,8 +3,8 @@
 //! An ordinary store first reads its cache line from memory. Here the kernel writes a short run into the
 //! fastest cache instead, and the run is then sent to memory whole.
 
-use super::cache::LAST_LEVEL_BYTES;
 use super::{LENT_OUTPUTS, LentOutputs, StreamedOutput};
+use crate::cache::{LAST_LEVEL_BYTES, LINE};
 use crate::ir::PortKind;
 use crate::launch::program::Program;
 
@@ -18,7 +18,6 @@ const LEAST_ROW_BYTES: usize = 4 << 10;
 /// No cache is smaller, so a short launch need not ask.
 const LEAST_CACHE_BYTES: usize = 1 << 20;
 const MOST_STAGED_BYTES: usize = 16 << 10;
-const LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
