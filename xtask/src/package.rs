@@ -11,8 +11,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub fn run(shell: &Shell) -> anyhow::Result<()> {
     let workspace = Workspace::read(shell)?;
-    let (published, outside) = (workspace.published(), shell.create_temp_dir()?);
-    // A fresh folder, since Cargo takes a version that it has packaged there before to be unchanged.
+    // The folder's name is random, since Cargo takes a version that it has packaged at that path before to be unchanged.
+    let (published, outside) = (workspace.published(), tempfile::tempdir()?);
     let (outside, target) = (outside.path(), outside.path().join("target"));
     let _target = shell.push_env("CARGO_TARGET_DIR", &target);
     let packages = published.iter().map(|package| format!("--package={package}"));
