@@ -85,18 +85,20 @@ fn works_on_arrays(kernel: &ir::Kernel) -> bool {
         return false;
     }
     let variations = Variations::new(kernel);
-    let varies = |position: &ir::Operand| variations.of(*position) != Variation::Uniform;
-    !ir::visit::any(&kernel.body, &|statement| {
-        match statement {
-        Statement::Define(_, Computation::Math(Math::Library(name), _)) => *name != "fma",
-        Statement::Define(result, Computation::Binary(BinaryOp::Div, ..)) => {
-            kernel.variables[*result].scalar().is_some_and(ir::Scalar::is_float)
+    let gains_from_lanes = |statement: &Statement| {
+        if let Some(ir::Place { root: Root::Element(port, index, _), .. }) = statement.place() {
+            let varies = index.iter().any(|&at| variations.of(at) != Variation::Uniform);
+            return varies && !is_array(&kernel.ports[*port]);
         }
-        _ => statement.place().is_some_and(|place| {
-            matches!(&place.root, Root::Element(port, index, _) if !is_array(&kernel.ports[*port]) && index.iter().any(varies))
-        }),
-    }
-    })
+        match statement {
+            Statement::Define(_, Computation::Math(Math::Library(name), _)) => *name != "fma",
+            Statement::Define(result, Computation::Binary(BinaryOp::Div, ..)) => {
+                kernel.variables[*result].scalar().is_some_and(ir::Scalar::is_float)
+            }
+            _ => false,
+        }
+    };
+    !ir::visit::any(&kernel.body, &gains_from_lanes)
 }
 
 /// Whether an item could wait for another in a loop. It would hold that one up if the two were in one group.
